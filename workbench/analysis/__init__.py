@@ -1,0 +1,1 @@
+"""Runs as frames, and the patterns in their failures."""

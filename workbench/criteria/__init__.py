@@ -1,0 +1,1 @@
+"""Ways to score an output: code checks, the judge and Python functions."""

@@ -1,0 +1,1 @@
+"""The nouns of the workbench: frozen values with no I/O."""

@@ -1,0 +1,78 @@
+"""What a skill is tried on, and what its outputs are held to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from workbench.domain.digest import digest
+
+JUDGED_KINDS = ("judge", "rubric")
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """One question about an output. Cases may give the same id different arguments."""
+
+    id: str
+    kind: str  # a code check's name, or judge, rubric or python
+    argument: Any = None  # plain JSON: the text to find, the limit, the question, "file.py:function"
+    weight: float = 1.0
+    options: Mapping[str, Any] = field(default_factory=dict)  # plain JSON, such as ignore_case
+    rule: str = ""  # the words of the skill that it tests
+    description: str = ""
+    source: str = ""  # a hash of the code behind a Python criterion
+
+    @property
+    def judged(self) -> bool:
+        return self.kind in JUDGED_KINDS
+
+    @property
+    def wording(self) -> str:
+        """The criterion as a person or a proposer reads it."""
+        if self.description or self.judged:
+            return self.description or str(self.argument)
+        name = self.kind.replace("_", " ")
+        return name if self.argument is None or self.argument is True else f"{name}: {self.argument}"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when the same output could get another verdict."""
+        return digest(self.kind, self.argument, dict(self.options), self.source)
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    input: str  # the user's last message, as the study gives it
+    criteria: tuple[Criterion, ...] = ()  # all that apply: the study's and its own
+    rendered: str | None = None  # the input within the study's template, if there is one
+    history: tuple[Mapping[str, str], ...] = ()  # earlier turns, each with role and content
+    expected: str | None = None
+    tags: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    files: tuple[str, ...] = ()  # copied to the workspace; relative to the study's folder
+    replies: Mapping[str, Any] = field(default_factory=dict)  # fixed tool replies, by tool name
+    source: str = ""  # a hash of the content of `files`
+
+    @property
+    def prompt(self) -> str:
+        """The last message as the target model gets it."""
+        return self.input if self.rendered is None else self.rendered
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when the target would be asked something else."""
+        return digest(self.prompt, self.history, self.files, dict(self.replies), self.source)
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Case":
+        lists = {key: tuple(fields.get(key, ())) for key in ("history", "tags", "files")}
+        criteria = tuple(Criterion(**criterion) for criterion in fields["criteria"])
+        return cls(**{**fields, **lists, "criteria": criteria})
+
+
+@dataclass(frozen=True)
+class TriggerQuery:
+    query: str
+    should_trigger: bool

@@ -1,0 +1,132 @@
+"""The settings of a study, with their defaults and limits."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, get_args
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+DEFAULT_CALLS = 300
+Role = Literal["target", "judge", "proposer"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+
+class ModelSettings(Strict):
+    """A litellm model, an OpenAI-compatible endpoint, the embedded model or a Python function."""
+
+    model: str = Field("embedded", min_length=1)
+    api_base: str | None = None
+    api_key_env: str | None = None
+    python: str | None = None  # file.py:function
+    function: Callable[..., Any] | None = Field(None, exclude=True)
+    temperature: NonNegativeFloat | None = None
+    max_tokens: PositiveInt | None = None
+    params: dict[str, Any] = {}  # further arguments for litellm, such as reasoning_effort
+    tool_calling: bool | None = None
+    timeout: PositiveFloat | None = None  # seconds
+    context: PositiveInt | None = None  # tokens
+    input_price: NonNegativeFloat | None = None  # dollars for a million tokens
+    output_price: NonNegativeFloat | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_shorthand(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"model": value}
+        if callable(value):
+            value = {"function": value}
+        if isinstance(value, dict) and "model" not in value:
+            if function := value.get("function"):
+                return {**value, "model": f"python/{getattr(function, '__name__', type(function).__name__)}"}
+            if value.get("python"):
+                return {**value, "model": f"python/{value['python']}"}
+            if value.get("api_base"):
+                raise ValueError("`api_base` needs `model`, such as openai/my-model")
+        return value
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> "ModelSettings":
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("give both `input_price` and `output_price`")
+        if self.api_key_env and not self.api_key_env.isidentifier():
+            raise ValueError("`api_key_env` is the name of a variable, such as MY_KEY; put the key itself in .env")
+        if {"api_key", "api_base", "model", "messages", "n", "stream"} & self.params.keys():
+            raise ValueError("`params` cannot set api_key, api_base, model, messages, n or stream")
+        return self
+
+    @property
+    def is_function(self) -> bool:
+        return bool(self.function or self.python)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What decides this model's replies, with nothing that could hold a key."""
+        identity = self.model_dump(include={"model", "temperature", "max_tokens", "tool_calling"}, exclude_none=True)
+        if self.api_base:
+            url = urlsplit(self.api_base)
+            identity["api_base"] = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+        secret = ("key", "secret", "header", "credential", "password", "_token")
+        return identity | {
+            name: value
+            for name, value in self.params.items()
+            if name.endswith("_tokens") or not any(word in name for word in secret)
+        }
+
+
+class Models(Strict):
+    target: ModelSettings = ModelSettings()
+    judge: ModelSettings | None = None
+    proposer: ModelSettings | None = None
+
+    def for_role(self, role: Role) -> ModelSettings:
+        """The target stands in for a role left out, without its own limits on what it writes."""
+        chosen: ModelSettings | None = getattr(self, role)
+        return chosen or self.target.model_copy(update={"max_tokens": None, "temperature": None})
+
+
+class Budget(Strict):
+    """Whichever limit is reached first ends the run. With none given, it is 300 calls."""
+
+    calls: PositiveInt | None = None
+    usd: PositiveFloat | None = None
+    hours: PositiveFloat | None = None
+    rounds: PositiveInt | None = None
+
+    @property
+    def call_limit(self) -> int | None:
+        return self.calls or (None if self.usd or self.hours or self.rounds else DEFAULT_CALLS)
+
+    def __str__(self) -> str:
+        limits = {"{:,} calls": self.call_limit, "${:g}": self.usd, "{:g} hours": self.hours, "{} rounds": self.rounds}
+        return ", ".join(form.format(limit) for form, limit in limits.items() if limit)
+
+
+class StopRules(Strict):
+    """Reasons to end the search before its budget does. A perfect score always ends it."""
+
+    target: Annotated[float, Field(gt=0, le=1)] = 1.0
+    target_rounds: PositiveInt = 2
+    plateau: PositiveInt | None = None  # rounds without a better version
+    discards: PositiveInt | None = None  # in a row, on one criterion
+    below_baseline: PositiveInt | None = None  # changes in a row
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_never(cls, value: Any) -> Any:
+        return {} if value == "never" else value
+
+
+class Settings(Strict):
+    models: Models = Models()
+    budget: Budget = Budget()
+    stop: StopRules = StopRules()
+    strategy: Literal["pooled", "stepwise"] = "pooled"
+    repeats: PositiveInt | None = None  # samples of each case; up to 3 by default, as the budget allows
+    concurrency: Annotated[int, Field(ge=1, le=1024)] = 32
+    seed: Annotated[int, Field(ge=0)] = 0
+    holdout: Annotated[float, Field(ge=0, lt=1)] = 0.4
+    max_growth: PositiveInt = 4000  # characters that edits may add to the skill

@@ -1,0 +1,36 @@
+"""A whole study, as read from its files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbench.domain.cases import Case, Criterion, TriggerQuery
+from workbench.domain.edits import Edit
+from workbench.domain.settings import Settings
+from workbench.domain.skill import Skill
+
+
+@dataclass(frozen=True)
+class StudySpec:
+    path: Path  # study.yaml, or the other tool's file that stands in for it
+    folder: Path  # paths in the study are relative to this, and .env is here
+    skill: Skill
+    cases: tuple[Case, ...]
+    settings: Settings = Settings()
+    judge_instructions: str | None = None  # in place of the judge's own
+    first_edits: tuple[Edit, ...] = ()  # tried before any that the proposer writes
+    trigger_queries: tuple[TriggerQuery, ...] = ()
+    notes: tuple[str, ...] = ()  # worth telling, but no bar to a run
+    problems: tuple[str, ...] = ()  # a bar to a run, though `check` can still count the study
+
+    @property
+    def criteria(self) -> dict[str, Criterion]:
+        """Each criterion id, with its first definition."""
+        criteria: dict[str, Criterion] = {}
+        for case in self.cases:
+            for criterion in case.criteria:
+                criteria.setdefault(criterion.id, criterion)
+        return criteria
+
+    @property
+    def assertions(self) -> int:
+        return sum(len(case.criteria) for case in self.cases)

@@ -1,0 +1,1 @@
+"""Study files and other tools' files, read into the domain."""

@@ -1,0 +1,1 @@
+"""Model calls: providers, retries, prices, budgets and the embedded model."""

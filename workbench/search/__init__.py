@@ -1,0 +1,1 @@
+"""Evaluate, propose, decide, confirm and stop."""
