@@ -1,0 +1,122 @@
+"""Builds a criterion from the keys that a study gives it, and writes one back."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
+
+from workbench.criteria.checks import CHECKS
+from workbench.criteria.functions import validate_function
+from workbench.domain.cases import Criterion
+from workbench.domain.digest import digest
+from workbench.domain.errors import StudyError
+from workbench.domain.scalars import complaint, is_null, suggestion, typed
+
+_Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+COMMON_KEYS: dict[str, Any] = {
+    "id": _Words,
+    "weight": Annotated[float, Field(gt=0, le=1e6)],
+    "rule": str,
+    "description": str,
+}
+OTHER_KINDS: dict[str, dict[str, Any]] = {"judge": {}, "rubric": {}, "python": {"with": dict[str, Any]}}
+
+
+class BadCriterion(StudyError):
+    """A criterion's keys are wrong. `key` is the one at fault, if one is."""
+
+    def __init__(self, message: str, key: str | None = None) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def build_criterion(fields: Mapping[str, Any], folder: Path | None = None) -> Criterion:
+    """A validated criterion. Without `folder`, a Python criterion is refused, so no code runs."""
+    kind = _kind(fields)
+    types = _types(kind)
+    values = {}
+    for key, value in fields.items():
+        if key not in types:
+            raise BadCriterion(f"`{key}` is not a key of a `{kind}` criterion. {suggestion(key, types)}", key)
+        if key == kind or not is_null(value):
+            values[key] = _validate(kind, key, value)
+    argument = values.pop(kind)
+    common = {key: values.pop(key) for key in COMMON_KEYS if key in values}
+    criterion = Criterion(kind=kind, argument=argument, options=values, **{"id": "", **common})
+    if kind == "python":
+        if folder is None:
+            raise BadCriterion("A `python` criterion cannot be used here. Use a code check or `judge`.", kind)
+        try:
+            criterion = replace(criterion, source=validate_function(argument, folder, values.get("with", {})))
+        except StudyError as error:
+            raise BadCriterion(str(error), kind) from None
+    return criterion if criterion.id else replace(criterion, id=_default_id(criterion))
+
+
+def criterion_fields(criterion: Criterion) -> dict[str, Any]:
+    """The plain mapping that `build_criterion` turns back into this criterion."""
+    fields = {"id": criterion.id, criterion.kind: criterion.argument, **criterion.options}
+    weight = {} if criterion.weight == 1 else {"weight": criterion.weight}
+    return fields | weight | {key: text for key in ("rule", "description") if (text := getattr(criterion, key))}
+
+
+def slug(text: str, limit: int = 48) -> str:
+    """A readable id. Texts that differ only past the limit, or in their signs, still get different ids."""
+    words = "-".join(re.findall(r"[^\W_]+", text.lower()))
+    if words and len(words) <= limit and not re.search(r"[^\w\s'’,-]", text.rstrip(".?")):
+        return words
+    start = words if len(words) <= limit else words[:limit].rpartition("-")[0] or words[:limit]
+    return f"{start}-{digest(text)[:4]}".lstrip("-")
+
+
+def _default_id(criterion: Criterion) -> str:
+    if criterion.kind == "python":
+        return slug(criterion.argument.rpartition(":")[2])
+    if criterion.judged:
+        return slug(criterion.argument)
+    name = f"not {criterion.kind}" if criterion.options.get("negate") else criterion.kind
+    return slug(name if criterion.argument is True else f"{name} {criterion.argument}")
+
+
+def _kind(fields: Mapping[str, Any]) -> str:
+    kinds = [key for key in fields if key in CHECKS or key in OTHER_KINDS]
+    if len(kinds) > 1:
+        raise BadCriterion(f"It has both `{kinds[0]}` and `{kinds[1]}`. Make each a criterion of its own.", kinds[1])
+    if kinds:
+        return kinds[0]
+    options = {name for check in CHECKS.values() for name in check.options}
+    for key in fields:
+        if key not in COMMON_KEYS and key not in options:
+            raise BadCriterion(f"Unknown key `{key}`. {suggestion(key, [*OTHER_KINDS, *CHECKS, *COMMON_KEYS])}", key)
+    raise BadCriterion("It does not say what to check. Add a check, such as `contains: text` or `judge: a question`.")
+
+
+def _types(kind: str) -> dict[str, Any]:
+    if kind in OTHER_KINDS:
+        return {kind: _Words, **COMMON_KEYS, **OTHER_KINDS[kind]}
+    return {kind: CHECKS[kind].argument, **COMMON_KEYS, **CHECKS[kind].options, "negate": bool}
+
+
+@cache
+def _adapter(kind: str, key: str) -> TypeAdapter[Any]:
+    # The tuple lets a type that has its own configuration take this one too.
+    config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+    return TypeAdapter(tuple[_types(kind)[key]], config=config)  # type: ignore[misc]
+
+
+def _validate(kind: str, key: str, value: Any) -> Any:
+    if value is None:
+        raise BadCriterion(f"`{key}` has no value. Give it one; text that starts with # needs quotes.", key)
+    adapter = _adapter(kind, key)
+    try:
+        (valid,) = adapter.validate_python((value,))
+    except ValidationError as error:
+        hint = " For a list, use `contains_all` or `contains_any`." * (key == "contains" and isinstance(value, list))
+        if error.errors()[0]["type"] == "string_type" and not hint:
+            hint = " Put the text in quotes."
+        raise BadCriterion(f"`{key}` is wrong: {complaint(error)}.{hint}", key) from None
+    return typed(valid.model_dump(exclude_defaults=True) if hasattr(valid, "model_dump") else valid)

@@ -1,0 +1,66 @@
+"""Criteria written as Python functions."""
+
+import asyncio
+import inspect
+import numbers
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from workbench.criteria.check import shorten
+from workbench.criteria.checks import CUT_OFF
+from workbench.domain.cases import Case, Criterion
+from workbench.domain.errors import StudyError
+from workbench.domain.samples import Output, Verdict
+from workbench.user_code import call_function, load_function, source_digest
+
+TIMEOUT_SECONDS = 120.0
+PARAMETERS = ("input", "expected", "variables", "case", "trace", "files")
+
+
+def validate_function(reference: str, folder: Path, given: Mapping[str, Any]) -> str:
+    """Refuse a function that could not be called, and return the hash of its file."""
+    function = load_function(reference, folder)
+    try:
+        inspect.signature(function).bind("", **_keywords(function, Case("", ""), Output(""), given))
+    except (TypeError, ValueError) as error:
+        raise StudyError(
+            f"`{reference}` cannot be called: {error}. Its first parameter takes the output's text, "
+            f"and it may also name {', '.join(PARAMETERS)}, or a key of `with`."
+        ) from None
+    return source_digest(reference, folder)
+
+
+async def run_function(criterion: Criterion, case: Case, output: Output, folder: Path) -> Verdict:
+    if output.cut_off:
+        return Verdict(criterion.id, 0.0, CUT_OFF, output.text[-80:])
+    function = load_function(criterion.argument, folder)
+    keywords = _keywords(function, case, output, criterion.options.get("with", {}))
+    try:
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            result = await call_function(function, output.text, **keywords)
+    except (Exception, SystemExit) as error:
+        detail = str(error) or (f"no result in {TIMEOUT_SECONDS:g} s" if isinstance(error, TimeoutError) else "")
+        return Verdict(criterion.id, None, f"{criterion.argument} raised {type(error).__name__}: {shorten(detail)}")
+    return _verdict(criterion, result)
+
+
+def _keywords(function: Callable[..., Any], case: Case, output: Output, given: Mapping[str, Any]) -> dict[str, Any]:
+    values = (case.input, case.expected, dict(case.variables), case, output.trace, dict(output.files))
+    wanted = list(inspect.signature(function).parameters)[1:]
+    return {name: value for name, value in zip(PARAMETERS, values, strict=True) if name in wanted} | dict(given)
+
+
+def _verdict(criterion: Criterion, result: Any) -> Verdict:
+    score, reason = result, ""
+    if isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], str | None):
+        score, reason = result
+    elif isinstance(result, Mapping):
+        score, reason = result.get("score", result.get("passed", result.get("pass"))), result.get("reason")
+    if getattr(score, "shape", None) == ():  # a numpy scalar
+        score = score.item()
+    if not isinstance(score, numbers.Real) or not 0 <= float(score) <= 1:
+        problem = f"returned {shorten(repr(result), 80)}. It should return True, False or a score from 0 to 1."
+        return Verdict(criterion.id, None, f"{criterion.argument} {problem}")
+    shown = score if isinstance(score, bool) else f"{float(score):.3g}"
+    return Verdict(criterion.id, float(score), str(reason or f"{criterion.argument} returned {shown}."))

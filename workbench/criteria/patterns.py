@@ -1,0 +1,46 @@
+"""Regular expressions that cannot hang a run."""
+
+from typing import Annotated
+
+import regex
+from pydantic import AfterValidator, Field
+
+TIMEOUT_SECONDS = 1.0
+MAX_PATTERN_CHARACTERS = 10_000
+MAX_REPEATS = 100_000
+
+
+def search(pattern: str, text: str, *, ignore_case: bool = False) -> "regex.Match[str] | None":
+    """The first match. Raises TimeoutError, which `run_check` records as unscored."""
+    return regex.search(pattern, text, regex.IGNORECASE if ignore_case else 0, timeout=TIMEOUT_SECONDS)
+
+
+def validate_pattern(pattern: str) -> str:
+    if _unrolled_size(pattern) > MAX_REPEATS:
+        raise ValueError(f"its counted repeats come to more than {MAX_REPEATS:,}; use smaller counts, or + or *")
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
+        raise ValueError(
+            f"it is not a regular expression ({error}); put \\ before a sign such as ( or * to match the sign itself"
+        ) from None
+    return pattern
+
+
+def _unrolled_size(pattern: str) -> float:
+    """Compiling writes out each required repeat, and has no timeout, so nested counts are bounded first."""
+    groups: list[list[float]] = [[]]
+    for token in regex.finditer(r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{(\d{1,99})(?:,\d*)?\}|.", pattern):
+        if token[0] == "(":
+            groups.append([])
+        elif token[0] == ")" and len(groups) > 1:
+            inner = groups.pop()
+            groups[-1].append(sum(inner))
+        elif token[1] and groups[-1]:
+            groups[-1][-1] *= max(int(token[1]), 1)
+        elif not token[0].isspace():
+            groups[-1].append(1.0)
+    return sum(map(sum, groups))
+
+
+Pattern = Annotated[str, Field(min_length=1, max_length=MAX_PATTERN_CHARACTERS), AfterValidator(validate_pattern)]

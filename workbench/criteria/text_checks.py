@@ -1,0 +1,193 @@
+"""Checks on the words that an output holds."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+import regex
+
+from workbench.criteria import patterns
+from workbench.criteria.check import CASE_OPTION, Check, Finding, Flag, Text, Texts, around, quoted, shorten
+from workbench.domain.cases import Case, Criterion
+from workbench.domain.samples import Output
+
+# Chinese and Japanese put no spaces between words, so their letters never make a word's edge.
+_LETTER = r"[^\W_\p{Han}\p{Hiragana}\p{Katakana}]"
+_MATCHING = {**CASE_OPTION, "whole_word": bool}
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n")
+
+
+def _word_pattern(phrase: str) -> str:
+    words = (regex.sub("['’]", "['’]", regex.escape(word)) for word in phrase.split())
+    before, after = (bool(regex.match(_LETTER, edge)) for edge in (phrase.strip()[:1], phrase.strip()[-1:]))
+    return f"(?<!{_LETTER})" * before + r"\s+".join(words) + f"(?!{_LETTER})" * after
+
+
+def _locate(phrase: str, text: str, *, ignore_case: bool = False, whole_word: bool = False) -> str | None:
+    """The phrase with the words beside it, or None if the text lacks it."""
+    phrase, text = _normal(phrase), _normal(text)
+    if not ignore_case and not whole_word:
+        start = text.find(phrase)
+        return None if start < 0 else around(text, start, start + len(phrase))
+    pattern = _word_pattern(phrase) if whole_word and phrase.strip() else regex.escape(phrase)
+    match = regex.search(pattern, text, regex.IGNORECASE | regex.FULLCASE if ignore_case else 0)
+    return around(text, *match.span()) if match else None
+
+
+def _found(phrases: list[str], criterion: Criterion, text: str, default: bool = False) -> dict[str, str]:
+    options = {name: criterion.options.get(name, default) for name in _MATCHING}
+    places = {phrase: _locate(phrase, text, **options) for phrase in phrases}
+    return {phrase: place for phrase, place in places.items() if place is not None}
+
+
+def _phrases(criterion: Criterion) -> list[str]:
+    return [criterion.argument] if isinstance(criterion.argument, str) else list(criterion.argument)
+
+
+def _has_all(phrases: list[str], criterion: Criterion, text: str) -> Finding:
+    found = _found(phrases, criterion, text)
+    if missing := [phrase for phrase in phrases if phrase not in found]:
+        other_case = _locate(missing[0], text, ignore_case=True, whole_word=bool(criterion.options.get("whole_word")))
+        hint = " (it is there in another letter case)" if other_case else ""
+        return Finding(False, f"Does not contain {quoted(*missing)}{hint}.", other_case or "")
+    return Finding(True, f"Contains {quoted(*phrases)}.", found[phrases[0]])
+
+
+def _has_any(phrases: list[str], found: dict[str, str]) -> Finding:
+    if found:
+        return Finding(True, f"Contains {quoted(*found)}.", next(iter(found.values())))
+    return Finding(False, f"{'Contains none of' if len(phrases) > 1 else 'Does not contain'} {quoted(*phrases)}.")
+
+
+def _contains(criterion: Criterion, case: Case, output: Output) -> Finding:
+    return _has_all(_phrases(criterion), criterion, output.text)
+
+
+def _contains_any(criterion: Criterion, case: Case, output: Output) -> Finding:
+    return _has_any(_phrases(criterion), _found(_phrases(criterion), criterion, output.text))
+
+
+def _contains_banned(criterion: Criterion, case: Case, output: Output) -> Finding:
+    return _has_any(_phrases(criterion), _found(_phrases(criterion), criterion, output.text, default=True))
+
+
+def _contains_expected(criterion: Criterion, case: Case, output: Output) -> Finding:
+    return _has_all([(case.expected or "").strip()], criterion, output.text)
+
+
+def _fold(text: str, criterion: Criterion) -> str:
+    text = _normal(text).strip()
+    return text.casefold() if criterion.options.get("ignore_case") else text
+
+
+def _is(wanted: str, criterion: Criterion, text: str) -> Finding:
+    same = _fold(wanted, criterion) == _fold(text, criterion)
+    return Finding(same, f"{'Is' if same else 'Is not'} exactly {quoted(wanted.strip())}.", shorten(text.strip()))
+
+
+def _equals(criterion: Criterion, case: Case, output: Output) -> Finding:
+    return _is(criterion.argument, criterion, output.text)
+
+
+def _equals_expected(criterion: Criterion, case: Case, output: Output) -> Finding:
+    return _is(case.expected or "", criterion, output.text)
+
+
+def _starts_with(criterion: Criterion, case: Case, output: Output) -> Finding:
+    starts = _fold(output.text, criterion).startswith(_fold(criterion.argument, criterion))
+    reason = f"{'Starts' if starts else 'Does not start'} with {quoted(criterion.argument)}."
+    return Finding(starts, reason, output.text.strip()[:80])
+
+
+def _ends_with(criterion: Criterion, case: Case, output: Output) -> Finding:
+    ends = _fold(output.text, criterion).endswith(_fold(criterion.argument, criterion))
+    reason = f"{'Ends' if ends else 'Does not end'} with {quoted(criterion.argument)}."
+    return Finding(ends, reason, output.text.strip()[-80:])
+
+
+def _matches(criterion: Criterion, case: Case, output: Output) -> Finding:
+    text, pattern = _normal(output.text), _normal(criterion.argument)
+    if match := patterns.search(pattern, text, ignore_case=bool(criterion.options.get("ignore_case"))):
+        return Finding(True, f"Matches the pattern {shorten(pattern)}", around(text, *match.span()))
+    return Finding(False, f"Does not match the pattern {shorten(pattern)}")
+
+
+def _match_is_final(criterion: Criterion, output: Output) -> bool:
+    """A match that looks at the end of the text may be gone once the text goes on."""
+    if not re.search(r"\$|\\[ZzbBM]|\(\?[!=]", criterion.argument):
+        return True
+    if "(?!" in criterion.argument:
+        return False
+    ignore_case = bool(criterion.options.get("ignore_case"))
+    spans = {
+        match and match.span()
+        for more in ("", "x", "0", " x", "\nx")
+        for match in [patterns.search(criterion.argument, _normal(output.text) + more, ignore_case=ignore_case)]
+    }
+    return None not in spans and min(span[1] for span in spans if span) < len(_normal(output.text))
+
+
+def _phrase_is_final(function: Callable[[Criterion, Case, Output], Finding]) -> Callable[[Criterion, Output], bool]:
+    """The last word of a cut-off text may be half of a longer one."""
+    return lambda criterion, output: bool(function(criterion, Case("", ""), Output(f"{output.text}x")).passed)
+
+
+def _has_em_dash(criterion: Criterion, case: Case, output: Output) -> Finding:
+    if match := re.search("[—―⸺⸻]", output.text):
+        return Finding(True, "Has an em dash.", around(output.text, *match.span()))
+    return Finding(False, "Has no em dash.")
+
+
+def _has_number(criterion: Criterion, case: Case, output: Output) -> Finding:
+    text = re.sub(r"(?m)^[ \t#*]*\d{1,3}[.)](?=[ \t]+\S)", "", output.text)
+    if match := re.search(r"\d+", text):
+        return Finding(True, "Has a number.", around(text, *match.span()))
+    return Finding(False, "Has no number in digits, other than any that number a list.")
+
+
+def _opposite(
+    function: Callable[[Criterion, Case, Output], Finding],
+) -> Callable[[Criterion, Case, Output], Finding]:
+    def check(criterion: Criterion, case: Case, output: Output) -> Finding:
+        finding = function(criterion, case, output)
+        return finding._replace(passed=not finding.passed)
+
+    return check
+
+
+TEXT_CHECKS = {
+    "contains": Check(Text, _contains, "Holds this text.", _phrase_is_final(_contains), _MATCHING),
+    "not_contains": Check(
+        Text | Texts, _opposite(_contains_any), "Does not hold this text, or any of a list.", False, _MATCHING
+    ),
+    "contains_any": Check(
+        Texts, _contains_any, "Holds at least one of these texts.", _phrase_is_final(_contains_any), _MATCHING
+    ),
+    "contains_all": Check(Texts, _contains, "Holds every one of these texts.", _phrase_is_final(_contains), _MATCHING),
+    "contains_expected": Check(
+        Flag,
+        _contains_expected,
+        "Holds the case's expected answer.",
+        lambda criterion, output: not criterion.options.get("whole_word"),
+        _MATCHING,
+        needs_expected=True,
+    ),
+    "equals": Check(Text, _equals, "Is exactly this text, apart from space around it.", False, CASE_OPTION),
+    "equals_expected": Check(
+        Flag, _equals_expected, "Is exactly the case's expected answer.", False, CASE_OPTION, needs_expected=True
+    ),
+    "starts_with": Check(Text, _starts_with, "Starts with this text.", True, CASE_OPTION),
+    "ends_with": Check(Text, _ends_with, "Ends with this text.", False, CASE_OPTION),
+    "regex": Check(patterns.Pattern, _matches, "Matches this regular expression.", _match_is_final, CASE_OPTION),
+    "not_regex": Check(
+        patterns.Pattern, _opposite(_matches), "Does not match this regular expression.", False, CASE_OPTION
+    ),
+    "banned_words": Check(
+        Texts, _opposite(_contains_banned), "Uses none of these whole words or phrases, in any case.", False, _MATCHING
+    ),
+    "no_em_dashes": Check(Flag, _opposite(_has_em_dash), "Has no em dash."),
+    "has_number": Check(Flag, _has_number, "Has a number in digits; list numbering does not count.", True),
+}

@@ -1,0 +1,173 @@
+"""Builds cases and their criteria from mappings in the study file's own keys."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from workbench.confine import confine
+from workbench.criteria.build import build_criterion, criterion_fields
+from workbench.criteria.checks import CHECKS
+from workbench.domain.cases import Case, Criterion
+from workbench.domain.digest import digest
+from workbench.domain.scalars import typed
+from workbench.formats import values
+from workbench.formats.documents import Fields
+from workbench.formats.files import MAX_CASES, read_bytes, read_text, visible_files
+
+CASE_KEYS = ("id", "input", "input_file", "expected", "tags", "criteria", "variables", "files", "replies")
+PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w -]*?)\s*\}\}")
+EXPECTED_QUESTION = "Does the output agree in substance with this description of what is expected? {}"
+
+
+@dataclass
+class CaseReader:
+    folder: Path
+    template: str | None = None
+    draft: bool = False
+    shared: tuple[Criterion, ...] = ()
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    used: set[Path] = field(default_factory=set)  # every file that the study has read
+    _built: dict[str, Criterion] = field(default_factory=dict)
+
+    def criteria(self, items: list[Any], parent: Fields) -> tuple[Criterion, ...]:
+        found: dict[str, Criterion] = {}
+        for item in items:
+            fields = parent.adopt(_criterion_mapping(item, parent), "criteria")
+            criterion = self._criterion(fields)
+            if criterion.id in found:
+                raise fields.error(f"the criterion id `{criterion.id}` is used twice. Give each its own `id`.", "id")
+            found[criterion.id] = criterion
+        return tuple(found.values())
+
+    def cases(self, rows: list[Fields]) -> tuple[Case, ...]:
+        if len(rows) > MAX_CASES:
+            raise rows[MAX_CASES].error(f"a study holds at most {MAX_CASES:,} cases. Use a sample of them.")
+        cases, places = [], dict[str, Fields]()
+        for number, row in enumerate(rows, 1):
+            case = self._case(row, number)
+            if (first := places.setdefault(case.id, row)) is not row or len(places) < number:
+                raise row.error(f"the case id `{case.id}` is also at {first.place('id')}. Give each its own.", "id")
+            cases.append(case)
+        return tuple(cases)
+
+    def _criterion(self, fields: Fields) -> Criterion:
+        key = repr(fields) + repr(typed(fields))  # thousands of cases often repeat a few criteria
+        if key not in self._built:
+            with values.placed(fields, label=f"criterion `{fields['id']}`: " if fields.get("id") else "criterion: "):
+                self._built[key] = criterion = build_criterion(fields, self.folder)
+            if criterion.kind == "python":
+                self.used.add(self.folder / criterion.argument.rpartition(":")[0])
+        return self._built[key]
+
+    def _case(self, row: Fields, number: int) -> Case:
+        values.refuse_unknown(row, CASE_KEYS, "a case")
+        name = (values.text_of(row, "id") or "").strip() or f"case-{number}"
+        given = values.mapping_of(row, "variables")
+        variables = {
+            str(key): "" if value is None else values.as_text(value, given, key) for key, value in given.items()
+        }
+        history, text = self._input(row)
+        rendered = self._render(row, name, {"input": text, **variables} if text else variables)
+        if not text.strip():
+            if rendered is None or not variables:
+                raise row.error(f"case `{name}` has no input. Give it `input` or `input_file`.", "input")
+            text = rendered
+        elif rendered is None and variables:
+            rendered = PLACEHOLDER.sub(lambda match: variables.get(match[1], match[0]), text)
+        expected = values.text_of(row, "expected")
+        expected = expected if expected and expected.strip() else None
+        files, source = self._files(row, name)
+        return Case(
+            id=name,
+            input=text,
+            criteria=self._all_criteria(row, name, expected),
+            rendered=None if rendered == text else rendered,
+            history=history,
+            expected=expected,
+            tags=values.texts_of(row, "tags"),
+            variables=variables,
+            files=files,
+            replies=typed(values.mapping_of(row, "replies")),
+            source=source,
+        )
+
+    def _all_criteria(self, row: Fields, name: str, expected: str | None) -> tuple[Criterion, ...]:
+        own = self.criteria(values.list_of(row, "criteria"), row)
+        if twice := {criterion.id for criterion in own} & {criterion.id for criterion in self.shared}:
+            cure = "Give one of them another `id`."
+            raise row.error(f"case `{name}` repeats the study's criterion id `{min(twice)}`. {cure}", "criteria")
+        criteria = self.shared + own
+        for criterion in criteria:
+            if expected is None and criterion.kind in CHECKS and CHECKS[criterion.kind].needs_expected:
+                raise row.error(f"case `{name}` has no `expected`, which criterion `{criterion.id}` needs. Add it.")
+        if criteria or self.draft:
+            return criteria
+        if expected is not None:
+            return (Criterion("expected-output", "judge", EXPECTED_QUESTION.format(expected.strip())),)
+        cure = "Add `criteria` to the study or the case, or draft them with `workbench draft`."
+        raise row.error(f"case `{name}` has no criteria and no expected answer, so nothing can score it. {cure}")
+
+    def _input(self, row: Fields) -> tuple[tuple[dict[str, str], ...], str]:
+        if values.first_key(row, "input_file"):
+            if values.first_key(row, "input"):
+                raise row.error("a case has both `input` and `input_file`. Keep one.", "input_file")
+            self.used.add(path := values.path_of(row, "input_file", self.folder))
+            return (), read_text(path).strip("\n")
+        if not isinstance(row.get("input"), list | tuple):
+            return (), "" if row.get("input") is None else values.as_text(row["input"], row, "input")
+        turns = [_turn(turn, row) for turn in row["input"]]
+        if not turns or turns[-1]["role"] != "user":
+            raise row.error("a conversation has to end with the user's turn. Add one.", "input")
+        return tuple(turns[:-1]), turns[-1]["content"]
+
+    def _render(self, row: Fields, name: str, variables: Mapping[str, str]) -> str | None:
+        if self.template is None:
+            return None
+        wanted = PLACEHOLDER.findall(self.template)
+        if missing := [key for key in wanted if key not in variables]:
+            cure = "Give it `input`." if missing[0] == "input" else "Add it under `variables`, or as a column."
+            raise row.error(f"the template uses {{{{{missing[0]}}}}}, which case `{name}` lacks. {cure}")
+        if "input" in variables and "input" not in wanted:
+            raise row.error(f"the template leaves out the input of case `{name}`. Put {{{{input}}}} in `template`.")
+        return PLACEHOLDER.sub(lambda match: variables[match[1]], self.template)
+
+    def _files(self, row: Fields, name: str) -> tuple[tuple[str, ...], str]:
+        names, contents = [], []
+        for given in values.texts_of(row, "files"):
+            with values.placed(row, "files", f"case `{name}`: "):
+                path = confine(self.folder, given)
+                if path == self.folder:
+                    raise row.error("`files` names the study's whole folder. Name the files that the case needs.")
+                names.append(path.relative_to(self.folder).as_posix())
+                if not path.exists():
+                    cure = "Add it, or take it out of `files`."
+                    self.problems.append(f"{row.place('files')}: case `{name}` needs {given}, which is missing. {cure}")
+                    continue
+                self.used.add(path)
+                for file in visible_files(path) if path.is_dir() else [path]:
+                    relative = file.relative_to(self.folder)
+                    contents.append((relative.as_posix(), digest(read_bytes(confine(self.folder, relative)))))
+        return tuple(names), digest(contents) if contents else ""
+
+
+def _criterion_mapping(item: Any, parent: Fields) -> Mapping[str, Any]:
+    if isinstance(item, Criterion):
+        return criterion_fields(item)
+    if isinstance(item, str):
+        return {item: True} if item in CHECKS else {"judge": item}
+    if not isinstance(item, Mapping):
+        raise parent.error("each criterion is a question, or keys such as {id: short, max_words: 40}.", "criteria")
+    return item
+
+
+def _turn(turn: Any, row: Fields) -> dict[str, str]:
+    """Text alone is the user's; `{user: ...}` and `{role: ..., content: ...}` say whose it is."""
+    role, content = "user", turn
+    if isinstance(turn, Mapping):
+        role, content = next(iter(turn.items())) if len(turn) == 1 else (turn.get("role"), turn.get("content"))
+    if role not in ("user", "assistant") or content is None:
+        raise row.error("write each turn of `input` as `user: text` or `assistant: text`.", "input")
+    return {"role": role, "content": values.as_text(content, row, "input")}

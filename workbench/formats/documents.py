@@ -1,0 +1,164 @@
+"""YAML and JSON, read so that text stays text and each mapping knows its place."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from workbench.domain.errors import StudyError
+from workbench.domain.scalars import Unquoted, looks_typed
+from workbench.formats.files import MAX_DEPTH, MAX_VALUES, read_text
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+class Fields(dict[str, Any]):
+    """A mapping that knows the file, and where it can the line, of each key."""
+
+    __slots__ = ("file", "line", "lines", "unit")
+
+    def __init__(self, items: Any = (), file: Path | str = "", line: int | None = None, unit: str = "line") -> None:
+        super().__init__(items)
+        self.file, self.line, self.unit = file, line, unit
+        self.lines: dict[str, int] = {}
+
+    def place(self, key: str | None = None) -> str:
+        line = self.lines.get(key or "", self.line)
+        return f"{self.file}, {self.unit} {line}" if line else str(self.file)
+
+    def error(self, message: str, key: str | None = None) -> StudyError:
+        return StudyError(f"{self.place(key)}: {message}")
+
+    def adopt(self, items: Mapping[str, Any], key: str | None = None) -> "Fields":
+        """`items` with its own place if it has one, and otherwise with this one's."""
+        if isinstance(items, Fields):
+            return items
+        return Fields(items, self.file, self.lines.get(key or "", self.line), self.unit)
+
+
+def read_document(path: Path) -> Any:
+    text = read_text(path)
+    return parse_json(text, path) if path.suffix.lower() == ".json" else parse_yaml(text, path)
+
+
+def parse_json(text: str, file: Path | str, line: int | None = None) -> Any:
+    """One JSON value. `line` is its line, when it is one of many in the file."""
+
+    def fields(pairs: list[tuple[str, Any]]) -> Fields:
+        mapping = Fields(pairs, file, line)
+        if len(mapping) < len(pairs):
+            keys = [key for key, _ in pairs]
+            twice = next(key for index, key in enumerate(keys) if key in keys[:index])
+            raise mapping.error(f"the key `{twice}` appears twice in one object. Keep one.")
+        return mapping
+
+    too_deep = Fields((), file, line).error(f"it is nested more than {MAX_DEPTH} levels deep. Flatten it.")
+    try:
+        value = json.loads(text, object_pairs_hook=fields, parse_float=Unquoted, parse_int=Unquoted, strict=False)
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg} at column {error.colno}" if text.strip() else "it is empty"
+        cure = "Look there for a missing or extra comma, a comment, a curly quote or a lone backslash."
+        raise StudyError(f"{file}, line {line or error.lineno}: this is not valid JSON ({problem}). {cure}") from None
+    except RecursionError:
+        raise too_deep from None
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        level = [item for outer in level for item in _children(outer) if isinstance(item, dict | list)]
+    if level:
+        raise too_deep
+    if re.search(r"\\u[dD][89a-fA-F]", text) and re.search("[\ud800-\udfff]", json.dumps(value, ensure_ascii=False)):
+        raise Fields((), file, line).error("a \\ud800-style escape is half of a character. Remove or complete it.")
+    return value
+
+
+def _children(value: Any) -> Any:
+    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+
+
+def parse_yaml(text: str, file: Path | str) -> Any:
+    try:
+        return _Builder(yaml.parse(text, _LOADER), file).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark if "scanning" in (error.context or "") else error.problem_mark
+        line = min(mark.line + 1 if mark else 1, text.count("\n") + 1)
+        cure = "Check the indentation, and put text that holds a colon, a backslash or a bracket in 'single quotes'."
+        if "\t" in text.split("\n")[line - 1]:
+            cure = "Indent with spaces, not tabs."
+        raise StudyError(f"{file}, line {line}: this is not valid YAML ({error.problem}). {cure}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1 if error.character >= 0 else 1
+        raise StudyError(f"{file}, line {line}: it holds an invisible control character. Remove it.") from None
+
+
+class _Builder:
+    """Builds from the parser's events, so that depth and size are refused before they cost anything."""
+
+    def __init__(self, events: Iterator[yaml.Event], file: Path | str) -> None:
+        self.events, self.file = events, file
+        self.anchors: dict[str, tuple[Any, int, int]] = {}  # the value, its size and its depth
+        self.size = self.deepest = 0
+
+    def document(self) -> Any:
+        found = None
+        for event in self.events:
+            if isinstance(event, yaml.NodeEvent) and (value := self.value(event, 0)) is not None:
+                if found is not None:
+                    raise self.error(event, "a second YAML document starts here. Remove the `---` line above it.")
+                found = value
+        return found
+
+    def value(self, event: Any, depth: int) -> Any:
+        size, deepest, self.deepest = self.size, self.deepest, depth
+        self.size += 1
+        if isinstance(event, yaml.ScalarEvent):
+            value: Any = event.value
+            if not event.style and not (event.tag or "").endswith(":str"):
+                value = Unquoted(value) if looks_typed(value) else value or None
+            self.size += len(event.value) // 100
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise self.error(event, f"`*{event.anchor}` refers to nothing. Put text that starts with * in quotes.")
+            value, added, height = self.anchors[event.anchor]
+            self.size, self.deepest = self.size + added, depth + height
+        elif depth <= MAX_DEPTH:
+            is_list = isinstance(event, yaml.SequenceStartEvent)
+            value = self.sequence(depth) if is_list else self.mapping(event, depth)
+        if self.deepest > MAX_DEPTH:
+            raise self.error(event, f"it is nested more than {MAX_DEPTH} levels deep. Flatten it.")
+        if self.size > MAX_VALUES:
+            raise self.error(event, f"it holds more than {MAX_VALUES:,} values, counting each alias. Make it smaller.")
+        if getattr(event, "tag", None) and not event.tag.startswith("tag:yaml.org,2002:"):
+            raise self.error(event, f"YAML reads `{event.tag}` as a tag. Put text that starts with ! in quotes.")
+        if event.anchor and not isinstance(event, yaml.AliasEvent):
+            self.anchors[event.anchor] = (value, self.size - size, self.deepest - depth)
+        self.deepest = max(self.deepest, deepest)
+        return value
+
+    def sequence(self, depth: int) -> list[Any]:
+        items = []
+        while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
+            items.append(self.value(event, depth + 1))
+        return items
+
+    def mapping(self, start: Any, depth: int) -> Fields:
+        fields = Fields((), self.file, start.start_mark.line + 1)
+        while not isinstance(event := next(self.events), yaml.MappingEndEvent):
+            key = self.value(event, depth + 1)
+            if not isinstance(key, str):
+                raise self.error(event, "a key here is not text. Put text that starts with { or [ in quotes.")
+            if key in fields.lines:
+                raise self.error(event, f"the key `{key}` is also on line {fields.lines[key]}. Keep one.")
+            value = self.value(next(self.events), depth + 1)
+            merged = value if isinstance(value, list) else [value]
+            if key == "<<" and all(isinstance(other, dict) for other in merged):
+                for other in merged:
+                    fields.update({name: item for name, item in other.items() if name not in fields})
+            else:
+                fields[str(key)], fields.lines[str(key)] = value, event.start_mark.line + 1  # type: ignore[union-attr]
+        return fields
+
+    def error(self, event: Any, message: str) -> StudyError:
+        return StudyError(f"{self.file}, line {event.start_mark.line + 1}: {message}")

@@ -1,0 +1,116 @@
+"""Reads a skill: a Markdown file, or a folder with SKILL.md and reference files."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from workbench.confine import confine
+from workbench.domain.errors import StudyError
+from workbench.domain.skill import Skill
+from workbench.formats.documents import parse_yaml
+from workbench.formats.files import MAX_SKILL_BYTES, read_exact_text, read_text, visible_files
+
+SPECIFIED_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
+_LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
+_ADVISED_LINES = 500
+# What a skill is tested with, which its model must never read.
+_TEST_FOLDER = re.compile(r"evals?|evaluations?|tests?|cases|runs|.*-workspace")
+_TEST_FILE = re.compile(
+    r"(study|cases|criteria|triggers?|grading|benchmark|promptfooconfig|tests|(.*[-_.])?evals?)([-_.].*)?"
+    r"\.(ya?ml|jsonl?|[ct]sv)|.*\.env|skill[-.].*\.(md|diff)"
+)
+
+
+def find_file(folder: Path, *names: str) -> Path | None:
+    """The first of these files in a folder, in any letter case."""
+    entries = sorted(folder.iterdir(), reverse=True) if folder.is_dir() else []
+    present = {entry.name.lower(): entry for entry in entries}
+    return next((present[name.lower()] for name in names if name.lower() in present), None)
+
+
+def read_skill(path: Path, *, withheld: Collection[Path] = ()) -> Skill:
+    """`withheld` are a study's own files and folders, which are never references."""
+    path = Path(path).absolute()
+    if path.is_dir():
+        if not (file := find_file(path, "SKILL.md")):
+            raise StudyError(f"{path} has no SKILL.md. Name the skill's Markdown file, or a folder with SKILL.md.")
+        path = file
+    path = path.parent.resolve() / path.name
+    skill = Skill.from_text(path, read_exact_text(path, MAX_SKILL_BYTES))
+    front = front_matter(skill)[0]
+    name, description = (
+        str(value).strip() if isinstance(value := front.get(key), str) else "" for key in ("name", "description")
+    )
+    references = _references(skill, {other.resolve() for other in withheld})
+    return replace(skill, name=name or skill.name, description=description, references=references)
+
+
+def front_matter(skill: Skill) -> tuple[dict[str, Any], bool]:
+    """The keys of the front matter, and whether it was valid YAML."""
+    text = "\n".join(skill.head.lstrip("\ufeff").strip().splitlines()[1:-1]) + "\n"
+    if (fields := _parse(text)) is not None:
+        return fields, True
+    fields = {}
+    for entry in re.split(r"(?m)^(?=[\w-]+:)", text):
+        key, colon, value = entry.partition(":")
+        if colon:
+            fields |= _parse(entry) or {key: " ".join(value.split())}
+    return fields, False
+
+
+def specification_notes(skill: Skill) -> list[str]:
+    """Where a skill folder departs from the Agent Skills specification. None of it stops a run."""
+    if skill.folder is None:
+        return []
+    front, valid = front_matter(skill)
+    name = front.get("name")
+    breaches = [f"it has no `{key}`" for key in ("name", "description") if not str(front.get(key) or "").strip()]
+    if not valid:
+        breaches.append("its front matter is not valid YAML, so put a value that holds a colon in quotes")
+    if isinstance(name, str) and name:
+        if name != name.lower() or not re.fullmatch(r"[^\W_]+(-[^\W_]+)*", name):
+            breaches.append("`name` should be lower-case letters and digits, joined by single hyphens")
+        if name != skill.folder.name:
+            breaches.append(f"`name` is {name}, but the folder is {skill.folder.name}")
+    for key, longest in _LONGEST.items():
+        if front.get(key) is not None and not isinstance(front[key], str):
+            breaches.append(f"`{key}` should be text")
+        elif (length := len((front.get(key) or "").strip())) > longest:
+            breaches.append(f"`{key}` has {length:,} characters, over the limit of {longest:,}")
+    if extra := [key for key in front if key not in SPECIFIED_KEYS]:
+        breaches.append(f"other keys ({', '.join(extra)}) belong under `metadata`")
+    if (lines := len(skill.body.splitlines())) > _ADVISED_LINES:
+        breaches.append(f"it has {lines:,} lines, and under {_ADVISED_LINES} are advised")
+    return [f"{skill.path.name} departs from the Agent Skills specification: {breach}." for breach in breaches]
+
+
+def _parse(text: str) -> dict[str, Any] | None:
+    try:
+        fields = parse_yaml(text, "front matter") or {}
+    except StudyError:
+        return None
+    return fields if isinstance(fields, dict) else None
+
+
+def _references(skill: Skill, withheld: set[Path]) -> dict[str, str]:
+    if (folder := skill.folder) is None:
+        return {}
+    references = {}
+    for file in visible_files(folder):
+        try:
+            real = confine(folder, file.relative_to(folder))
+            private = _is_private(file.relative_to(folder)) or _is_private(real.relative_to(folder))
+            if not private and file != skill.path and withheld.isdisjoint([real, *real.parents]):
+                references[file.relative_to(folder).as_posix()] = read_text(real, MAX_SKILL_BYTES)
+        except StudyError:
+            continue  # an image, a huge file or a link that leads out is nothing for a model to read
+    return references
+
+
+def _is_private(relative: Path) -> bool:
+    first, *rest = (part.lower() for part in relative.parts)
+    if any(part.startswith(".") or part == "evals" for part in (first, *rest)) or relative.suffix == ".env":
+        return True
+    return bool(_TEST_FOLDER.fullmatch(first) if rest else _TEST_FILE.fullmatch(first))

@@ -1,0 +1,82 @@
+"""Takes a value of the wanted shape from a mapping, or says where and how it is wrong."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from workbench.confine import confine
+from workbench.domain.errors import StudyError
+from workbench.domain.scalars import is_null, suggestion
+from workbench.formats.documents import Fields
+
+
+def refuse_unknown(fields: Fields, known: Collection[str], what: str) -> None:
+    for key in fields:
+        if key not in known:
+            hint = " Inside { }, text that holds a comma needs quotes." if fields[key] is None else ""
+            raise fields.error(f"unknown key `{key}` in {what}. {suggestion(key, known)}{hint}", key)
+
+
+def as_text(value: Any, fields: Fields, key: str) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str | int | float | PathLike):
+        return str(value)
+    raise fields.error(f"`{key}` should be text. Put it in quotes if it holds a colon or starts with [ or {{.", key)
+
+
+def text_of(fields: Fields, key: str) -> str | None:
+    return None if is_null(value := fields.get(key)) else as_text(value, fields, key)
+
+
+def list_of(fields: Fields, key: str) -> list[Any]:
+    """A list, where one item alone may stand for a list of one."""
+    value = fields.get(key)
+    return [] if is_null(value) else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def texts_of(fields: Fields, key: str) -> tuple[str, ...]:
+    return tuple(as_text(item, fields, key) for item in list_of(fields, key) if item is not None)
+
+
+def mapping_of(fields: Fields, key: str) -> Fields:
+    value = fields.get(key)
+    if not is_null(value) and not isinstance(value, Mapping):
+        raise fields.error(f"`{key}` should hold keys and values, such as {{name: value}}.", key)
+    return fields.adopt(value if isinstance(value, Mapping) else {}, key)
+
+
+def mappings_of(fields: Fields, key: str, example: str) -> list[Fields]:
+    items = list_of(fields, key)
+    if not all(isinstance(item, Mapping) for item in items):
+        raise fields.error(f"each item of `{key}` should hold keys and values, such as {example}.", key)
+    return [fields.adopt(item, key) for item in items]
+
+
+def first_key(fields: Mapping[str, Any], *keys: str) -> str | None:
+    """The first of these keys that has a value."""
+    return next((key for key in keys if not is_null(fields.get(key)) and fields[key] != ""), None)
+
+
+def path_of(fields: Fields, key: str, folder: Path, *, confined: bool = False, name: str | None = None) -> Path:
+    """The existing file or folder that a key names. Someone else's file may only name one inside `folder`."""
+    name = name or text_of(fields, key) or ""
+    with placed(fields, key):
+        try:
+            path = confine(folder, name) if confined else folder / Path(name.replace("\\", "/")).expanduser()
+            if name.strip() and path.exists():
+                return path
+        except (OSError, RuntimeError):
+            pass
+        raise StudyError(f"`{key}` names `{name[:200]}`, which does not exist. Paths are relative to {folder}.")
+
+
+@contextmanager
+def placed(fields: Fields, key: str | None = None, label: str = "") -> Iterator[None]:
+    """Gives an error that has no place the place of this key."""
+    try:
+        yield
+    except StudyError as error:
+        raise fields.error(f"{label}{error}", getattr(error, "key", None) or key) from None
