@@ -23,7 +23,11 @@ COMMON_KEYS: dict[str, Any] = {
     "rule": str,
     "description": str,
 }
-OTHER_KINDS: dict[str, dict[str, Any]] = {"judge": {}, "rubric": {}, "python": {"with": dict[str, Any]}}
+OTHER_KINDS: dict[str, dict[str, Any]] = {
+    "judge": {},
+    "rubric": {},
+    "python": {"with": dict[str, Any], "metric": _Words},
+}
 
 
 class BadCriterion(StudyError):
@@ -51,10 +55,10 @@ def build_criterion(fields: Mapping[str, Any], folder: Path | None = None) -> Cr
         if folder is None:
             raise BadCriterion("A `python` criterion cannot be used here. Use a code check or `judge`.", kind)
         try:
-            criterion = replace(criterion, source=validate_function(argument, folder, values.get("with", {})))
+            criterion = replace(criterion, source=validate_function(criterion, folder))
         except StudyError as error:
             raise BadCriterion(str(error), kind) from None
-    return criterion if criterion.id else replace(criterion, id=_default_id(criterion))
+    return criterion if criterion.id else replace(criterion, id=default_id(criterion_fields(criterion)))
 
 
 def criterion_fields(criterion: Criterion) -> dict[str, Any]:
@@ -73,13 +77,13 @@ def slug(text: str, limit: int = 48) -> str:
     return f"{start}-{digest(text)[:4]}".lstrip("-")
 
 
-def _default_id(criterion: Criterion) -> str:
-    if criterion.kind == "python":
-        return slug(criterion.argument.rpartition(":")[2])
-    if criterion.judged:
-        return slug(criterion.argument)
-    name = f"not {criterion.kind}" if criterion.options.get("negate") else criterion.kind
-    return slug(name if criterion.argument is True else f"{name} {criterion.argument}")
+def default_id(fields: Mapping[str, Any]) -> str:
+    """The id of a criterion that is given none."""
+    kind = _kind(fields)
+    argument, prefix = fields[kind], "not " * (typed(fields.get("negate")) is True)
+    if kind in OTHER_KINDS:
+        return slug(prefix + str(fields.get("metric") or argument).rpartition(".py:")[2])
+    return slug(prefix + (kind if argument is True else f"{kind} {argument}"))
 
 
 def _kind(fields: Mapping[str, Any]) -> str:
@@ -97,7 +101,7 @@ def _kind(fields: Mapping[str, Any]) -> str:
 
 def _types(kind: str) -> dict[str, Any]:
     if kind in OTHER_KINDS:
-        return {kind: _Words, **COMMON_KEYS, **OTHER_KINDS[kind]}
+        return {kind: _Words, **COMMON_KEYS, **OTHER_KINDS[kind], "negate": bool}
     return {kind: CHECKS[kind].argument, **COMMON_KEYS, **CHECKS[kind].options, "negate": bool}
 
 

@@ -4,9 +4,11 @@ import asyncio
 import inspect
 import numbers
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from workbench.criteria import metric_script
 from workbench.criteria.check import shorten
 from workbench.criteria.checks import CUT_OFF
 from workbench.domain.cases import Case, Criterion
@@ -18,37 +20,51 @@ TIMEOUT_SECONDS = 120.0
 PARAMETERS = ("input", "expected", "variables", "case", "trace", "files")
 
 
-def validate_function(reference: str, folder: Path, given: Mapping[str, Any]) -> str:
+def validate_function(criterion: Criterion, folder: Path) -> str:
     """Refuse a function that could not be called, and return the hash of its file."""
+    reference = criterion.argument
+    if "metric" in criterion.options:
+        return metric_script.validate_script(folder / reference)
     function = load_function(reference, folder)
     try:
-        inspect.signature(function).bind("", **_keywords(function, Case("", ""), Output(""), given))
+        inspect.signature(function).bind("", **_keywords(function, criterion, Case("", ""), Output("")))
     except (TypeError, ValueError) as error:
         raise StudyError(
             f"`{reference}` cannot be called: {error}. Its first parameter takes the output's text, "
             f"and it may also name {', '.join(PARAMETERS)}, or a key of `with`."
         ) from None
-    return source_digest(reference, folder)
+    source = source_digest(reference, folder)
+    _pinned(reference, folder, source)
+    return source
 
 
 async def run_function(criterion: Criterion, case: Case, output: Output, folder: Path) -> Verdict:
     if output.cut_off:
         return Verdict(criterion.id, 0.0, CUT_OFF, output.text[-80:])
-    function = load_function(criterion.argument, folder)
-    keywords = _keywords(function, case, output, criterion.options.get("with", {}))
     try:
-        async with asyncio.timeout(TIMEOUT_SECONDS):
-            result = await call_function(function, output.text, **keywords)
+        if "metric" in criterion.options:
+            result = await call_function(metric_script.read_metric, criterion, folder, output.text)
+        else:
+            function = _pinned(criterion.argument, folder, criterion.source)
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                result = await call_function(function, output.text, **_keywords(function, criterion, case, output))
     except (Exception, SystemExit) as error:
         detail = str(error) or (f"no result in {TIMEOUT_SECONDS:g} s" if isinstance(error, TimeoutError) else "")
         return Verdict(criterion.id, None, f"{criterion.argument} raised {type(error).__name__}: {shorten(detail)}")
     return _verdict(criterion, result)
 
 
-def _keywords(function: Callable[..., Any], case: Case, output: Output, given: Mapping[str, Any]) -> dict[str, Any]:
+@cache
+def _pinned(reference: str, folder: Path, source: str) -> Callable[..., Any]:
+    """Loaded once, so that saving the file in the middle of a run does not change how the run is scored."""
+    return load_function(reference, folder)
+
+
+def _keywords(function: Callable[..., Any], criterion: Criterion, case: Case, output: Output) -> dict[str, Any]:
     values = (case.input, case.expected, dict(case.variables), case, output.trace, dict(output.files))
     wanted = list(inspect.signature(function).parameters)[1:]
-    return {name: value for name, value in zip(PARAMETERS, values, strict=True) if name in wanted} | dict(given)
+    offered = {name: value for name, value in zip(PARAMETERS, values, strict=True) if name in wanted}
+    return offered | criterion.options.get("with", {})
 
 
 def _verdict(criterion: Criterion, result: Any) -> Verdict:
@@ -63,4 +79,5 @@ def _verdict(criterion: Criterion, result: Any) -> Verdict:
         problem = f"returned {shorten(repr(result), 80)}. It should return True, False or a score from 0 to 1."
         return Verdict(criterion.id, None, f"{criterion.argument} {problem}")
     shown = score if isinstance(score, bool) else f"{float(score):.3g}"
-    return Verdict(criterion.id, float(score), str(reason or f"{criterion.argument} returned {shown}."))
+    value = 1 - float(score) if criterion.options.get("negate") else float(score)
+    return Verdict(criterion.id, value, str(reason or f"{criterion.argument} returned {shown}."))

@@ -11,25 +11,36 @@ from workbench.criteria.build import build_criterion, criterion_fields
 from workbench.criteria.checks import CHECKS
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
+from workbench.domain.errors import StudyError
 from workbench.domain.scalars import typed
 from workbench.formats import values
 from workbench.formats.documents import Fields
-from workbench.formats.files import MAX_CASES, read_bytes, read_text, visible_files
+from workbench.formats.files import MAX_CASES, read_bytes, read_text, refuse_secrets, visible_files
 
 CASE_KEYS = ("id", "input", "input_file", "expected", "tags", "criteria", "variables", "files", "replies")
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w -]*?)\s*\}\}")
-EXPECTED_QUESTION = "Does the output agree in substance with this description of what is expected? {}"
+EXPECTED_ID = "expected-output"
+
+
+def expected_criterion(expected: str) -> dict[str, str]:
+    """The criterion of a case that has only an expected answer."""
+    question = (
+        f"Does the output agree in substance with this expected answer, or description of one? {expected.strip()}"
+    )
+    return {"id": EXPECTED_ID, "judge": question, "description": "Agrees with the case's expected output."}
 
 
 @dataclass
 class CaseReader:
     folder: Path
+    skill: Path
     template: str | None = None
     draft: bool = False
     shared: tuple[Criterion, ...] = ()
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     used: set[Path] = field(default_factory=set)  # every file that the study has read
+    triggers: list[Any] = field(default_factory=list)  # trigger queries found among the cases
     _built: dict[str, Criterion] = field(default_factory=dict)
 
     def criteria(self, items: list[Any], parent: Fields) -> tuple[Criterion, ...]:
@@ -53,13 +64,35 @@ class CaseReader:
             cases.append(case)
         return tuple(cases)
 
+    @property
+    def checks_expected(self) -> bool:
+        return any(map(_needs_expected, self.shared))
+
+    def has_weight(self, criterion: Fields) -> bool:
+        """Other tools allow a weight of 0, which cannot move a score."""
+        if weightless := typed(criterion.get("weight")) == 0:
+            note = f"{Path(criterion.file).name}: assertions of weight 0 are left out."
+            self.notes += [note] * (note not in self.notes)
+        return not weightless
+
+    def scorable(self, rows: list[Fields], cure: str) -> list[Fields]:
+        """Another tool's cases, less those that nothing can score, which a note names."""
+        bare = [row for row in rows if not row["criteria"] and not row["expected"]]
+        if self.draft or self.shared or not bare:
+            return rows
+        if len(bare) == len(rows):
+            raise bare[0].error(f"this case has nothing to check. {cure}")
+        names = ", ".join(str(row["id"]) for row in bare)
+        self.notes.append(f"{Path(bare[0].file).name}: these cases have nothing to check and are left out: {names}.")
+        return [row for row in rows if row["criteria"] or row["expected"]]
+
     def _criterion(self, fields: Fields) -> Criterion:
         key = repr(fields) + repr(typed(fields))  # thousands of cases often repeat a few criteria
         if key not in self._built:
             with values.placed(fields, label=f"criterion `{fields['id']}`: " if fields.get("id") else "criterion: "):
                 self._built[key] = criterion = build_criterion(fields, self.folder)
             if criterion.kind == "python":
-                self.used.add(self.folder / criterion.argument.rpartition(":")[0])
+                self.used.add(self.folder / criterion.argument.partition(":")[0])
         return self._built[key]
 
     def _case(self, row: Fields, number: int) -> Case:
@@ -101,12 +134,12 @@ class CaseReader:
             raise row.error(f"case `{name}` repeats the study's criterion id `{min(twice)}`. {cure}", "criteria")
         criteria = self.shared + own
         for criterion in criteria:
-            if expected is None and criterion.kind in CHECKS and CHECKS[criterion.kind].needs_expected:
+            if expected is None and _needs_expected(criterion):
                 raise row.error(f"case `{name}` has no `expected`, which criterion `{criterion.id}` needs. Add it.")
         if criteria or self.draft:
             return criteria
         if expected is not None:
-            return (Criterion("expected-output", "judge", EXPECTED_QUESTION.format(expected.strip())),)
+            return (build_criterion(expected_criterion(expected)),)
         cure = "Add `criteria` to the study or the case, or draft them with `workbench draft`."
         raise row.error(f"case `{name}` has no criteria and no expected answer, so nothing can score it. {cure}")
 
@@ -115,7 +148,7 @@ class CaseReader:
             if values.first_key(row, "input"):
                 raise row.error("a case has both `input` and `input_file`. Keep one.", "input_file")
             self.used.add(path := values.path_of(row, "input_file", self.folder))
-            return (), read_text(path).strip("\n")
+            return (), read_text(refuse_secrets(path.resolve())).strip("\n")
         if not isinstance(row.get("input"), list | tuple):
             return (), "" if row.get("input") is None else values.as_text(row["input"], row, "input")
         turns = [_turn(turn, row) for turn in row["input"]]
@@ -138,19 +171,24 @@ class CaseReader:
         names, contents = [], []
         for given in values.texts_of(row, "files"):
             with values.placed(row, "files", f"case `{name}`: "):
-                path = confine(self.folder, given)
+                path = refuse_secrets(confine(self.folder, given))
                 if path == self.folder:
-                    raise row.error("`files` names the study's whole folder. Name the files that the case needs.")
+                    raise StudyError("`files` names the study's whole folder. Name the files that the case needs.")
                 names.append(path.relative_to(self.folder).as_posix())
                 if not path.exists():
                     cure = "Add it, or take it out of `files`."
                     self.problems.append(f"{row.place('files')}: case `{name}` needs {given}, which is missing. {cure}")
                     continue
-                self.used.add(path)
                 for file in visible_files(path) if path.is_dir() else [path]:
                     relative = file.relative_to(self.folder)
-                    contents.append((relative.as_posix(), digest(read_bytes(confine(self.folder, relative)))))
+                    contents.append(
+                        (relative.as_posix(), digest(read_bytes(refuse_secrets(confine(self.folder, relative)))))
+                    )
         return tuple(names), digest(contents) if contents else ""
+
+
+def _needs_expected(criterion: Criterion) -> bool:
+    return criterion.kind in CHECKS and CHECKS[criterion.kind].needs_expected
 
 
 def _criterion_mapping(item: Any, parent: Fields) -> Mapping[str, Any]:

@@ -47,8 +47,10 @@ def read_document(path: Path) -> Any:
 def parse_json(text: str, file: Path | str, line: int | None = None) -> Any:
     """One JSON value. `line` is its line, when it is one of many in the file."""
 
+    lines = _object_lines(text)
+
     def fields(pairs: list[tuple[str, Any]]) -> Fields:
-        mapping = Fields(pairs, file, line)
+        mapping = Fields(pairs, file, line or next(lines, None))
         if len(mapping) < len(pairs):
             keys = [key for key, _ in pairs]
             twice = next(key for index, key in enumerate(keys) if key in keys[:index])
@@ -72,6 +74,21 @@ def parse_json(text: str, file: Path | str, line: int | None = None) -> Any:
     if re.search(r"\\u[dD][89a-fA-F]", text) and re.search("[\ud800-\udfff]", json.dumps(value, ensure_ascii=False)):
         raise Fields((), file, line).error("a \\ud800-style escape is half of a character. Remove or complete it.")
     return value
+
+
+def _object_lines(text: str) -> Iterator[int]:
+    """The line that each JSON object opens on, in the order that they close, which is the decoder's order."""
+    opened, line, position = [], 1, 0
+    for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"|[{}]', text):
+        if token[0] == "{":
+            line, position = line + text.count("\n", position, token.start()), token.start()
+            opened.append(line)
+        elif token[0] == "}":
+            yield opened.pop()
+
+
+def parse_json_lines(text: str, file: Path) -> list[Any]:
+    return [parse_json(line, file, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
 
 
 def _children(value: Any) -> Any:

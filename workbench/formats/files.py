@@ -6,7 +6,7 @@ from workbench.domain.errors import StudyError
 
 MAX_FILE_BYTES = 50_000_000
 MAX_SKILL_BYTES = 2_000_000  # the skill's file, and each reference file
-MAX_FOLDER_FILES = 5_000
+MAX_FOLDER_FILES = 20_000
 MAX_DEPTH = 64
 MAX_VALUES = 5_000_000  # in one file, with every YAML alias written out
 MAX_CASES = 100_000
@@ -41,6 +41,13 @@ def read_exact_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """The text with no byte-order mark and with \\n line ends."""
     return read_exact_text(path, limit).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def refuse_secrets(path: Path) -> Path:
+    """No eval file may have a study's keys sent to a model."""
+    if path.name.lower() == ".env":
+        raise StudyError(f"{path.name} holds keys, so no case may use it. Give the fixture another name.")
+    return path
 
 
 def visible_files(folder: Path) -> list[Path]:

@@ -1,26 +1,30 @@
 """Loads a study from study.yaml, or from the other tool's files that stand in for it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from workbench.confine import OutsideFolder, confine
+from workbench.domain.cases import Case, TriggerQuery
 from workbench.domain.edits import Edit, EditDoesNotApply
 from workbench.domain.scalars import is_null
 from workbench.domain.settings import Settings
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
-from workbench.formats import values
+from workbench.formats import evals, prose, values
 from workbench.formats.cases import CaseReader
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import read_text
 from workbench.formats.settings import read_settings
-from workbench.formats.skill_file import read_skill, specification_notes
-from workbench.formats.sources import case_rows, open_study
-from workbench.formats.triggers import read_triggers
+from workbench.formats.skill_file import read_skill, skill_file, specification_notes
+from workbench.formats.sources import file_rows, given_rows, open_study
+from workbench.formats.triggers import read_trigger_file, read_triggers
 
 CONTENT_KEYS = ("skill", "cases", "criteria", "template", "judge_instructions", "first_edits", "triggers")
 EDIT_KEYS = ("find", "replace", "criterion", "hypothesis")
+_RESOURCE_FOLDERS = ("references", "assets", "scripts")
 
 
 def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: bool = False) -> StudySpec:
@@ -29,30 +33,36 @@ def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: 
     `overrides` replace top-level keys, except `models`, which is replaced role by role. None overrides nothing.
     """
     given = Fields({key: value for key, value in (overrides or {}).items() if value is not None}, "The arguments")
-    study, folder, notes = open_study(Path(path).expanduser())
+    opened = open_study(Path(path).expanduser())
+    study, folder, notes = opened.study, opened.folder, opened.notes
     for fields in (study, given):
         values.refuse_unknown(fields, [*CONTENT_KEYS, *Settings.model_fields], "the study")
     keys = _Keys(study, given, folder)
-    if draft:
-        for key in ("cases", "criteria", "triggers"):
-            if keys.names_file(key) and keys.lacks_file(key):
-                del study[key]
+    for key in ("cases", "criteria", "triggers") if draft else ():
+        keys.forget_missing_file(key)
     settings = read_settings(study, given, folder)
     if not keys.has("skill"):
-        raise study.error("the study names no skill. Add `skill:` with its Markdown file or its folder.")
-    skill_path = keys.path("skill")
+        raise study.error("no skill is named. In study.yaml, add `skill:` with its Markdown file or its folder.")
+    named = keys.path("skill")
+    with values.placed(keys.source("skill"), "skill"):
+        skill_path = skill_file(named)
+    skill_folder = skill_path.parent if skill_path.name.lower() == "skill.md" and not opened.skill_alone else None
 
-    reader = CaseReader(folder, values.text_of(keys.source("template"), "template"), draft, notes=notes)
+    reader = CaseReader(folder, skill_path, values.text_of(keys.source("template"), "template"), draft, notes=notes)
     reader.shared = reader.criteria(keys.items("criteria"), keys.source("criteria"))
-    source = keys.source("cases")
-    cases = reader.cases(case_rows(keys.path("cases") if keys.names_file("cases") else None, source, reader))
-    triggers = read_triggers(keys.items("triggers", whole=True), keys.source("triggers"))
+    cases = _cases(keys, reader, skill_folder)
+    triggers = _triggers(keys, reader, skill_folder)
     if not cases and not draft:
-        raise source.error("the study has no cases. Add at least one under `cases`, with an `input`.", "cases")
+        cure = "List them under `cases` in study.yaml, or in the skill's evals/evals.json."
+        missing = keys.source("cases").error(f"there are no cases. {cure}", "cases")
+        if not triggers:
+            raise missing
+        reader.problems.append(str(missing))
 
     instructions = read_text(keys.path("judge_instructions")) if keys.has("judge_instructions") else None
-    withheld = {Path(study.file), *keys.used, *reader.used} - {skill_path, *skill_path.parents}
-    skill = read_skill(skill_path, withheld=withheld)
+    first_edits = _first_edits(keys)
+    withheld = {Path(study.file), *keys.used, *reader.used, *_named_files(settings.model_dump(), folder)}
+    skill = read_skill(skill_path, withheld=withheld - {skill_path, *skill_path.parents}, alone=opened.skill_alone)
     return StudySpec(
         path=Path(study.file),
         folder=folder,
@@ -60,9 +70,9 @@ def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: 
         cases=cases,
         settings=settings,
         judge_instructions=instructions,
-        first_edits=_first_edits(keys, skill, notes),
+        first_edits=first_edits,
         trigger_queries=triggers,
-        notes=(*specification_notes(skill), *reader.notes),
+        notes=(*specification_notes(skill), *notes, *_edit_notes(first_edits, skill)),
         problems=tuple(reader.problems),
     )
 
@@ -83,42 +93,82 @@ class _Keys:
     def names_file(self, key: str) -> bool:
         return self.has(key) and isinstance(self.source(key)[key], str | PathLike)
 
-    def lacks_file(self, key: str) -> bool:
-        return key not in self.given and not (self.folder / self.study[key]).exists()
+    def forget_missing_file(self, key: str) -> None:
+        if key not in self.given and self.names_file(key) and not values.exists(self.folder / self.study[key]):
+            del self.study[key]
 
     def path(self, key: str) -> Path:
         """A path among the arguments is tried from the working folder first."""
-        from_here = key in self.given and self.names_file(key) and Path(self.given[key]).exists()
-        self.used.add(path := values.path_of(self.source(key), key, Path.cwd() if from_here else self.folder))
+        from_here = key in self.given and self.names_file(key) and values.exists(Path(self.given[key]))
+        path = values.path_of(self.source(key), key, Path.cwd() if from_here else self.folder)
+        self.used.add(path.resolve())
         return path
 
-    def items(self, key: str, *, whole: bool = False) -> Any:
+    def items(self, key: str) -> list[Any]:
         """A list given in place or in a file, where it may sit under the same key."""
         source = self.source(key)
         if self.names_file(key):
             document = read_document(path := self.path(key))
             source = document if isinstance(document, Fields) and key in document else Fields({key: document}, path)
-        return source.get(key) if whole else values.list_of(source, key)
+            values.refuse_unknown(source, [key], f"a file of {key}")
+        return values.list_of(source, key)
 
 
-def _first_edits(keys: _Keys, skill: Skill, notes: list[str]) -> tuple[Edit, ...]:
-    source = keys.source("first_edits")
-    items = [_edit_fields(item) for item in keys.items("first_edits")]
+def _cases(keys: _Keys, reader: CaseReader, skill_folder: Path | None) -> tuple[Case, ...]:
+    file = keys.path("cases") if keys.names_file("cases") else None
+    if skill_folder and not keys.has("cases"):
+        file = evals.find_evals(skill_folder)
+    cases = reader.cases(file_rows(file, reader) if file else given_rows(keys.source("cases"), reader))
+    cases = prose.with_approved(cases, Path(keys.study.file).parent / prose.APPROVED_FILE)
+    if offers := prose.offers(cases):
+        example = f'such as "{offers[0].prose}"'
+        reader.notes.append(
+            f"Code could check {len(offers)} of the judge's criteria, {example}. See `workbench exact`."
+        )
+    return cases
+
+
+def _triggers(keys: _Keys, reader: CaseReader, skill_folder: Path | None) -> tuple[TriggerQuery, ...]:
+    source = keys.source("triggers")
+    if keys.has("triggers") and not keys.names_file("triggers"):
+        return read_triggers(source["triggers"], source)
+    files = [keys.path("triggers")] if keys.has("triggers") else evals.find_trigger_files(skill_folder)
+    found = [read_trigger_file(file) for file in files]
+    return read_triggers([*found, *([] if keys.has("triggers") else reader.triggers)], source)
+
+
+def _named_files(setting: Any, folder: Path) -> Iterator[Path]:
+    """The files that settings name, such as a tool's table, unless they are among a skill's own resources."""
+    if isinstance(setting, dict | list | tuple):
+        for item in setting.values() if isinstance(setting, dict) else setting:
+            yield from _named_files(item, folder)
+    elif isinstance(setting, str):
+        with suppress(OutsideFolder):
+            path = confine(folder, setting.partition(":")[0])
+            if path.is_file() and path.relative_to(folder).parts[0] not in _RESOURCE_FOLDERS:
+                yield path
+
+
+def _first_edits(keys: _Keys) -> tuple[Edit, ...]:
+    items = [
+        {key: getattr(item, key) for key in EDIT_KEYS} if isinstance(item, Edit) else item
+        for item in keys.items("first_edits")
+    ]
+    source = keys.source("first_edits").adopt({"first_edits": items}, "first_edits")
     edits = []
-    for fields in values.mappings_of(source.adopt({"first_edits": items}), "first_edits", "{find: old, replace: new}"):
+    for fields in values.mappings_of(source, "first_edits", "{find: old, replace: new}"):
         values.refuse_unknown(fields, EDIT_KEYS, "an edit")
         find, new, criterion, hypothesis = (values.text_of(fields, key) or "" for key in EDIT_KEYS)
         if find == new:
             raise fields.error("this edit changes nothing. Give it `replace`, and `find` unless it adds text.")
-        edit = Edit(find, new, criterion, hypothesis)
-        try:
-            edit.apply(skill.body)
-        except EditDoesNotApply as error:
-            # A note, since a study has to stay usable once the version with this edit is promoted.
-            notes.append(f"{fields.place('find')}: this edit does not apply, as {error} in {skill.path.name}.")
-        edits.append(edit)
+        edits.append(Edit(find, new, criterion, hypothesis))
     return tuple(edits)
 
 
-def _edit_fields(item: Any) -> Any:
-    return {key: getattr(item, key) for key in EDIT_KEYS} if isinstance(item, Edit) else item
+def _edit_notes(edits: tuple[Edit, ...], skill: Skill) -> Iterator[str]:
+    """Only notes, since a study has to stay usable once the version with its edits is promoted."""
+    for number, edit in enumerate(edits, 1):
+        try:
+            edit.apply(skill.body)
+        except EditDoesNotApply as error:
+            yield f"Edit {number} of `first_edits` does not apply to {skill.path.name}: {error}."

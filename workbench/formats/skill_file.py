@@ -16,11 +16,12 @@ SPECIFIED_KEYS = ("name", "description", "license", "compatibility", "metadata",
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
 _ADVISED_LINES = 500
 # What a skill is tested with, which its model must never read.
-_TEST_FOLDER = re.compile(r"evals?|evaluations?|tests?|cases|runs|.*-workspace")
+_TEST_FOLDER = re.compile(r"evals?|evaluations?|tests?|notebooks|.*-workspace")
 _TEST_FILE = re.compile(
-    r"(study|cases|criteria|triggers?|grading|benchmark|promptfooconfig|tests|(.*[-_.])?evals?)([-_.].*)?"
+    r"(study|cases|criteria|triggers?|grading|benchmark|exact|promptfooconfig|tests|(.*[-_.])?evals?)([-_.].*)?"
     r"\.(ya?ml|jsonl?|[ct]sv)|.*\.env|skill[-.].*\.(md|diff)"
 )
+_PAPERWORK = re.compile(r"(licen[cs]e|notice|copying|readme|changelog|contributing)([-_.].*)?", re.IGNORECASE)
 
 
 def find_file(folder: Path, *names: str) -> Path | None:
@@ -30,15 +31,18 @@ def find_file(folder: Path, *names: str) -> Path | None:
     return next((present[name.lower()] for name in names if name.lower() in present), None)
 
 
-def read_skill(path: Path, *, withheld: Collection[Path] = ()) -> Skill:
-    """`withheld` are a study's own files and folders, which are never references."""
-    path = Path(path).absolute()
-    if path.is_dir():
-        if not (file := find_file(path, "SKILL.md")):
-            raise StudyError(f"{path} has no SKILL.md. Name the skill's Markdown file, or a folder with SKILL.md.")
-        path = file
-    path = path.parent.resolve() / path.name
+def skill_file(path: Path) -> Path:
+    """The Markdown file of a skill that is named by that file or by its folder."""
+    if not (file := find_file(path, "SKILL.md") if path.is_dir() else path):
+        raise StudyError(f"{path} has no SKILL.md. Name the skill's Markdown file, or a folder with SKILL.md.")
+    return file.absolute().parent.resolve() / file.name
+
+
+def read_skill(path: Path, *, withheld: Collection[Path] = (), alone: bool = False) -> Skill:
+    """`withheld` are a study's own files and folders, which are never references. A skill `alone` has none."""
+    path = skill_file(Path(path))
     skill = Skill.from_text(path, read_exact_text(path, MAX_SKILL_BYTES))
+    skill = replace(skill, folder=None) if alone else skill
     front = front_matter(skill)[0]
     name, description = (
         str(value).strip() if isinstance(value := front.get(key), str) else "" for key in ("name", "description")
@@ -102,7 +106,8 @@ def _references(skill: Skill, withheld: set[Path]) -> dict[str, str]:
         try:
             real = confine(folder, file.relative_to(folder))
             private = _is_private(file.relative_to(folder)) or _is_private(real.relative_to(folder))
-            if not private and file != skill.path and withheld.isdisjoint([real, *real.parents]):
+            paperwork = file.parent == folder and _PAPERWORK.fullmatch(file.name) and file.name not in skill.body
+            if not private and not paperwork and file != skill.path and withheld.isdisjoint([real, *real.parents]):
                 references[file.relative_to(folder).as_posix()] = read_text(real, MAX_SKILL_BYTES)
         except StudyError:
             continue  # an image, a huge file or a link that leads out is nothing for a model to read
@@ -111,6 +116,6 @@ def _references(skill: Skill, withheld: set[Path]) -> dict[str, str]:
 
 def _is_private(relative: Path) -> bool:
     first, *rest = (part.lower() for part in relative.parts)
-    if any(part.startswith(".") or part == "evals" for part in (first, *rest)) or relative.suffix == ".env":
+    if any(part.startswith(".") or part in ("evals", "runs") for part in (first, *rest)) or relative.suffix == ".env":
         return True
     return bool(_TEST_FOLDER.fullmatch(first) if rest else _TEST_FILE.fullmatch(first))

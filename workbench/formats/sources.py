@@ -1,32 +1,137 @@
-"""Decides what kind of file holds a study or its cases."""
+"""Decides what kind of file holds a study or its cases, and hands it to that kind's reader."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from workbench.confine import confine
 from workbench.domain.errors import StudyError
-from workbench.formats import values
-from workbench.formats.cases import CaseReader
-from workbench.formats.documents import Fields, parse_json, read_document
-from workbench.formats.files import read_text
+from workbench.formats import autoevaluation, evals, promptfoo, values
+from workbench.formats.cases import CASE_KEYS, CaseReader
+from workbench.formats.documents import Fields, parse_json_lines, read_document
+from workbench.formats.files import read_text, visible_files
+from workbench.formats.records import OTHER_NAMES, frame_records, is_case_column, record_rows
 from workbench.formats.skill_file import find_file
+from workbench.formats.tables import TABLE_SUFFIXES, read_table
+
+STUDY_FILES = ("study.yaml", "study.yml")
+_OTHER_FILES = ("promptfooconfig.yaml", "promptfooconfig.yml", "promptfooconfig.json", "config.yaml", "config.yml")
+_DOCUMENTS = (".yaml", ".yml", ".json")
+_JSON_LINES = (".jsonl", ".ndjson")
+_NOT_A_STUDY = (
+    "A study is a folder with study.yaml, a skill folder with evals/evals.json, or an AutoEvaluation or promptfoo "
+    "configuration. Make one with `workbench init`."
+)
 
 
-def open_study(path: Path) -> tuple[Fields, Path, list[str]]:
-    file = find_file(path, "study.yaml", "study.yml") if path.is_dir() else path
-    if file is None:
-        raise StudyError(f"{path} has no study.yaml. Make one with `workbench init`.")
-    file = file.parent.resolve() / file.name
-    if not isinstance(study := read_document(file), Fields):
-        raise StudyError(f"{file} is not a study. It needs the keys `skill`, `cases` and `criteria`.")
-    return study, file.parent, []
+@dataclass
+class Opened:
+    study: Fields  # in a study file's own keys, whatever it was read from
+    folder: Path
+    notes: list[str] = field(default_factory=list)
+    skill_alone: bool = False  # the files beside the skill are another tool's project, not its references
 
 
-def case_rows(path: Path | None, source: Fields, reader: CaseReader) -> list[Fields]:
-    if path and path.suffix == ".jsonl":
-        lines = enumerate(read_text(path).split("\n"), 1)
-        return [parse_json(line, path, number) for number, line in lines if line.strip()]
-    if path:
-        document = read_document(path)
-        source = document if isinstance(document, Fields) else Fields({"cases": document}, path)
+def open_study(path: Path) -> Opened:
+    if not path.exists():
+        raise StudyError(f"{path} does not exist. {_NOT_A_STUDY}")
+    file = _study_file(path.resolve()) if path.is_dir() else path.parent.resolve() / path.name
+    folder = file.parent
+    if file.suffix.lower() in (".md", ".markdown", ".txt"):
+        return Opened(Fields({"skill": file}, file), folder)
+    root = folder.parent if folder.name.lower() == "evals" else folder
+    document = read_document(file) if file.suffix.lower() in _DOCUMENTS else None
+    names_skill = isinstance(document, Fields) and "skill" in document and "evals" not in (*document, file.stem.lower())
+    if file.name.lower() in STUDY_FILES or names_skill:
+        if not isinstance(document, Fields):
+            raise StudyError(f"{file} holds no keys. A study needs `skill`, `cases` and `criteria`.")
+        return Opened(document, folder)
+    if autoevaluation.looks_like_autoevaluation(document):
+        notes: list[str] = []
+        return Opened(autoevaluation.as_study(document, folder, notes), folder, notes, skill_alone=True)
+    if skill := find_file(root, "SKILL.md"):
+        return Opened(Fields({"skill": skill, "cases": file}, file), root)
+    if promptfoo.looks_like_promptfoo(document, []) and isinstance(document, Fields):
+        return Opened(Fields({"skill": promptfoo.prompt_file(document, folder), "cases": file}, file), folder)
+    if isinstance(document, Fields) and not {"evals", "tests"} & set(document):
+        return Opened(document, folder)
+    return Opened(Fields({"cases": file}, file), root)
+
+
+def _study_file(folder: Path) -> Path:
+    skill = find_file(folder, "SKILL.md")
+    if file := find_file(folder, *STUDY_FILES) or (skill and evals.find_evals(folder)):
+        return file
+    for name in _OTHER_FILES:
+        file = find_file(folder, name)
+        if file and (name.startswith("promptfoo") or autoevaluation.looks_like_autoevaluation(read_document(file))):
+            return file
+    if skill:
+        return skill
+    raise StudyError(f"{folder} has no study.yaml and no SKILL.md. {_NOT_A_STUDY}")
+
+
+def given_rows(source: Fields, reader: CaseReader) -> list[Fields]:
+    """The cases that a study lists in place, or that Python gives as a list or a DataFrame."""
+    if hasattr(source.get("cases"), "columns"):
+        return _table_rows(frame_records(source["cases"], source), reader.folder / "DataFrame", reader)
     items = values.list_of(source, "cases")
     return [source.adopt(item if isinstance(item, Mapping) else {"input": item}, "cases") for item in items]
+
+
+def file_rows(path: Path, reader: CaseReader) -> list[Fields]:
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        return _folder_rows(path, reader)
+    if suffix in TABLE_SUFFIXES:
+        return _table_rows(
+            read_table(path, lambda name: is_case_column(name, reader.template), reader.notes), path, reader
+        )
+    if suffix in _JSON_LINES:
+        return _document_rows(parse_json_lines(read_text(path), path), path, reader)
+    if suffix in _DOCUMENTS:
+        return _document_rows(read_document(path), path, reader)
+    kinds = ", ".join((*_DOCUMENTS, _JSON_LINES[0], ".csv", ".tsv", ".xlsx"))
+    raise StudyError(f"{path}: cases cannot be read from this kind of file. Save it as one of {kinds}.")
+
+
+def _table_rows(records: list[Fields], path: Path, reader: CaseReader) -> list[Fields]:
+    if promptfoo.looks_like_promptfoo(None, records[:1]):
+        return promptfoo.promptfoo_rows(records, path, reader)
+    return record_rows(records, reader)
+
+
+def _document_rows(document: Any, path: Path, reader: CaseReader) -> list[Fields]:
+    if promptfoo.looks_like_promptfoo(document, []):
+        return promptfoo.promptfoo_rows(document, path, reader)
+    records = evals.entries(document, path)
+    if promptfoo.looks_like_promptfoo(None, records):
+        return promptfoo.promptfoo_rows(document, path, reader)
+    keys = {key for record in records for key in record}
+    is_skills_own = path.stem.lower() == "evals" or (isinstance(document, Fields) and "evals" in document)
+    if is_skills_own or evals.looks_like_evals(records) or (path.name.lower() == "prompts.json" and "prompt" in keys):
+        return evals.eval_rows(document, records, path, reader)
+    if isinstance(document, Fields) and "cases" in document:
+        values.refuse_unknown(document, ("cases",), "a file of cases")
+    is_own_yaml = path.suffix.lower() in (".yaml", ".yml") and keys.isdisjoint(OTHER_NAMES["input"][1:])
+    if keys <= set(CASE_KEYS) or (is_own_yaml and not keys.isdisjoint(("input", "input_file", "variables"))):
+        return records
+    return record_rows(records, reader, typed_by_hand=True)
+
+
+def _folder_rows(folder: Path, reader: CaseReader) -> list[Fields]:
+    """A case for each file. NAME.expected.txt holds the expected answer for NAME.txt."""
+    files = [file for file in visible_files(folder) if file.stem.lower() != "readme"]
+    names = {file: file.relative_to(folder).with_suffix("").as_posix() for file in files}
+    answers = {name[: -len(".expected")]: file for file, name in names.items() if name.lower().endswith(".expected")}
+    if orphans := set(answers) - set(names.values()):
+        raise StudyError(f"{answers[min(orphans)]} is the answer to no input. Add {min(orphans)}.txt beside it.")
+    rows = []
+    for file, name in names.items():
+        if not name.lower().endswith(".expected"):
+            text, answer = (
+                each and read_text(confine(folder, each.absolute())).strip("\n") for each in (file, answers.get(name))
+            )
+            rows.append(Fields({"id": name, "input": text, "expected": answer}, file))
+    return rows

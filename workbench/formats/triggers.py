@@ -1,11 +1,15 @@
 """Reads the queries that should and should not make an agent pick the skill."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from workbench.domain.cases import TriggerQuery
+from workbench.domain.scalars import is_null
 from workbench.formats import values
-from workbench.formats.documents import Fields
+from workbench.formats.documents import Fields, parse_json_lines, read_document
+from workbench.formats.files import read_text
+from workbench.formats.tables import TABLE_SUFFIXES, plain_name, read_table
 
 _QUERY_KEYS = ("query", "prompt", "input", "text")
 _LISTS = {
@@ -25,12 +29,21 @@ def read_triggers(value: Any, parent: Fields) -> tuple[TriggerQuery, ...]:
     return tuple(TriggerQuery(query, answer) for query, answer in answers.items())
 
 
+def read_trigger_file(path: Path) -> tuple[TriggerQuery, ...]:
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        rows = read_table(path, lambda name: plain_name(name) in (*_QUERY_KEYS, "should_trigger"))
+        document = [row.adopt({plain_name(name): cell for name, cell in row.items()}) for row in rows]
+    else:
+        document = parse_json_lines(read_text(path), path) if path.suffix == ".jsonl" else read_document(path)
+    return read_triggers(document, Fields((), path))
+
+
 def _queries(value: Any, parent: Fields) -> list[TriggerQuery]:
     if isinstance(value, TriggerQuery):
         return [value]
     if isinstance(value, list | tuple):
         return [query for item in value for query in _queries(item, parent)]
-    if values.is_null(value):
+    if is_null(value):
         return []
     if not isinstance(value, Mapping):
         raise parent.error(f"a trigger query does not say whether it should trigger. {_SHAPE}", "triggers")

@@ -1,14 +1,15 @@
 """Takes a value of the wanted shape from a mapping, or says where and how it is wrong."""
 
+import json
+import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from workbench.confine import confine
 from workbench.domain.errors import StudyError
-from workbench.domain.scalars import is_null, suggestion
+from workbench.domain.scalars import is_null, suggestion, typed
 from workbench.formats.documents import Fields
 
 
@@ -22,7 +23,7 @@ def refuse_unknown(fields: Fields, known: Collection[str], what: str) -> None:
 def as_text(value: Any, fields: Fields, key: str) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, str | int | float | PathLike):
+    if isinstance(value, str | int | float | os.PathLike):
         return str(value)
     raise fields.error(f"`{key}` should be text. Put it in quotes if it holds a colon or starts with [ or {{.", key)
 
@@ -66,11 +67,16 @@ def path_of(fields: Fields, key: str, folder: Path, *, confined: bool = False, n
     with placed(fields, key):
         try:
             path = confine(folder, name) if confined else folder / Path(name.replace("\\", "/")).expanduser()
-            if name.strip() and path.exists():
+            if name.strip() and exists(path):
                 return path
-        except (OSError, RuntimeError):
+        except RuntimeError:  # ~name is nobody's home folder
             pass
         raise StudyError(f"`{key}` names `{name[:200]}`, which does not exist. Paths are relative to {folder}.")
+
+
+def exists(path: Path) -> bool:
+    """False too for a name that no file could have."""
+    return os.path.exists(path)  # noqa: PTH110
 
 
 @contextmanager
@@ -80,3 +86,12 @@ def placed(fields: Fields, key: str | None = None, label: str = "") -> Iterator[
         yield
     except StudyError as error:
         raise fields.error(f"{label}{error}", getattr(error, "key", None) or key) from None
+
+
+def as_written(value: Any) -> str:
+    """Text as it is, and anything else as JSON."""
+    return str(value) if isinstance(value, str) else json.dumps(typed(value), ensure_ascii=False, default=str)
+
+
+def keys_found(fields: Mapping[str, Any]) -> str:
+    return ", ".join(f"`{str(key)[:40]}`" for key in list(fields)[:30]) or "none"

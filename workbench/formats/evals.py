@@ -1,0 +1,232 @@
+"""Reads a skill's evals.json, in skill-creator's shape and the many near it."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from workbench.confine import OutsideFolder, confine
+from workbench.criteria.checks import CHECKS
+from workbench.domain.errors import StudyError
+from workbench.domain.scalars import is_null
+from workbench.formats import assertions, values
+from workbench.formats.cases import CaseReader, expected_criterion
+from workbench.formats.documents import Fields
+from workbench.formats.records import OTHER_NAMES
+from workbench.formats.skill_file import find_file
+from workbench.formats.tables import plain_name
+
+CONTAINERS = ("evals", "cases", "tests", "test_cases", "evaluations", "scenarios", "prompts", "tasks", "examples")
+ASSERTION_KEYS = (
+    *("assertions", "expectations", "expected_behavior", "expected_behaviors", "expected_behaviour"),
+    *("expected_behaviours", "criteria", "success_criteria", "checks", "rubric"),
+)
+_INPUT_KEYS = (*OTHER_NAMES["input"], "messages", "turns", "conversation")
+_TAG_KEYS = ("tags", "tag", "category", "genre", "case_set", "split", "difficulty")
+_FILE_KEYS = ("files", "input_files", "fixtures")
+_TRIGGER_KEYS = (
+    "triggers",
+    "trigger_evals",
+    "trigger_queries",
+    "trigger_tests",
+    "should_trigger",
+    "should_not_trigger",
+)
+_LABELS = (
+    "name",
+    "title",
+    "description",
+    "notes",
+    "skill",
+    "skills",
+    "skill_name",
+    "version",
+    "schema_version",
+    "schema",
+)
+_READ = {*_INPUT_KEYS, *OTHER_NAMES["id"], *OTHER_NAMES["expected"], *ASSERTION_KEYS, *_TAG_KEYS, *_FILE_KEYS, *_LABELS}
+
+
+def find_evals(skill_folder: Path) -> Path | None:
+    names = ("evals.json", "evals.yaml", "evals.yml", "evals.jsonl")
+    found = find_file(find_file(skill_folder, "evals") or skill_folder, *names) or find_file(skill_folder, *names)
+    if found:
+        confine(skill_folder, found)  # refuses a link that leads out
+    return found
+
+
+def find_trigger_files(skill_folder: Path | None) -> list[Path]:
+    if not skill_folder or not (folder := find_file(skill_folder, "evals")) or not folder.is_dir():
+        return []
+    files = sorted(folder.iterdir())
+    named = [
+        file for file in files if re.fullmatch(r"(?!\.).*(trigger|eval[-_]queries).*\.(json|ya?ml)", file.name.lower())
+    ]
+    return [confine(skill_folder, file) for file in named if "result" not in file.name.lower()]
+
+
+def looks_like_evals(records: list[Fields]) -> bool:
+    marks = {*ASSERTION_KEYS, "messages", "turns"} - {"criteria", "rubric"}
+    return any(plain_name(key) in marks for record in records for key in record)
+
+
+def entries(document: Any, path: Path) -> list[Fields]:
+    """The cases of a document: its list, the list under a known key, or the one case that it is."""
+    holder = Fields({"cases": document}, path)
+    if isinstance(document, Fields):
+        if keys := [
+            key for key in document if plain_name(key) in CONTAINERS and isinstance(document[key], list | dict)
+        ]:
+            holder = document.adopt({"cases": [item for key in keys for item in _listed(document[key])]}, keys[0])
+        elif any(plain_name(key) in CONTAINERS for key in document):
+            return []
+        elif not any(plain_name(key) in (*_INPUT_KEYS, "vars", "input_file") for key in document):
+            cure = "Put the cases in a list under `evals` or `cases`, each with its request under `prompt` or `input`."
+            raise StudyError(f"{path}: no list of cases is among its keys, {values.keys_found(document)}. {cure}")
+    elif document is not None and not isinstance(document, list):
+        raise StudyError(f"{path} holds no list of cases. Write each as a list item, such as `- input: text`.")
+    return [
+        holder.adopt(item if isinstance(item, Mapping) else {"input": item}) for item in values.list_of(holder, "cases")
+    ]
+
+
+def _listed(cases: Any) -> list[Any]:
+    """Cases may be keyed by their ids."""
+    if isinstance(cases, list):
+        return cases
+    return [
+        cases.adopt({"id": name, **(case if isinstance(case, dict) else {"input": case})}, name)
+        for name, case in cases.items()
+    ]
+
+
+def eval_rows(document: Any, records: list[Fields], path: Path, reader: CaseReader) -> list[Fields]:
+    unread: dict[str, None] = {}
+    judged_types: set[str] = set()
+    if isinstance(document, Fields) and not any(record is document for record in records):
+        if triggers := {key: document[key] for key in document if key in _TRIGGER_KEYS}:
+            lists = {key: triggers.pop(key) for key in list(triggers) if key.startswith("should")}
+            reader.triggers += [*triggers.values(), *([document.adopt(lists)] if lists else [])]
+        unread |= dict.fromkeys(
+            key for key in document if plain_name(key) not in (*CONTAINERS, *_LABELS, *_TRIGGER_KEYS)
+        )
+    rows, names = [], [str(record.get("name")) for record in records]
+    for number, record in enumerate(records, 1):
+        case = Fields({plain_name(key): value for key, value in record.items()}, record.file, record.line)
+        row = _row(case, path, reader, judged_types, unread)
+        if not row["id"]:
+            row["id"] = case["name"] if case.get("name") and len(set(names)) == len(names) else f"case-{number}"
+        if "should_trigger" in case:
+            reader.triggers.append(case.adopt({"query": row["input"], "should_trigger": case["should_trigger"]}))
+            if not row["criteria"]:
+                continue
+        rows.append(row)
+    if unread:
+        cure = "To have one checked, move its text into `assertions`; to have it sent, into `prompt`."
+        reader.notes.append(f"{path.name}: these keys are not used: {', '.join(unread)}. {cure}")
+    if judged_types:
+        reader.notes.append(
+            f"{path.name}: no code check fits {', '.join(sorted(judged_types))}, so the judge takes them."
+        )
+    found = f"Its keys are {values.keys_found(records[0])}. " if records else ""
+    return reader.scorable(rows, f"{found}Put what to check under `assertions`, or the answer under `expected_output`.")
+
+
+def _row(case: Fields, path: Path, reader: CaseReader, judged_types: set[str], unread: dict[str, None]) -> Fields:
+    items, expected = [], []
+    for key, value in case.items():
+        if is_null(value) or value in ("", [], {}):
+            continue
+        if key in OTHER_NAMES["expected"] or (key.startswith("expected_behavio") and not isinstance(value, list)):
+            if isinstance(value, dict) and all(map(assertions.known_type, value)):
+                items += _assertion_items(value)
+            else:
+                expected.append(_expected_text(value))
+        elif key in ASSERTION_KEYS:
+            items += _assertion_items(value)
+        elif re.match(r"(must|should|expected)_(not_)?(contain|match)", key) and assertions.known_type(key):
+            items.append({"type": key, "value": value})
+        elif key not in _READ and key != "should_trigger":
+            unread[key] = None
+    unread |= {
+        f"{key} (of an assertion)": None
+        for item in items
+        if isinstance(item, dict)
+        for key in item
+        if key not in assertions.READ_KEYS and key not in CHECKS
+    }
+    criteria = [assertions.translate(item, case, judged_types) for item in items if item != ""]
+    criteria = [criterion for criterion in criteria if reader.has_weight(criterion)]
+    answer = "\n\n".join(expected).strip()
+    if answer and not criteria and not reader.checks_expected:
+        criteria = [case.adopt(expected_criterion(answer))]
+    files, pasted = _files(case, path, reader)
+    return case.adopt(
+        {
+            "id": case.get(values.first_key(case, *OTHER_NAMES["id"]) or ""),
+            "input": _input(case, pasted),
+            "expected": answer or None,
+            "tags": [tag for key in _TAG_KEYS for tag in values.list_of(case, key) if isinstance(tag, str) and tag],
+            "criteria": assertions.with_distinct_ids(criteria, {criterion.id for criterion in reader.shared}),
+            "files": files,
+        }
+    )
+
+
+def _expected_text(value: Any) -> str:
+    is_list = isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return "\n".join(f"- {item}" for item in value) if is_list else values.as_written(value)
+
+
+def _assertion_items(value: Any) -> list[Any]:
+    """A list of assertions, one alone, or several keyed by their type or their name."""
+    if isinstance(value, list):
+        return [item for item in value if not is_null(item)]
+    if not isinstance(value, dict) or not assertions.READ_KEYS.isdisjoint(set(value) - {"regex", "keywords"}):
+        return [value]
+    return [
+        {"type": name, "value": item}
+        if assertions.known_type(name)
+        else {"id": name, "text": item}
+        if isinstance(item, str)
+        else {name: item}
+        for name, item in value.items()
+    ]
+
+
+def _input(case: Fields, pasted: list[str]) -> Any:
+    parts = [
+        case[key] for key in case if key in _INPUT_KEYS and not is_null(case[key]) and case[key] not in ("", [], {})
+    ]
+    if not parts:
+        cure = "Rename the key that holds the request to `prompt`."
+        raise case.error(f"this case has no request. Its keys are {values.keys_found(case)}. {cure}")
+    if len(parts) == 1 and isinstance(parts[0], list) and not pasted:
+        return parts[0]
+    return "\n\n".join([*map(values.as_written, parts), *pasted])
+
+
+def _files(case: Fields, path: Path, reader: CaseReader) -> tuple[list[str], list[str]]:
+    """Fixtures by their path from the study's folder, and those whose content is in the eval file itself."""
+    names, pasted = [], []
+    items = [item for key in _FILE_KEYS for item in values.list_of(case, key)]
+    for item in items:
+        if isinstance(item, Mapping):
+            name = item.get(values.first_key(item, "path", "name", "filename") or "")
+            contents = {name: item["content"]} if "content" in item else {} if name else item
+            pasted += [f"The file {file}:\n\n{values.as_written(content)}" for file, content in contents.items()]
+            if contents:
+                continue
+            item = name
+        names.append(_fixture(values.as_text(item, case, "files").replace("\\", "/"), path, reader.folder))
+    return names, pasted
+
+
+def _fixture(name: str, path: Path, folder: Path) -> str:
+    """Fixtures are meant to be named from the skill's root, but are as often named from the eval file."""
+    for base in (path.resolve().parent.parent, path.resolve().parent):
+        with suppress(OutsideFolder):
+            if (found := confine(folder, base / name)).exists():
+                return found.relative_to(folder).as_posix()
+    return name

@@ -1,0 +1,324 @@
+"""Reads promptfoo's tests, from a configuration, a list of tests or a table."""
+
+import csv
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from workbench.confine import confine
+from workbench.criteria.build import default_id
+from workbench.domain.scalars import is_null, typed
+from workbench.formats import values
+from workbench.formats.assertions import with_distinct_ids
+from workbench.formats.cases import PLACEHOLDER, CaseReader
+from workbench.formats.documents import Fields, parse_json_lines, parse_yaml, read_document
+from workbench.formats.files import MAX_CASES, read_text, refuse_secrets
+from workbench.formats.records import OTHER_NAMES, is_case_column
+from workbench.formats.tables import TABLE_SUFFIXES, plain_name, read_table
+
+KINDS = {
+    **{name: name.replace("-", "_") for name in ("contains", "contains-all", "contains-any", "equals", "regex")},
+    **{f"i{name}": name.replace("-", "_") for name in ("contains", "contains-all", "contains-any")},
+    "starts-with": "starts_with",
+    "is-json": "valid_json",
+    "contains-json": "contains_json",
+    "word-count": "max_words",
+    "llm-rubric": "judge",
+    "model-graded-closedqa": "judge",
+    "factuality": "judge",
+    "model-graded-factuality": "judge",
+}
+# In a table, a prefix that is none of promptfoo's types is part of the expected text.
+_OTHER_TYPES = (
+    r"javascript|fn|eval|python|ruby|webhook|similar|levenshtein|classifier|moderation|latency|cost|bleu|gleu|meteor|pi"
+    r"|perplexity(-score)?|rouge-[nls]|g-eval|select-best|finish-reason|numeric-match|answer-relevance|skill-used"
+    r"|context-(recall|relevance|faithfulness)|(is|contains)-(html|sql|xml|refusal)|is-valid-[a-z-]+|tool-call-f1"
+)
+_CELL = re.compile(
+    rf"(?P<type>(not-)?({'|'.join(KINDS)}|grade|{_OTHER_TYPES}))(\([\d.]+\))?(:(?P<value>.*))?", re.DOTALL
+)
+_READ = ("description", "vars", "assert", "options", "metadata")
+_FILE = "file://"
+
+
+def looks_like_promptfoo(document: Any, records: list[Fields]) -> bool:
+    configured = isinstance(document, dict) and "tests" in document and {"providers", "defaultTest"} & set(document)
+    marked = any(key in ("vars", "assert") or key.lower().startswith("__") for record in records for key in record)
+    tests = document.get("tests") if isinstance(document, dict) else document
+    linked = any(
+        isinstance(test, str) and test.startswith(_FILE) for test in (tests if isinstance(tests, list) else [tests])
+    )
+    return bool(configured or marked or linked)
+
+
+def prompt_file(config: Fields, folder: Path) -> Path | None:
+    """The configuration's prompt, if it is one text file."""
+    prompts = values.list_of(config, "prompts")
+    if len(prompts) == 1 and isinstance(prompts[0], str) and re.fullmatch(r"\S+\.(md|txt)", prompts[0]):
+        return values.path_of(config, "prompts", folder, confined=True, name=prompts[0].removeprefix(_FILE))
+    return None
+
+
+def promptfoo_rows(document: Any, path: Path, reader: CaseReader) -> list[Fields]:
+    """`document` is a configuration, or a list of tests or table rows."""
+    is_config = isinstance(document, Fields) and "tests" in document
+    return _Suite(document if is_config else Fields({"tests": document}, path), path, reader).rows()
+
+
+class _Suite:
+    def __init__(self, config: Fields, path: Path, reader: CaseReader) -> None:
+        self.config, self.path, self.reader = config, path, reader
+        self.base = path.resolve().parent
+        self.root = reader.folder if self.base.is_relative_to(reader.folder) else self.base
+        self.skipped: Counter[str] = Counter()
+        self.unread = dict.fromkeys(
+            key for key in config if key not in ("tests", "defaultTest", "prompts", "description", "assertionTemplates")
+        )
+        self.prompt = None if reader.template else self._prompt()
+
+    def rows(self) -> list[Fields]:
+        default = values.mapping_of(
+            self.config.adopt({"defaultTest": self._load(self.config.get("defaultTest"), self.config)}), "defaultTest"
+        )
+        rows: list[Fields] = []
+        for test in self._tests(self.config, frozenset()):
+            self.unread |= dict.fromkeys(key for key in (*default, *test) if key not in _READ)
+            for variables in self._variables(default, test, MAX_CASES - len(rows)):
+                rows.append(self._row(default, test, variables))
+        names = Counter(row["id"] for row in rows)
+        for number, row in enumerate(rows, 1):
+            if not row["id"] or names[row["id"]] > 1:
+                row["id"] = f"{row['id'] or 'case'}-{number}"
+        cannot = ", ".join(f"{name} ({count})" for name, count in self.skipped.items())
+        if cannot:
+            self._note(f"these assertions cannot run here and are left out of the score: {cannot}.")
+        if self.unread:
+            self._note(f"these keys are not used: {', '.join(self.unread)}.")
+        cure = f"These types cannot run: {cannot}. " * bool(cannot) + "Add an assertion such as contains or llm-rubric."
+        return self.reader.scorable(rows, cure)
+
+    def _note(self, text: str) -> None:
+        if (note := f"{self.path.name}: {text}") not in self.reader.notes:
+            self.reader.notes.append(note)
+
+    def _file(self, reference: str, holder: Fields) -> Path:
+        with values.placed(holder):
+            path = refuse_secrets(confine(self.root, self.base / reference.removeprefix(_FILE)))
+        self.reader.used.add(path)
+        return path
+
+    def _load(self, value: Any, holder: Fields) -> Any:
+        """What a file:// reference holds. Any other value is itself."""
+        if not isinstance(value, str) or not value.startswith(_FILE):
+            return value
+        path = self._file(value, holder)
+        if re.search(r"\.(py|[cm]?js|ts)(:\w+)?$", path.name):
+            raise holder.error(f"{value} is code that makes a value, which cannot run here. Write the value out.")
+        return read_document(path) if path.suffix in (".json", ".yaml", ".yml") else read_text(path).strip()
+
+    def _prompt(self) -> str | None:
+        prompts = values.list_of(self.config, "prompts")
+        file = prompt_file(self.config, self.base)
+        if file and file.resolve() == self.reader.skill.resolve():
+            return None
+        prompt = read_text(file) if file else prompts[0] if len(prompts) == 1 else None
+        if isinstance(prompt, str) and PLACEHOLDER.search(prompt) and not _needs_nunjucks(prompt):
+            return prompt.strip()
+        if prompts:
+            self._note("`prompts` is not one plain text with {{variables}}, so it is not used. Set `template` instead.")
+        return None
+
+    def _tests(self, holder: Fields, opened: frozenset[Path]) -> list[Fields]:
+        tests = []
+        for item in values.list_of(holder, "tests"):
+            if isinstance(item, Mapping):
+                test = holder.adopt(item)
+                tests.append(test if {"vars", "assert"} & set(test) or not _is_row(test) else _from_row(test))
+                continue
+            pattern = self._file(values.as_text(item, holder, "tests"), holder)
+            matches = sorted(self.root.glob(str(pattern.relative_to(self.root)))) if "*" in str(item) else []
+            for file in (self._file(str(match), holder) for match in matches or [pattern]):
+                if file in opened or len(opened) > 4:
+                    raise holder.error(
+                        f"{item} names files of tests in a circle, or too deep. List the tests directly."
+                    )
+                tests += self._tests(Fields({"tests": self._read_tests(file, holder)}, file), opened | {file})
+                if len(tests) > MAX_CASES:
+                    raise holder.error(f"a study holds at most {MAX_CASES:,} cases. Use a sample of them.")
+        return tests
+
+    def _read_tests(self, file: Path, holder: Fields) -> Any:
+        if file.suffix.lower() in TABLE_SUFFIXES:
+            return [
+                _from_row(row)
+                for row in read_table(file, lambda name: is_case_column(name, self.prompt), self.reader.notes)
+            ]
+        if file.suffix.lower() == ".jsonl":
+            return parse_json_lines(read_text(file), file)
+        if file.suffix.lower() not in (".json", ".yaml", ".yml"):
+            raise holder.error(f"the tests in {file.name} cannot be read. Save them as YAML, JSON or CSV.", "tests")
+        return read_document(file)
+
+    def _variables(self, default: Fields, test: Fields, room: int) -> list[dict[str, str]]:
+        """A variable that is a list of texts makes a case for each, as in promptfoo."""
+        given: dict[str, Any] = {}
+        for source in (default, test):
+            given |= values.mapping_of(source.adopt({"vars": self._load(source.get("vars"), source)}), "vars")
+        expand = not typed(self._options(default, test).get("disableVarExpansion"))
+        choices = [
+            value if expand and isinstance(value, list) and value and isinstance(value[0], str) else [value]
+            for value in given.values()
+        ]
+        if math.prod(map(len, choices)) > room:
+            raise test.error(f"a study holds at most {MAX_CASES:,} cases. Use a sample of them.")
+        texts = [
+            ["" if value is None else values.as_written(self._load(value, test)) for value in each] for each in choices
+        ]
+        return [dict(zip(given, chosen, strict=True)) for chosen in itertools.product(*texts)]
+
+    def _options(self, default: Fields, test: Fields) -> dict[str, Any]:
+        return {**values.mapping_of(default, "options"), **values.mapping_of(test, "options")}
+
+    def _row(self, default: Fields, test: Fields, variables: dict[str, str]) -> Fields:
+        options = self._options(default, test)
+        known = ("prefix", "suffix", "disableVarExpansion", "disableDefaultAsserts", "transform")
+        self.unread |= {f"options.{key}": None for key in options if key not in known}
+        sources = [test] if typed(options.get("disableDefaultAsserts")) else [default, test]
+        asserts = [each for source in sources for each in self._asserts(source)]
+        if options.get("transform"):
+            self.skipped.update("any after options.transform" for _ in asserts)
+            asserts = []
+        criteria = [criterion for each in asserts for criterion in self._criteria(each, variables)]
+        answers = [name for name in variables if plain_name(name) in (*OTHER_NAMES["expected"], "reference")]
+        text = self._input(test, variables, asserts, answers)
+        metadata = values.mapping_of(test, "metadata")
+        return test.adopt(
+            {
+                "id": " ".join((values.text_of(test, "description") or "").split()),
+                "input": text and f"{options.get('prefix') or ''}{text}{options.get('suffix') or ''}",
+                "variables": variables if self.reader.template else {},
+                "expected": variables[answers[0]] if answers else None,
+                "tags": [
+                    tag for key in metadata for tag in values.list_of(metadata, key) if isinstance(tag, str) and tag
+                ],
+                "criteria": with_distinct_ids(criteria, {criterion.id for criterion in self.reader.shared}),
+            }
+        )
+
+    def _input(self, test: Fields, variables: dict[str, str], asserts: list[Fields], answers: list[str]) -> str:
+        if self.reader.template and "input" not in PLACEHOLDER.findall(self.reader.template):
+            return ""
+        if self.prompt:
+            return _fill(self.prompt, variables, test)
+        # With no prompt to say which variables are the request, one that is an assertion's whole value is an answer.
+        whole = (PLACEHOLDER.fullmatch(str(each.get("value"))) for each in asserts)
+        held = {*answers, *(match[1] for match in whole if match), *PLACEHOLDER.findall(self.reader.template or "")}
+        sent = {name: value for name, value in variables.items() if name not in held - {"input"}} or variables
+        if len(sent) == 1:
+            return next(iter(sent.values()))
+        if sent:
+            self._note(f"the variables {', '.join(sent)} are sent as `name: value` lines. Set `template` to word them.")
+        return "\n".join(f"{name}: {value}" for name, value in sent.items())
+
+    def _asserts(self, holder: Fields) -> list[Fields]:
+        found = []
+        for each in values.mappings_of(holder, "assert", "{type: contains, value: text}"):
+            if "$ref" in each:
+                templates = values.mapping_of(self.config, "assertionTemplates")
+                each = values.mapping_of(templates, str(each["$ref"]).removeprefix("#/assertionTemplates/")) or each
+            is_plain_set = each.get("type") == "assert-set" and "threshold" not in each and "$ref" not in str(each)
+            found += self._asserts(each) if is_plain_set else [each]
+        return found
+
+    def _criteria(self, given: Fields, variables: dict[str, str]) -> list[Fields]:
+        name = values.text_of(given, "type")
+        if not name:
+            raise given.error(f"an assertion has no `type`. Its keys are {values.keys_found(given)}. Add one.")
+        plain = name.removeprefix("not-")
+        obstacle = " with transform" * ("transform" in given) + " with a template filter" * _needs_nunjucks(
+            str(given.get("value"))
+        )
+        if plain not in KINDS or obstacle or (name == "not-word-count"):
+            self.skipped[name + obstacle] += 1
+            return []
+        value = self._load(given.get("value"), given)
+        shared = {"ignore_case": True} if plain.startswith("icontains") else {}
+        shared |= {"negate": True} if plain != name else {}
+        shared |= {"weight": given["weight"]} if "weight" in given else {}
+        criteria = []
+        for check in _checks(plain, value, given):
+            # Named before its variables are filled, so a default assertion is one criterion across cases.
+            label = values.text_of(given, "metric") or default_id(check | shared)
+            criteria.append(given.adopt({"id": label, **_fill(check, variables, given), **shared}))
+        return [criterion for criterion in criteria if self.reader.has_weight(criterion)]
+
+
+def _checks(name: str, value: Any, given: Fields) -> list[dict[str, Any]]:
+    kind = KINDS[name]
+    if name in ("is-json", "contains-json"):
+        schema = parse_yaml(value, given.place()) if isinstance(value, str) else value
+        if is_null(schema):
+            return [{kind: True}]
+        return [{"json_schema": schema} if name == "is-json" else {kind: True, "schema": schema}]
+    if name == "word-count":
+        limits = value if isinstance(value, Mapping) else {"min": value, "max": value}
+        return [{f"{end}_words": limit} for end, limit in limits.items()]
+    if name == "equals" and isinstance(value, Mapping | list):
+        return [{"equals_json": value}]
+    if kind in ("contains_all", "contains_any") and isinstance(value, str):
+        parts = next(csv.reader([value.replace("\n", " ")], skipinitialspace=True), [])
+        return [{kind: [part.strip() for part in parts if part.strip()]}]
+    if name.endswith("factuality"):
+        return [{kind: f"Is the output factually consistent with this reference? {values.as_written(value)}"}]
+    return [{kind: values.as_written(value) if kind == "judge" and value is not None else value}]
+
+
+def _needs_nunjucks(text: str) -> bool:
+    return bool(re.search(r"\{%|\{\{\s*[\w(][^{}]*\}\}", PLACEHOLDER.sub("", text)))
+
+
+def _fill(value: Any, variables: Mapping[str, str], holder: Fields) -> Any:
+    if isinstance(value, dict):
+        return {key: _fill(item, variables, holder) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_fill(item, variables, holder) for item in value]
+    if not isinstance(value, str) or not PLACEHOLDER.search(value):
+        return value
+    by_name = {plain_name(name): text for name, text in variables.items()}
+    if missing := [name for name in PLACEHOLDER.findall(value) if plain_name(name) not in by_name]:
+        raise holder.error(f"{{{{{missing[0]}}}}} is used, but a test lacks it. Add it to that test's `vars`.")
+    return PLACEHOLDER.sub(lambda match: variables.get(match[1], by_name[plain_name(match[1])]), value)
+
+
+def _is_row(test: Fields) -> bool:
+    return any(key.startswith("__") for key in test)
+
+
+def _from_row(row: Fields) -> Fields:
+    test = row.adopt({"vars": {}, "assert": [], "options": {}, "metadata": {}})
+    for column, given in row.items():
+        name, cell = column.lower(), "" if given is None else values.as_written(given)
+        if not name.startswith("__"):
+            test["vars"][column] = cell
+        elif not cell:
+            continue
+        elif name.startswith("__expected"):
+            match = _CELL.fullmatch(cell)
+            if not match or (match["value"] is None and not re.search(r"(is|contains)-", cell)):
+                test["assert"].append({"type": "python" if cell.startswith(_FILE) else "equals", "value": cell})
+            else:
+                kind = "llm-rubric" if match["type"] == "grade" else match["type"]
+                test["assert"].append({"type": kind, "value": (match["value"] or "").strip() or None})
+        elif name.startswith("__metadata:"):
+            test["metadata"][name] = [tag.strip() for tag in cell.split(",")] if name.endswith("[]") else cell
+        elif name in ("__prefix", "__suffix"):
+            test["options"][name[2:]] = f"{cell} " if name == "__prefix" else f" {cell}"
+        else:
+            test[name[2:]] = cell
+    if metric := test.pop("metric", None):
+        test["assert"] = [{**each, "metric": metric} for each in test["assert"]]
+    return test

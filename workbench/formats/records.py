@@ -1,0 +1,130 @@
+"""Turns a table's rows, whatever their columns are called, into cases."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from workbench.criteria.checks import CHECKS
+from workbench.domain.scalars import Unquoted, is_null
+from workbench.formats import values
+from workbench.formats.cases import CASE_KEYS, PLACEHOLDER, CaseReader
+from workbench.formats.documents import Fields
+from workbench.formats.excel import cell_text
+from workbench.formats.tables import plain_name
+
+# The names that stand for each key of a case, likeliest first.
+OTHER_NAMES = {
+    "id": ("id", "case_id", "eval_id", "test_id"),
+    "input": ("input", "inputs", "prompt", "query", "question", "user_input", "user_prompt", "user_message", "task"),
+    "expected": (
+        *("expected", "expected_output", "expected_answer", "expected_response", "expected_result"),
+        *("ground_truth", "reference_answer", "ideal", "answer"),
+    ),
+    "tags": ("tags", "tag"),
+}
+_COLUMN_CHECKS = ("judge", "rubric")
+
+
+def is_case_column(name: str, template: str | None) -> bool:
+    known = {*CASE_KEYS, *(other for names in OTHER_NAMES.values() for other in names), *_placeholders(template)}
+    return plain_name(name) in known or name.startswith("__")
+
+
+def frame_records(frame: Any, parent: Fields) -> list[Fields]:
+    """The rows of a pandas DataFrame, with missing values left empty."""
+    frame = frame.reset_index() if any(frame.index.names) and frame.index.name not in frame.columns else frame
+    if not frame.columns.is_unique:
+        raise parent.error("two columns of the DataFrame have the same name. Rename one.", "cases")
+    rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    records = [
+        Fields({str(name): _frame_cell(cell) for name, cell in row.items()}, "The DataFrame", number, "row")
+        for number, row in enumerate(rows, 1)
+    ]
+    return [record for record in records if any(record.values())]
+
+
+def _frame_cell(cell: Any) -> Any:
+    cell = cell.tolist() if hasattr(cell, "tolist") else cell
+    return cell if isinstance(cell, list | tuple | Mapping) else cell_text(cell)
+
+
+def record_rows(records: list[Fields], reader: CaseReader, *, typed_by_hand: bool = False) -> list[Fields]:
+    """A column that is no key of a case is a variable for the template, or a check of that name."""
+    if not records:
+        return []
+    columns = list(dict.fromkeys(name for record in records for name in record))
+    wanted = _placeholders(reader.template)
+    keys = _keys(columns, wanted, records[0], has_template=reader.template is not None)
+    texts = (record.get(column) for record in records for column in columns if keys.get(column) == "input")
+    inline = {plain_name(name): name for text in texts if isinstance(text, str) for name in PLACEHOLDER.findall(text)}
+    wanted = wanted if reader.template else inline
+    unused = [column for column in columns if column not in keys and plain_name(column) not in wanted]
+    for column in unused if typed_by_hand else ():
+        if difflib.get_close_matches(column.lower(), CASE_KEYS, cutoff=0.8):
+            holder = next(record for record in records if column in record)
+            values.refuse_unknown(holder.adopt({column: holder[column]}), CASE_KEYS, "a case")
+    if unused:
+        cure = f"To send one to the model, name it in `template`, as {{{{{unused[0]}}}}}."
+        reader.notes.append(f"{records[0].file}: these columns are not used: {', '.join(unused)}. {cure}")
+    return [_row(record, keys, wanted) for record in records]
+
+
+def _placeholders(template: str | None) -> dict[str, str]:
+    return {plain_name(name): name for name in PLACEHOLDER.findall(template or "")}
+
+
+def _keys(columns: list[str], wanted: Mapping[str, str], first: Fields, *, has_template: bool) -> dict[str, str]:
+    """What each column is: a key of a case, or a check."""
+    free = {plain_name(column): column for column in columns}
+    free = {name: column for name, column in free.items() if name not in wanted or name in CASE_KEYS}
+    keys = {column: name for name, column in free.items() if name in (*CASE_KEYS, *CHECKS, *_COLUMN_CHECKS)}
+    for key, names in OTHER_NAMES.items():
+        found = [free[name] for name in names if name in free]
+        if key in keys.values() or (key == "input" and has_template and key not in wanted):
+            continue
+        if len(found) > 1 and key in ("input", "expected"):
+            raise first.error(f"both `{found[0]}` and `{found[1]}` could be the {key}. Rename one to `{key}`.")
+        keys |= dict.fromkeys(found[:1], key)
+    if {"input", "input_file"}.isdisjoint(keys.values()) and (not has_template or "input" in wanted):
+        rest = [column for column in free.values() if column not in keys]
+        if len(rest) != 1 or len(columns) == 1:
+            cure = "Name the one that holds it `input`, or add to the study, say, template: '{{%s}}'."
+            found_columns = ", ".join(column[:40] for column in columns)
+            raise first.error(
+                f"no column is the input. The header has: {found_columns}. {cure % (rest or columns)[0][:40]}"
+            )
+        keys[rest[0]] = "input"
+    return keys
+
+
+def _row(record: Fields, keys: Mapping[str, str], wanted: Mapping[str, str]) -> Fields:
+    row = record.adopt({})
+    variables, criteria = {}, []
+    for column, cell in record.items():
+        key = keys.get(column)
+        if (name := wanted.get(plain_name(column))) and key != "input":
+            variables[name] = "" if is_null(cell) else values.as_written(cell)
+        elif key is None and isinstance(cell, str):
+            variables[column] = cell
+        if key is None or is_null(cell) or cell == "":
+            continue
+        if key in CHECKS or key in _COLUMN_CHECKS:
+            is_list = key in ("contains_any", "contains_all", "banned_words")
+            criteria.append({"id": key.replace("_", "-"), key: _split(cell, r"[,\n]") if is_list else _loose(cell)})
+        elif key == "criteria":
+            criteria += _split(cell, r"\n") if isinstance(cell, str) else values.list_of(record, column)
+        elif key == "expected":
+            row[key] = values.as_written(cell)
+        else:
+            row[key] = _split(cell, r"[,;\n]") if key in ("tags", "files") else cell
+    row.update(variables=variables | values.mapping_of(row, "variables"), criteria=criteria)
+    return row
+
+
+def _loose(cell: Any) -> Any:
+    return Unquoted(cell) if isinstance(cell, str) else cell
+
+
+def _split(cell: Any, separators: str) -> Any:
+    return [part.strip() for part in re.split(separators, cell) if part.strip()] if isinstance(cell, str) else cell
