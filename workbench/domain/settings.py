@@ -63,6 +63,13 @@ class ModelSettings(Strict):
         return bool(self.function or self.python)
 
     @property
+    def provider(self) -> str:
+        """Models with the same provider share a limit on calls at once."""
+        if self.api_base:
+            return urlsplit(self.api_base).netloc.rpartition("@")[2]
+        return self.model if self.model.endswith(".gguf") else self.model.partition("/")[0]
+
+    @property
     def identity(self) -> dict[str, Any]:
         """What decides this model's replies, with nothing that could hold a key."""
         identity = self.model_dump(include={"model", "temperature", "max_tokens", "tool_calling"}, exclude_none=True)

@@ -1,0 +1,1 @@
+"""Stand-in models and studies for the tests."""

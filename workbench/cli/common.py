@@ -1,0 +1,111 @@
+"""What all commands share: `--json`, `--runs-dir`, the study's options, and failing without a traceback."""
+
+import functools
+import io
+import json
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from workbench.domain.errors import Interrupted, WorkbenchError
+
+if TYPE_CHECKING:
+    from workbench.run import Run
+
+name_option = click.option("--name", help="The run's name. The same name again resumes it.")
+
+
+class Outcome(NamedTuple):
+    data: Mapping[str, Any]  # for --json
+    text: str  # for people
+    status: int = 0
+
+    @classmethod
+    def of(cls, run: "Run") -> "Outcome":
+        interrupted = run.result.get("stopped") == "interrupted"
+        return cls(run.result, repr(run), Interrupted.exit_status if interrupted else 0)
+
+
+def command(function: Callable[..., Outcome]) -> click.Command:
+    """Make a command of a function that takes `runs_dir` and returns an Outcome."""
+
+    @functools.wraps(function)
+    def run(as_json: bool, **arguments: Any) -> None:
+        from workbench.progress import printable
+
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            with _terminate_as_interrupt(), redirect_stdout(sys.stderr):  # users' functions may print
+                outcome = function(**arguments)
+        except (WorkbenchError, OSError, KeyboardInterrupt) as error:
+            status = getattr(error, "exit_status", 2 if isinstance(error, OSError) else Interrupted.exit_status)
+            message = printable(str(error)) or "Stopped."
+            click.echo(f"Error: {message}", err=True)
+            if as_json:
+                click.echo(json.dumps({"error": message}))
+            sys.exit(status)
+        click.echo(json.dumps(outcome.data, default=str) if as_json else printable(outcome.text))
+        if outcome.status:
+            sys.exit(outcome.status)
+
+    folder = click.Path(file_okay=False, path_type=Path)
+    made = click.command(function.__name__.replace("_", "-"))(run)
+    click.option("--runs-dir", type=folder, help="Where runs are kept. [default: the nearest data/runs]")(made)
+    return click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")(made)
+
+
+def takes_study(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
+    """Adds STUDY and the options that override it. The function gets the loaded `study` in place of `runs_dir`."""
+
+    @click.argument("path", metavar="STUDY", type=click.Path(path_type=Path))
+    @click.option("--model", help="The target model, such as openai/gpt-5-mini.")
+    @click.option("--api-base", help="The address of an OpenAI-compatible endpoint that serves --model.")
+    @click.option("--api-key-env", help="The variable that holds the key for --model.")
+    @click.option("--judge", help="The judge model.")
+    @click.option("--proposer", help="The proposer model.")
+    @click.option("--calls", type=int, help="Budget in calls. Budget options replace the study's whole budget.")
+    @click.option("--usd", type=float, help="Budget in dollars.")
+    @click.option("--hours", type=float, help="Budget in hours.")
+    @click.option("--rounds", type=int, help="Budget in rounds.")
+    @click.option("--strategy", type=click.Choice(["pooled", "stepwise"]), help="How to search.")
+    @click.option("--repeats", type=int, help="Samples of each case.")
+    @click.option("--concurrency", type=int, help="Calls at once.")
+    @click.option("--seed", type=int, help="Decides the held-out cases and the search's choices.")
+    @functools.wraps(function)
+    def load(path: Path, runs_dir: Path | None, **options: Any) -> Outcome:
+        from workbench.study import Study
+
+        def given(*keys: str) -> dict[str, Any]:
+            return {key: value for key in keys if (value := options.pop(key)) is not None}
+
+        target = given("model", "api_base", "api_key_env")
+        if target and "model" not in target:
+            raise click.UsageError("--api-base and --api-key-env go with --model.")
+        models = given("judge", "proposer") | ({"target": target} if target else {})
+        budget = given("calls", "usd", "hours", "rounds")
+        overrides = given("strategy", "repeats", "concurrency", "seed")
+        return function(
+            Study.load(path, runs_dir, models=models or None, budget=budget or None, **overrides), **options
+        )
+
+    return load
+
+
+@contextmanager
+def _terminate_as_interrupt() -> Iterator[None]:
+    """Schedulers stop a job with SIGTERM, which should keep the best so far just as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,0 +1,38 @@
+"""The commands that check, measure and improve a study."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from workbench.cli.common import Outcome, command, name_option, takes_study
+
+if TYPE_CHECKING:
+    from workbench.study import Study
+
+
+@command
+@takes_study
+def check(study: "Study") -> Outcome:
+    """Read a study, and print its plan and estimated cost. Calls no model."""
+    from workbench.summary import summarise_check
+
+    plan = study.check()
+    return Outcome(plan, summarise_check(plan))
+
+
+@command
+@takes_study
+@name_option
+@click.option("--no-skill", is_flag=True, help="Also run the cases with no skill, to see what it adds.")
+@click.option("--fresh", is_flag=True, help="Sample anew, even if only the criteria changed since the last baseline.")
+def baseline(study: "Study", name: str | None, no_skill: bool, fresh: bool) -> Outcome:
+    """Score the skill as it stands."""
+    return Outcome.of(study.baseline(name, no_skill=no_skill, fresh=fresh))
+
+
+@command
+@takes_study
+@name_option
+def improve(study: "Study", name: str | None) -> Outcome:
+    """Search for a better version, confirm it, and save it beside the original."""
+    return Outcome.of(study.improve(name))

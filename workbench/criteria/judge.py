@@ -1,0 +1,87 @@
+"""Asks a model all of one output's questions in one call."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from workbench.domain.cases import Case, Criterion
+from workbench.domain.digest import digest
+from workbench.domain.samples import Output, Verdict
+from workbench.models import catalogue
+from workbench.models.client import Caller
+from workbench.models.messages import Request
+
+_ANSWERS = {"yes": 1.0, "true": 1.0, "pass": 1.0, "no": 0.0, "false": 0.0, "fail": 0.0}
+_RATINGS = {str(rating): (rating - 1) / 4 for rating in range(1, 6)}
+_SMALL_MODEL_FIELD = 80  # characters; unbounded, a small model copies until it is cut off
+
+
+@cache
+def default_instructions() -> str:
+    return Path(__file__).with_name("judge.md").read_text(encoding="utf-8")
+
+
+async def judge(
+    criteria: Sequence[Criterion], case: Case, output: Output, caller: Caller, instructions: str | None = None
+) -> list[Verdict]:
+    """A verdict for each criterion, or CallFailed. The judge never learns which version wrote the output."""
+    questions = {f"q{number}": criterion for number, criterion in enumerate(criteria, 1)}
+    small = catalogue.is_small(caller.client.settings.models.for_role("judge"))
+    messages = [
+        {"role": "system", "content": instructions or default_instructions()},
+        {"role": "user", "content": f"{_list_questions(questions)}\n\n{material(case, output)}"},
+    ]
+    schema = _object({key: _answer_schema(criterion, small) for key, criterion in questions.items()})
+    defaults = {"temperature": 0, **({"max_tokens": 120 * len(questions)} if small else {})}
+    return await caller.ask_json(
+        "judge",
+        Request(messages, schema, defaults=defaults),
+        lambda reply: [_read(criterion, reply[key], output) for key, criterion in questions.items()],
+    )
+
+
+def material(case: Case, output: Output) -> str:
+    """What there is to grade, between markers that the text within cannot forge."""
+    sections = {
+        "EARLIER TURNS": "\n".join(f"{turn['role']}: {turn['content']}" for turn in case.history),
+        "INPUT": case.prompt,
+        "EXPECTED ANSWER": case.expected,
+        "TOOL CALLS": "\n".join(
+            f"{step.tool}({orjson.dumps(step.arguments).decode()}) -> {step.result}" for step in output.trace
+        ),
+        "FILES AFTERWARDS": "\n".join(f"--- {path}\n{text}" for path, text in output.files.items()),
+    }
+    shown = {title: text for title, text in sections.items() if text} | {"OUTPUT": output.text}
+    mark = digest(shown)[:6]
+    return "\n\n".join(f"<<<{title} {mark}\n{text}\n{mark}>>>" for title, text in shown.items())
+
+
+def _list_questions(questions: dict[str, Criterion]) -> str:
+    lines = (f"{key}{' (rate 1 to 5)' * (c.kind == 'rubric')}: {c.argument}" for key, c in questions.items())
+    form = '{"q1": {"evidence": "...", "reason": "...", "answer": ...}, ...}'
+    return "\n".join(["Questions:", *lines, f"Reply with JSON only: {form}"])
+
+
+def _answer_schema(criterion: Criterion, small: bool) -> dict[str, Any]:
+    text = {"type": "string", **({"maxLength": _SMALL_MODEL_FIELD} if small else {})}
+    answers = list(_RATINGS) if criterion.kind == "rubric" else ["yes", "no"]
+    return _object({"evidence": text, "reason": text, "answer": {"type": "string", "enum": answers}})
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _read(criterion: Criterion, reply: Any, output: Output) -> Verdict:
+    answer = str(reply["answer"]).strip().rstrip(".").lower()
+    score = (_RATINGS if criterion.kind == "rubric" else _ANSWERS)[answer]
+    if criterion.options.get("negate"):
+        score = 1 - score
+    quote = str(reply.get("evidence") or "").strip().strip('"“”')
+    # A quote that the judge made up is no evidence.
+    sources = (output.text, *output.files.values(), *(step.result for step in output.trace))
+    evidence = quote if any(quote in source for source in sources) else ""
+    return Verdict(criterion.id, score, str(reply.get("reason") or ""), evidence)

@@ -1,0 +1,39 @@
+"""Scores one output on all of its case's criteria."""
+
+from collections.abc import Iterable
+
+from workbench.criteria.checks import run_check
+from workbench.criteria.functions import run_function
+from workbench.criteria.judge import judge
+from workbench.domain.cases import Case
+from workbench.domain.errors import CallFailed
+from workbench.domain.samples import Output, Verdict
+from workbench.domain.spec import StudySpec
+from workbench.models.client import Caller
+
+CUT_OFF = "the output was cut off at the limit"
+
+
+async def score_output(
+    spec: StudySpec, case: Case, output: Output, caller: Caller, known: Iterable[Verdict] = ()
+) -> tuple[tuple[Verdict, ...], CallFailed | None]:
+    """A verdict for each criterion, and the judge's failure if it had one. Scored verdicts in `known` stand."""
+    verdicts = {verdict.criterion: verdict for verdict in known if verdict.score is not None}
+    questions = []
+    for criterion in (c for c in case.criteria if c.id not in verdicts):
+        if output.cut_off and (criterion.judged or criterion.kind == "python"):
+            verdicts[criterion.id] = Verdict(criterion.id, 0.0, CUT_OFF)
+        elif criterion.judged:
+            questions.append(criterion)
+        elif criterion.kind == "python":
+            verdicts[criterion.id] = await run_function(criterion, case, output, spec.folder)
+        else:
+            verdicts[criterion.id] = run_check(criterion, case, output)
+    failure = None
+    if questions:
+        try:
+            answers = await judge(questions, case, output, caller, spec.judge_instructions)
+        except CallFailed as error:
+            failure, answers = error, [Verdict(criterion.id, None, str(error)) for criterion in questions]
+        verdicts |= {verdict.criterion: verdict for verdict in answers}
+    return tuple(verdicts[criterion.id] for criterion in case.criteria), failure

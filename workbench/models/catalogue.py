@@ -1,0 +1,70 @@
+"""What is known of a model before calling it: its name, price and context."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from workbench.domain.settings import ModelSettings
+from workbench.models import embedded
+
+ASSUMED_CONTEXT = 32_000
+CHARACTERS_PER_TOKEN = 4
+
+
+class Price(NamedTuple):
+    """Dollars for one token."""
+
+    input: float
+    output: float
+
+    def of(self, input_tokens: float, output_tokens: float) -> float:
+        return self.input * input_tokens + self.output * output_tokens
+
+
+def is_small(settings: ModelSettings) -> bool:
+    """Whether it is a local model, which needs short and simple prompts."""
+    return not settings.is_function and not settings.api_base and embedded.is_embedded(settings.model)
+
+
+def describe(settings: ModelSettings) -> str:
+    return embedded.describe(settings.model) if is_small(settings) else settings.model
+
+
+def price(settings: ModelSettings) -> Price | None:
+    if settings.input_price is not None and settings.output_price is not None:
+        return Price(settings.input_price / 1e6, settings.output_price / 1e6)
+    if is_small(settings):
+        return Price(0, 0)
+    entry = listing(settings)
+    if entry.get("input_cost_per_token") is None or entry.get("output_cost_per_token") is None:
+        return None
+    return Price(entry["input_cost_per_token"], entry["output_cost_per_token"])
+
+
+def context_tokens(settings: ModelSettings) -> int:
+    if settings.context:
+        return settings.context
+    if is_small(settings):
+        return embedded.context_tokens(settings.model)
+    return int(listing(settings).get("max_input_tokens") or ASSUMED_CONTEXT)
+
+
+def listing(settings: ModelSettings) -> dict[str, Any]:
+    """litellm's entry for the model, or nothing."""
+    if settings.is_function:
+        return {}
+    provider, _, bare = settings.model.partition("/")
+    unprefixed = _table().get(bare, {})
+    same_provider = unprefixed.get("litellm_provider", "").startswith(provider)
+    return dict(_table().get(settings.model) or (unprefixed if same_provider else {}))
+
+
+@cache
+def _table() -> dict[str, dict[str, Any]]:
+    """Read as a file, because importing litellm takes seconds."""
+    spec = find_spec("litellm")
+    assert spec is not None and spec.origin is not None
+    return dict(orjson.loads(Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()))

@@ -1,0 +1,44 @@
+"""A Python function as a model."""
+
+import asyncio
+import inspect
+from pathlib import Path
+
+from workbench.domain.errors import ModelError
+from workbench.domain.settings import ModelSettings
+from workbench.models import catalogue
+from workbench.models.messages import Reply, Request, Transient
+from workbench.models.provider import TIMEOUT
+from workbench.models.secrets import Secrets
+from workbench.user_code import call_function, load_function
+
+
+class FunctionModel:
+    """Calls `function(messages)`, adding `schema` and `tools` if it takes them. It returns text or a Reply."""
+
+    def __init__(self, settings: ModelSettings, secrets: Secrets, folder: Path) -> None:
+        self._settings, self._secrets = settings, secrets
+        self._function = settings.function or load_function(settings.python or "", folder)
+        self._takes = {"schema", "tools"} & inspect.signature(self._function).parameters.keys()
+        self._price = catalogue.price(settings)
+
+    async def open(self) -> None:
+        """A function needs no setting up, and has no limit of its own on calls at once."""
+
+    async def send(self, request: Request) -> Reply:
+        extras = {name: getattr(request, name) for name in self._takes}
+        messages, name = [dict(message) for message in request.messages], self._settings.model
+        try:
+            async with asyncio.timeout(self._settings.timeout or TIMEOUT):
+                answer = await call_function(self._function, messages, **extras)
+        except Exception as error:
+            raise Transient(self._secrets.redact(f"{name} raised {error!r}"), "function") from None
+        if isinstance(answer, Reply):
+            return answer
+        if not isinstance(answer, str):
+            raise ModelError(f"{name} returned {type(answer).__name__}. A model function returns the reply's text.")
+        usd = None
+        if self._price:  # no tokenizer is known, so the cost goes by length
+            sent = sum(len(str(message["content"])) for message in messages)
+            usd = self._price.of(sent, len(answer)) / catalogue.CHARACTERS_PER_TOKEN
+        return Reply(self._secrets.redact_reply(answer), usd=usd)

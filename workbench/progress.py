@@ -1,0 +1,58 @@
+"""A run's progress on standard error: a bar, and a line for each edit decided."""
+
+import re
+import sys
+import textwrap
+
+from tqdm import tqdm
+
+from workbench.store.journal import Event
+from workbench.store.record import Record
+
+_PHASES = {"search": "Searching", "confirm": "Confirming", "no_skill": "With no skill"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """A model's text with nothing that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+class Progress:
+    """Listens to a live record."""
+
+    def __init__(self, record: Record, expected_calls: int | None) -> None:
+        self._record = record
+        self._announced: dict[str, str] = {}
+        interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
+        self._bar = tqdm(
+            desc=record.name,
+            total=expected_calls,
+            initial=record.spend.calls,
+            unit=" calls",
+            file=sys.stderr,
+            mininterval=0.3 if interactive else 5,
+            miniters=1,
+            leave=False,
+        )
+
+    def __call__(self, event: Event) -> None:
+        match event["type"]:
+            case "call":
+                self._bar.update()
+            case "plan" if event["phase"] in _PHASES:
+                self._bar.set_description(f"{self._record.name}: {_PHASES[event['phase']]}", refresh=False)
+            case "round":
+                self._say(f"Round {len(self._record.rounds) - 1}: best so far {event['round'].score:.0%}")
+            case "decision" if event["decision"].status in ("kept", "discarded"):
+                decision = event["decision"]
+                if self._announced.get(decision.edit) != decision.status:
+                    self._announced[decision.edit] = decision.status
+                    edit = self._record.edits[decision.edit]
+                    self._say(textwrap.shorten(f"{decision.status}: {edit.replace or f'delete {edit.find}'}", 110))
+
+    def close(self) -> None:
+        self._bar.close()
+
+    def _say(self, line: str) -> None:
+        self._bar.write(printable(line), file=sys.stderr)

@@ -1,0 +1,82 @@
+"""One run, finished or not: its result, its frames, and what can be done with its version."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from workbench.domain.edits import unified_diff
+from workbench.store import versions
+from workbench.store.journal import existing_run_folder
+from workbench.store.record import LiveRecord, Record
+from workbench.summary import summarise_run
+
+
+class Run:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.name, self.folder, self.kind = record.name, record.folder, record.kind
+
+    @classmethod
+    def load(cls, name: str, runs_dir: str | Path | None = None) -> "Run":
+        return cls(Record(existing_run_folder(runs_dir, name)))
+
+    @property
+    def result(self) -> dict[str, Any]:
+        """What `--json` prints. A run that has not ended has only its name, models and spending."""
+        record, spend = self.record, self.record.spend
+        result = {"run": self.name, **(record.result or {})}
+        if "saved" in result:
+            result["saved"] = str(self.saved) if self.saved else None
+        return result | {
+            "calls": spend.calls,
+            "usd": spend.usd,
+            "tokens": {"input": spend.input_tokens, "output": spend.output_tokens, "cached": spend.cached_tokens},
+            "models": {role: model["description"] for role, model in record.header["models"].items()},
+        }
+
+    @property
+    def verdict(self) -> str | None:
+        return self.result.get("verdict")
+
+    @property
+    def score(self) -> float | None:
+        return self.result.get("score")
+
+    @property
+    def lift(self) -> float | None:
+        return self.result.get("lift")
+
+    @property
+    def lift_interval(self) -> tuple[float, float] | None:
+        interval = self.result.get("lift_interval")
+        return (interval[0], interval[1]) if interval else None
+
+    @property
+    def saved(self) -> Path | None:
+        return versions.saved_path(self.record)
+
+    @property
+    def diff(self) -> str:
+        """From the original to the best version so far."""
+        best = (self.record.result or {}).get("version", self.record.best)
+        return unified_diff(self.record.skill.body, self.record.skill_at(best).body)
+
+    def promote(self) -> Path:
+        """Put the saved version in the original's place. Returns where the original is archived."""
+        return self._change(versions.promote)
+
+    def rollback(self) -> Path:
+        """Undo `promote`."""
+        return self._change(versions.rollback)
+
+    def discard(self) -> Path:
+        """Drop the saved version."""
+        return self._change(versions.discard)
+
+    def _change(self, action: Callable[[LiveRecord], Path]) -> Path:
+        with LiveRecord(self.folder) as record:
+            self.record = record
+            return action(record)
+
+    def __repr__(self) -> str:
+        return summarise_run(self.result, self.diff)

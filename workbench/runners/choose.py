@@ -1,0 +1,9 @@
+"""Picks the runner that a study needs."""
+
+from workbench.domain.spec import StudySpec
+from workbench.runners.chat import ChatRunner
+from workbench.runners.runner import Runner
+
+
+def choose_runner(spec: StudySpec) -> Runner:
+    return ChatRunner(spec)

@@ -1,0 +1,33 @@
+"""What every way of running a skill has in common."""
+
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Any
+
+from workbench.domain.cases import Case
+from workbench.domain.samples import Output
+from workbench.domain.skill import Skill
+from workbench.domain.spec import StudySpec
+from workbench.models.client import Caller
+
+
+class Runner:
+    """Making one is cheap and starts nothing, so `check` can ask it for its needs."""
+
+    calls_per_sample = 1  # typical, for planning
+    uses_target = True  # False when it calls no model itself
+
+    def __init__(self, spec: StudySpec) -> None:
+        self.spec = spec
+
+    @property
+    def identity(self) -> Any:
+        """JSON for whatever else decides an output, such as tools. A run cannot resume once it changes."""
+        return None
+
+    def opened(self) -> AbstractAsyncContextManager[object]:
+        """Holds what the samples of a run share, such as servers."""
+        return nullcontext()
+
+    async def run(self, skill: Skill, case: Case, caller: Caller) -> Output:
+        """One fresh output, or CallFailed."""
+        raise NotImplementedError

@@ -1,0 +1,74 @@
+"""Tests the chosen version against the original, on samples that played no part in choosing it."""
+
+import math
+from collections.abc import Sequence
+
+from workbench.domain.results import Confirmation, Estimate
+from workbench.domain.samples import Sample
+from workbench.search.scores import Cells, clearly_fell, lift
+from workbench.search.session import Session
+
+SHARE = 0.2  # of the budget
+FEWEST_PAIRS = 4
+MOST_REPEATS = 25
+
+
+def calls_to_confirm(session: Session) -> float:
+    """What the search must leave unspent."""
+    return 2 * len(_cases_to_run(session)) * session.calls_per_sample()
+
+
+async def confirm(session: Session, version: str) -> Confirmation:
+    record, round = session.record, len(session.record.rounds)
+    note = f"confirmation/{round}"
+    if note not in record.notes:
+        affordable = session.meter.calls_left() / session.calls_per_sample() / 2
+        cases = _cases_to_run(session)
+        record.log("note", key=note, value=cases[: int(min(len(cases), affordable + 1e-9))])
+    pairs = [(arm, case) for case in record.notes[note] for arm in (session.original, version)]
+    samples = await session.ensure(pairs, "confirm", round)
+    before, after = ([s for s in samples if s.key.version == arm] for arm in (session.original, version))
+    session.require_scored(before)
+    return conclude(session, before, after)
+
+
+def conclude(session: Session, before: Sequence[Sample], after: Sequence[Sample]) -> Confirmation:
+    held_out = bool(session.record.holdout)
+    old, new = Cells(before, session.cases), Cells(after, session.cases)
+    # No version may win because its hard cases errored.
+    worst = Cells(after, session.cases, unscored_as=0)
+    change, at_worst = (lift(old, cells, these_cases_only=not held_out) for cells in (new, worst))
+    fell = clearly_fell(old, worst, these_cases_only=not held_out)
+    baseline = old.score()
+    start = baseline.value if baseline else None
+    cases = tuple(sorted({sample.key.case for sample in after}))
+    if not after:
+        return Confirmation("unproven", "No budget was left to confirm it. Raise `budget` and resume.", start)
+    end = None if start is None or change is None else min(max(start + change.value, 0), 1)
+    facts = (start, end, change, cases, held_out, tuple(fell))
+    if fell:
+        return Confirmation("no_gain", f"The confirmation shows a clear fall in {', '.join(fell)}.", *facts)
+    if change is None or at_worst is None or min(change.value, at_worst.value) <= 0:
+        return Confirmation("no_gain", "The chosen version did no better than the original when confirmed.", *facts)
+    if min(change.low, at_worst.low) > 0:
+        return Confirmation("improved", "The interval is above zero, and no criterion clearly fell.", *facts)
+    return Confirmation("unproven", _what_would_settle(change, len(cases), held_out), *facts)
+
+
+def _cases_to_run(session: Session) -> list[str]:
+    """Each once for every pair of samples, spread evenly."""
+    cases = list(session.record.holdout or session.cases)
+    spent, left = session.record.spend.calls, session.meter.calls_left()
+    total = spent / (1 - SHARE) if math.isinf(left) else spent + left
+    pairs = max(int(SHARE * total / session.calls_per_sample() / 2), FEWEST_PAIRS)
+    repeats = min(max(round(pairs / len(cases)), 1), MOST_REPEATS)
+    return cases * repeats if pairs >= len(cases) else cases[:pairs]
+
+
+def _what_would_settle(change: Estimate, cases: int, held_out: bool) -> str:
+    if change.low > 0:
+        return "The gain rests on samples that went unscored. Fix those errors and run again."
+    times = min(((change.value - change.low) / change.value) ** 2 * 1.5, 100)
+    if not held_out:
+        return f"About {math.ceil(times)} times the budget would settle a gain of this size."
+    return f"About {math.ceil(times * cases)} held-out cases, in place of {cases}, would settle a gain of this size."

@@ -1,0 +1,122 @@
+"""What a job will take, worked out before any call is paid for."""
+
+import random
+from dataclasses import dataclass
+from statistics import fmean
+
+from workbench.domain.cases import Case
+from workbench.domain.errors import BudgetError
+from workbench.domain.settings import ROLES, Role
+from workbench.domain.spec import StudySpec
+from workbench.models import catalogue
+from workbench.runners.runner import Runner
+
+DEFAULT_REPEATS = 3
+FEWEST_CASES_TO_HOLD_OUT = 6
+ASSUMED_OUTPUT_TOKENS = 300
+PROPOSER_SHARE = 0.05  # of an improve run's calls, for the estimate
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: StudySpec
+    runner: Runner
+
+    @property
+    def calls_per_sample(self) -> float:
+        return fmean(map(self.calls_for, self.spec.cases))
+
+    def calls_for(self, case: Case) -> int:
+        return self.runner.calls_per_sample + _judged(case)
+
+    def roles(self, *, improving: bool = False) -> list[Role]:
+        needed = (self.runner.uses_target, any(map(_judged, self.spec.cases)), improving)
+        return [role for role, is_needed in zip(ROLES, needed, strict=True) if is_needed]
+
+    def repeats(self, arms: int = 1) -> int:
+        """As the study sets them, or as many of the default as fit the budget."""
+        if self.spec.settings.repeats:
+            return self.spec.settings.repeats
+        fitting = (n for n in range(DEFAULT_REPEATS, 1, -1) if not self._excess(n * arms * len(self.spec.cases)))
+        return next(fitting, 1)
+
+    def baseline_samples(self, arms: int = 1) -> int:
+        return self.repeats(arms) * arms * len(self.spec.cases)
+
+    def fewest_improve_samples(self) -> int:
+        """To see failures, try an edit, and confirm it on a few cases."""
+        return 4 * max(min(len(self.spec.cases), 4), 2) + 1
+
+    def calls(self, samples: int) -> int:
+        return round(samples * self.calls_per_sample)
+
+    def usd(self, samples: float, proposals: float = 0) -> float | None:
+        """A rough cost, from the length of the texts. None if a price is unknown."""
+        spec, models = self.spec, self.spec.settings.models
+        skill = len(spec.skill.body) / catalogue.CHARACTERS_PER_TOKEN
+        asked = fmean(len(case.prompt) for case in spec.cases) / catalogue.CHARACTERS_PER_TOKEN
+        written = min(models.target.max_tokens or ASSUMED_OUTPUT_TOKENS, ASSUMED_OUTPUT_TOKENS)
+        questions = fmean(sum(criterion.judged for criterion in case.criteria) for case in spec.cases)
+        usage: dict[Role, tuple[float, float, float]] = {  # calls, and the tokens that each sends and receives
+            "target": (samples * self.runner.calls_per_sample, skill + asked, written),
+            "judge": (samples * fmean(map(_judged, spec.cases)), 200 + asked + written, 60 * questions),
+            "proposer": (proposals, 600 + skill + 6 * (asked + written), 400),
+        }
+        total = 0.0
+        for role, (calls, sent, received) in usage.items():
+            if calls:
+                if (price := catalogue.price(models.for_role(role))) is None:
+                    return None
+                total += calls * price.of(sent, received)
+        return total
+
+    def improve_usd(self) -> float | None:
+        budget = self.spec.settings.budget
+        if not (calls := budget.call_limit):
+            return budget.usd
+        cost = self.usd(calls * (1 - PROPOSER_SHARE) / self.calls_per_sample, calls * PROPOSER_SHARE)
+        return None if cost is None else min(cost, budget.usd or cost)
+
+    def require_prices(self, roles: list[Role]) -> None:
+        for role in roles if self.spec.settings.budget.usd else ():
+            model = self.spec.settings.models.for_role(role)
+            if catalogue.price(model) is None:
+                raise BudgetError(
+                    f"The budget is in dollars, but the price of {model.model} is unknown. Under models.{role}, "
+                    "give `input_price` and `output_price` in dollars for a million tokens, or budget by `calls`."
+                )
+
+    def require_fit(self, job: str, samples: int) -> None:
+        if excess := self._excess(samples):
+            raise BudgetError(
+                f"{job} needs {excess}, and the budget is {self.spec.settings.budget}. "
+                "Raise `budget`, or use fewer cases or `repeats`."
+            )
+
+    def _excess(self, samples: int) -> str | None:
+        budget = self.spec.settings.budget
+        if budget.call_limit and self.calls(samples) > budget.call_limit:
+            return f"{self.calls(samples):,} calls"
+        if budget.usd and (cost := self.usd(samples) or 0) > budget.usd:
+            return f"about ${cost:.3g}"
+        return None
+
+
+def held_out_cases(spec: StudySpec) -> list[str]:
+    """The cases that only the confirmation uses, with each tag in about its share."""
+    share, count = spec.settings.holdout, len(spec.cases)
+    if count < FEWEST_CASES_TO_HOLD_OUT or not share:
+        return []
+    dice = random.Random(spec.settings.seed)
+    cases = sorted(spec.cases, key=lambda case: case.id)
+    dice.shuffle(cases)
+    cases.sort(key=lambda case: case.tags)
+    held = min(max(round(share * count), 3), count - 2)
+    start = dice.random()
+    chosen = [cases[int((start + index) * count / held)].id for index in range(held)]
+    dice.shuffle(chosen)
+    return chosen
+
+
+def _judged(case: Case) -> bool:
+    return any(criterion.judged for criterion in case.criteria)

@@ -1,0 +1,114 @@
+"""Scores and lifts, with intervals clustered by case.
+
+A cell is one criterion on one case. Each cell counts once, by its weight, however many repeats it has.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv, ndtri, stdtrit
+
+from workbench.domain.cases import Case
+from workbench.domain.results import Estimate
+from workbench.domain.samples import Sample
+
+LEVEL = 0.9
+
+
+class Cells:
+    """The scores of some samples, by case and criterion. Unscored checks are left out, or count as `unscored_as`."""
+
+    def __init__(self, samples: Iterable[Sample], cases: Mapping[str, Case], unscored_as: float | None = None) -> None:
+        self.scores: dict[tuple[str, str], list[float]] = {}
+        self.weights: dict[tuple[str, str], float] = {}
+        for sample in samples:
+            for criterion, verdict in zip(cases[sample.key.case].criteria, sample.verdicts, strict=True):
+                score = unscored_as if verdict.score is None else verdict.score
+                if score is not None:
+                    cell = (sample.key.case, criterion.id)
+                    self.scores.setdefault(cell, []).append(score)
+                    self.weights[cell] = criterion.weight
+
+    def by_criterion(self) -> dict[str, "Cells"]:
+        """Each criterion's own cells, where weights play no part."""
+        parts: dict[str, Cells] = {}
+        for cell, scores in self.scores.items():
+            part = parts.setdefault(cell[1], Cells((), {}))
+            part.scores[cell], part.weights[cell] = scores, 1.0
+        return parts
+
+    def score(self) -> Estimate | None:
+        """The weighted share of checks passed. None if nothing was scored."""
+        totals = _sum_by((cell[0], self.weights[cell], fmean(scores)) for cell, scores in self.scores.items())
+        checks = sum(map(len, self.scores.values()))
+        return share_interval(totals[:, 1], totals[:, 0], checks) if len(totals) else None
+
+    def rates(self) -> dict[str, float]:
+        return {name: fmean(map(fmean, part.scores.values())) for name, part in self.by_criterion().items()}
+
+
+def share_interval(passed: ArrayLike, weight: ArrayLike, checks: int, level: float = LEVEL) -> Estimate:
+    """From each case's weight passed and weight in all: a Jeffreys interval on the effective number of checks."""
+    passed, weight = np.asarray(passed, dtype=float), np.asarray(weight, dtype=float)
+    share, cases, tail = float(passed.sum() / weight.sum()), len(weight), (1 + level) / 2
+    effective = float(cases)  # with no spread to go by, a case is worth one check
+    if cases > 1 and 0 < share < 1:
+        variance = cases / (cases - 1) * float(((passed - share * weight) ** 2).sum() / weight.sum() ** 2)
+        effective = min(share * (1 - share) / max(variance, 1e-12), checks)
+        effective *= (ndtri(tail) / stdtrit(cases - 1, tail)) ** 2
+    low, high = betaincinv(effective * share + 0.5, effective * (1 - share) + 0.5, [1 - tail, tail])
+    return Estimate(share, min(float(low), share), max(float(high), share))
+
+
+def lift(before: Cells, after: Cells, level: float = LEVEL, *, these_cases_only: bool = False) -> Estimate | None:
+    """The change in score over the cells scored on both sides, with a paired t interval.
+
+    With `these_cases_only`, the cases are all that matter, so each pair of repeats is a cluster of its own.
+    """
+    rows: list[tuple[Hashable, float, float]] = []
+    for cell, old in before.scores.items():
+        if new := after.scores.get(cell):
+            weight = before.weights[cell]
+            if these_cases_only:
+                pairs = list(zip(old, new, strict=False))
+                rows += [((cell[0], n), weight / len(pairs), b - a) for n, (a, b) in enumerate(pairs)]
+            else:
+                rows.append((cell[0], weight, fmean(new) - fmean(old)))
+    totals = _sum_by(rows)
+    if not (clusters := len(totals)):
+        return None
+    weight, gained = totals[:, 0] / totals[:, 0].mean(), totals[:, 1] / totals[:, 0].mean()
+    change = float(gained.mean())
+    if clusters == 1:
+        return Estimate(change, -1.0, 1.0)
+    # A few clusters can agree by luck, so the spread is at least that of one more that did not.
+    spread = max(float(((gained - change * weight) ** 2).sum()), change**2, (0.5 * clusters / len(rows)) ** 2)
+    margin = float(stdtrit(clusters - 1, (1 + level) / 2)) * math.sqrt(spread / (clusters - 1) / clusters)
+    return Estimate(change, max(change - margin, -1.0), min(change + margin, 1.0))
+
+
+def clearly_fell(before: Cells, after: Cells, risk: float = 0.1, *, these_cases_only: bool = False) -> list[str]:
+    """The criteria that fell beyond noise. `risk` is the chance of naming any when none did."""
+    old, new = before.by_criterion(), after.by_criterion()
+    testable = [name for name in old if name in new and (these_cases_only or len(old[name].scores) > 1)]
+    level = 1 - 2 * risk / max(len(testable), 1)
+    changes = {name: lift(old[name], new[name], level, these_cases_only=these_cases_only) for name in testable}
+    return [name for name, change in changes.items() if change and change.high < 0]
+
+
+def _sum_by(rows: Iterable[tuple[Hashable, float, float]]) -> np.ndarray:
+    """For each cluster that has any weight: that weight, and its weighted sum of values."""
+    totals: defaultdict[Hashable, list[float]] = defaultdict(lambda: [0.0, 0.0])
+    for cluster, weight, value in rows:
+        if weight:
+            totals[cluster][0] += weight
+            totals[cluster][1] += weight * value
+    return np.array(list(totals.values())).reshape(-1, 2)
+
+
+def unscored_checks(samples: Sequence[Sample]) -> int:
+    return sum(verdict.score is None for sample in samples for verdict in sample.verdicts)

@@ -1,0 +1,110 @@
+"""The plain strategy: one edit at a time, kept only if it helps beyond noise."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from workbench.domain.edits import Decision, Edit, EditDoesNotApply
+from workbench.domain.results import Round
+from workbench.search.context import Search
+from workbench.search.scores import Cells, clearly_fell, lift
+
+KEEP_LEVEL = 0.8  # an edit is kept when this interval of its lift is above zero
+FEWEST_SAMPLES = 12  # for one version, so that a few cases are repeated
+MOST_CASES = 100
+ROUNDS_AIMED_AT = 8
+PROPOSALS_PER_ROUND = 4  # to get one edit past the guard
+
+
+class Stepwise:
+    async def step(self, search: Search) -> Round | str:
+        panel = _panel(search)
+        record = search.record
+        if not record.rounds:
+            return _round(record.best, await _measure(search, (), panel))
+        edit = next((record.edits[d.edit] for d in record.decisions.values() if _can_try(search, d)), None)
+        paid_for = edit is not None and bool(record.select("search", round=search.round))
+        if search.samples_left() < len(panel) + 1 and not paid_for:
+            return "budget"
+        before = Cells(record.select("search", version=record.best), search.cases, unscored_as=0)
+        edit = edit or await _ask_for_edit(search, before)
+        if isinstance(edit, str):
+            return edit
+        edits = (*search.best_edits, edit.id)
+        after = await _measure(search, edits, panel)
+        if not after.scores:
+            return "budget"
+        decision = _decide(edit, before, after, these_cases_only=len(search.cases) < 6)
+        search.decide(decision)
+        best = (search.session.version(edits), after) if decision.status == "kept" else (record.best, before)
+        return _round(*best, tried=after, edit=edit.id)
+
+
+def _panel(search: Search) -> list[str]:
+    """The cases that every version runs on, once for each repeat. Chosen once, to leave room for several rounds."""
+    if "panel" not in search.record.notes:
+        room = search.samples_left()
+        size = min(max(room / ROUNDS_AIMED_AT, min(FEWEST_SAMPLES, room / 2 - 1), 1), MOST_CASES)
+        cases = list(np.random.default_rng(search.settings.seed).permutation(list(search.cases)).tolist())[: int(size)]
+        wanted = search.settings.repeats or math.ceil(FEWEST_SAMPLES / len(cases))
+        repeats = max(int(min(wanted, (room / 2 - 1) / len(cases))), 1)
+        search.record.log("note", key="panel", value=cases * repeats)
+    return list(search.record.notes["panel"])
+
+
+async def _measure(search: Search, edits: Sequence[str], panel: list[str]) -> Cells:
+    version = search.session.version(edits)
+    await search.session.ensure([(version, case) for case in panel], "search", search.round)
+    search.require_scored()
+    return Cells(search.record.select("search", version=version), search.cases, unscored_as=0)
+
+
+def _can_try(search: Search, decision: Decision) -> bool:
+    """An edit is already waiting if the study brought it, or if the run was cut short in its round."""
+    if decision.status == "refused" or any(past.edit == decision.edit for past in search.record.rounds):
+        return False
+    try:
+        search.record.body_with([*search.best_edits, decision.edit])
+    except EditDoesNotApply:
+        return False
+    return True
+
+
+async def _ask_for_edit(search: Search, before: Cells) -> Edit | str:
+    lost: defaultdict[str, float] = defaultdict(float)
+    for cell, scores in before.scores.items():
+        lost[cell[1]] += before.weights[cell] * (1 - fmean(scores))
+    # A criterion that has resisted several edits gives way to the next weakest.
+    resisted = Counter(search.record.edits[d.edit].criterion for d in search.record.decisions.values())
+    resisted -= Counter(search.record.edits[edit].criterion for edit in search.best_edits)
+    failing = sorted((name for name in lost if lost[name] > 0), key=lambda n: -lost[n] / (1 + resisted[n] // 3))
+    if not failing:
+        return "perfect"
+    samples = search.record.select("search", version=search.record.best)
+    for attempt in range(PROPOSALS_PER_ROUND):
+        if search.calls_left() < 1:
+            return "budget"
+        shuffled = [samples[index] for index in search.rng(attempt).permutation(len(samples))]
+        if edits := await search.propose([failing[attempt // 2 % len(failing)]], 1, shuffled):
+            return edits[0]
+    return "no_edits"
+
+
+def _decide(edit: Edit, before: Cells, after: Cells, *, these_cases_only: bool) -> Decision:
+    change = lift(before, after, these_cases_only=these_cases_only)
+    likely = lift(before, after, KEEP_LEVEL, these_cases_only=these_cases_only)
+    if change is None or likely is None:
+        return Decision(edit.id, "discarded", "nothing could be scored")
+    if fell := clearly_fell(before, after, these_cases_only=these_cases_only):
+        return Decision(edit.id, "discarded", f"{', '.join(fell)} clearly fell", *change)
+    if likely.low <= 0:
+        return Decision(edit.id, "discarded", "the score did not rise beyond noise", *change)
+    return Decision(edit.id, "kept", "the score rose beyond noise", *change)
+
+
+def _round(best: str, cells: Cells, tried: Cells | None = None, edit: str | None = None) -> Round | str:
+    score, other = cells.score(), tried and tried.score()
+    return Round(best, *score, other.value if other else None, edit, cells.rates()) if score else "budget"

@@ -1,0 +1,154 @@
+"""A run's append-only JSON Lines journal: one writer, any number of readers."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import orjson
+
+from workbench.domain.errors import StoreError, StudyError
+
+FORMAT = 1
+JOURNAL = "journal.jsonl"
+Event = dict[str, Any]
+
+
+def resolve_runs_dir(runs_dir: str | Path | None = None) -> Path:
+    """The folder given, or else the nearest data/runs at or above the working folder, or else a new one."""
+    if runs_dir:
+        return Path(runs_dir).expanduser().resolve()
+    here = Path.cwd()
+    existing = (folder / "data/runs" for folder in (here, *here.parents) if (folder / "data/runs").is_dir())
+    return next(existing, (here.parent if here.name == "notebooks" else here) / "data/runs")
+
+
+def run_folder(runs_dir: str | Path | None, name: str) -> Path:
+    if not re.fullmatch(r"\w[\w .+=@,-]{0,119}", name) or name.endswith((".", " ")):
+        raise StudyError(f"`{name}` cannot name a run. Use up to 120 letters, digits, dots, dashes and underscores.")
+    return resolve_runs_dir(runs_dir) / name
+
+
+def run_folders(runs_dir: str | Path | None = None) -> list[Path]:
+    """Every run's folder, by name."""
+    return sorted(journal.parent for journal in resolve_runs_dir(runs_dir).glob(f"*/{JOURNAL}"))
+
+
+def existing_run_folder(runs_dir: str | Path | None, name: str) -> Path:
+    folder = run_folder(runs_dir, name)
+    if read_header(folder) is None:
+        others = ", ".join(other.name for other in run_folders(runs_dir)[-10:]) or "none"
+        raise StoreError(f"There is no run `{name}` in {folder.parent}. Runs there: {others}.")
+    return folder
+
+
+class Reader:
+    """Yields the events added since it was last read. A torn last line waits for its end."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / JOURNAL
+        self.offset = 0
+        self._lines = 0
+
+    def __iter__(self) -> Iterator[Event]:
+        if not self.path.exists():
+            return
+        with self.path.open("rb") as file:
+            file.seek(self.offset)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    return
+                event = self._parse(line)
+                self.offset += len(line)
+                self._lines += 1
+                yield event
+
+    def _parse(self, line: bytes) -> Event:
+        try:
+            event: Event = orjson.loads(line)
+            version = event["format"] if event["type"] == "run" else FORMAT
+        except (ValueError, KeyError, TypeError):
+            raise StoreError(
+                f"{self.path}, line {self._lines + 1} is damaged. Restore the file, or delete that line."
+            ) from None
+        if version > FORMAT:
+            raise StoreError(f"{self.path} was written by a newer release (format {version}). Upgrade the workbench.")
+        return event
+
+
+def read_header(folder: Path) -> Event | None:
+    return next(iter(Reader(folder)), None)
+
+
+def _lock(folder: Path) -> filelock.BaseFileLock:
+    return filelock.FileLock(folder / "lock", thread_local=False)
+
+
+def is_being_written(folder: Path) -> bool:
+    try:
+        with _lock(folder).acquire(timeout=0):
+            return False
+    except filelock.Timeout:
+        return True
+    except OSError:  # a read-only folder has no writer
+        return False
+
+
+class Writer:
+    """Holds the run's lock, which dies with its process."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._lock = _lock(folder)
+        self._failure: StoreError | None = None
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(timeout=0.5)  # long enough to outlast a reader that only peeks
+            self._file = (folder / JOURNAL).open("ab", buffering=0)
+        except filelock.Timeout:
+            raise StoreError(f"Run `{folder.name}` is already running. Wait for it, or use another name.") from None
+        except OSError as error:
+            self._lock.release()
+            raise self._cannot_write(error) from None
+
+    def cut_off_after(self, offset: int) -> None:
+        """Drop a torn last line, so that the next event starts on a line of its own."""
+        self._file.truncate(offset)
+
+    def append(self, event: Event) -> None:
+        if self._failure:  # anything after a partial line would bury it in mid-file
+            raise self._failure
+        rest = memoryview(orjson.dumps(event, default=_plain, option=_OPTIONS))
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            self._failure = self._cannot_write(error)
+            raise self._failure from None
+
+    def close(self) -> None:
+        try:
+            if not self._failure:
+                os.fsync(self._file.fileno())
+        finally:
+            self._file.close()
+            self._lock.release()
+
+    def _cannot_write(self, error: OSError) -> StoreError:
+        return StoreError(
+            f"Cannot write to {self.folder}: {error.strerror}. Fix that, then run the same name again to resume."
+        )
+
+
+# orjson would write a dataclass's cached properties along with its fields.
+_OPTIONS = (
+    orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | orjson.OPT_PASSTHROUGH_DATACLASS
+)
+
+
+def _plain(value: Any) -> object:
+    if names := getattr(value, "__dataclass_fields__", None):
+        return {name: getattr(value, name) for name in names}
+    return list(value) if isinstance(value, tuple | set | frozenset) else str(value)

@@ -1,0 +1,190 @@
+"""A run's state, rebuilt from its journal. Writers and readers use the same replay."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from workbench.domain.cases import Case
+from workbench.domain.edits import Decision, Edit, apply_edits
+from workbench.domain.results import Round, Spend
+from workbench.domain.samples import Output, Sample, SampleKey, Verdict
+from workbench.domain.skill import Skill
+from workbench.store.journal import Event, Reader, Writer
+
+
+class Record:
+    """Everything that a run has done so far. `refresh` catches up with a writer in another process."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.name = folder, folder.name
+        self.header: Event = {}  # kind, created, study, skill, models, fingerprint
+        self.skill = Skill(Path(), "")
+        self.cases: dict[str, Case] = {}
+        self.holdout: tuple[str, ...] = ()
+        self.settings: dict[str, Any] = {}
+        self.versions: dict[str, tuple[str, ...]] = {}  # the edits that make each version
+        self.edits: dict[str, Edit] = {}  # in the order proposed
+        self.decisions: dict[str, Decision] = {}  # the latest for each edit, in the order made
+        self.rounds: list[Round] = []
+        self.samples: dict[SampleKey, Sample] = {}
+        self.pending: dict[SampleKey, tuple[str, int]] = {}  # planned but not finished: phase and round
+        self.repeats: Counter[tuple[str, str]] = Counter()  # planned so far, by version and case
+        self.replies: defaultdict[str, list[Event]] = defaultdict(list)  # paid for, by work not yet finished
+        self.spend = Spend()
+        self.stopped: str | None = None  # the rule that ended the search
+        self.stopped_under: Event | None = None  # the budget and stop rules at that time
+        self.result: Event | None = None
+        self.failure: str | None = None  # why the last attempt ended without a result
+        self.saved: dict[str, str] = {}  # the file of each saved version
+        self.promotion: Event | None = None
+        self.notes: dict[str, Any] = {}  # what a particular kind of run needs to remember
+        self._bodies: dict[str, str] = {}
+        self._reader = Reader(folder)
+        self.refresh()
+
+    def refresh(self) -> bool:
+        """Apply what has been journalled since the last look. True if anything was."""
+        before = self._reader.offset
+        for event in self._reader:
+            self._apply(event)
+        return self._reader.offset > before
+
+    @property
+    def kind(self) -> str:
+        return str(self.header.get("kind", ""))
+
+    @property
+    def best(self) -> str:
+        return self.rounds[-1].best if self.rounds else self.skill.version
+
+    def skill_at(self, version: str) -> Skill:
+        body = self._bodies[version] if version in self._bodies else self.body_with(self.versions[version])
+        return self.skill.with_body(body)
+
+    def body_with(self, edits: Iterable[str]) -> str:
+        return apply_edits(self.skill.body, (self.edits[edit] for edit in edits))
+
+    def holds_body(self, version: str) -> bool:
+        """Whether the journal has this version's text itself, and not just the edits that make it."""
+        return version in self._bodies
+
+    def select(self, phase: str, *, version: str | None = None, round: int | None = None) -> list[Sample]:
+        """Finished samples, in an order that does not depend on which call came back first."""
+        chosen = (
+            sample
+            for sample in self.samples.values()
+            if sample.phase == phase and version in (None, sample.key.version) and round in (None, sample.round)
+        )
+        return sorted(chosen, key=lambda sample: (sample.round, sample.key))
+
+    def _apply(self, event: Event) -> None:
+        match event["type"]:
+            case "call":
+                self.spend.add(event)
+                self.replies[event["scope"]].append(event)
+            case "sample":
+                self._add_sample(event)
+            case "run":
+                self.header = event
+            case "study":
+                self.skill = Skill(**{**event["skill"], **_paths(event["skill"])})
+                self.cases = {case["id"]: Case.from_dict(case) for case in event["cases"]}
+                self.holdout = tuple(event["holdout"])
+                self.versions[self.skill.version] = ()
+                self._bodies[self.skill.version] = self.skill.body
+            case "start":
+                self.settings, self.failure, self.result = event["settings"], None, None
+            case "version":
+                self.versions.setdefault(event["id"], tuple(event["edits"]))
+                if event.get("body") is not None:
+                    self._bodies[event["id"]] = event["body"]
+            case "plan":
+                for key in map(SampleKey._make, event["samples"]):
+                    self.pending[key] = (event["phase"], event["round"])
+                    self.repeats[key[:2]] = max(self.repeats[key[:2]], key.repeat + 1)
+            case "edit":
+                edit = _fields(event["edit"])
+                self.edits[event["id"]] = Edit(**{**edit, "seen": tuple(edit["seen"])})
+            case "decision":
+                decision = Decision(**_fields(event["decision"]))
+                self.decisions.pop(decision.edit, None)
+                self.decisions[decision.edit] = decision
+            case "round":
+                self.rounds.append(Round(**_fields(event["round"])))
+            case "done":
+                self.replies.pop(event["scope"], None)
+            case "stop":
+                self.stopped, self.stopped_under = event["rule"], event.get("limits")
+            case "note":
+                self.notes[event["key"]] = event["value"]
+            case "result":
+                self.result = event["result"]
+            case "failure":
+                self.failure = event["message"]
+            case "save":
+                self.saved[event["version"]] = event["path"]
+            case "discard":
+                self.saved.pop(event["version"], None)
+            case "promote":
+                self.promotion = event
+            case "rollback":
+                self.promotion = None
+
+    def _add_sample(self, event: Event) -> None:
+        key = SampleKey(event["version"], event["case"], event["repeat"])
+        output = event["output"]
+        if isinstance(output, dict):
+            output = Output.from_dict(output)
+        verdicts = tuple(Verdict(**v) if isinstance(v, dict) else v for v in event["verdicts"])
+        self.samples[key] = Sample(key, event["phase"], event["round"], output, event["error"], verdicts)
+        self.pending.pop(key, None)
+        self.replies.pop(sample_scope(key), None)
+
+
+class LiveRecord(Record):
+    """The one record that may add to its run. Use it in a `with` block."""
+
+    def __init__(self, folder: Path) -> None:
+        self._writer = Writer(folder)
+        self.listeners: list[Callable[[Event], None]] = []
+        try:
+            super().__init__(folder)
+            self._writer.cut_off_after(self._reader.offset)
+        except BaseException:
+            self._writer.close()
+            raise
+
+    def log(self, type: str, /, **fields: Any) -> None:
+        """Journal an event, then apply it."""
+        event = {"type": type, **fields}
+        self._writer.append(event)
+        self._apply(event)
+        for listener in self.listeners:
+            listener(event)
+
+    def refresh(self) -> bool:
+        return not self.header and super().refresh()
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def __enter__(self) -> "LiveRecord":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def sample_scope(key: SampleKey) -> str:
+    """The name under which a sample's calls are journalled."""
+    return f"{key.version}/{key.case}/{key.repeat}"
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+
+
+def _paths(skill: dict[str, Any]) -> dict[str, Path | None]:
+    return {key: Path(skill[key]) if skill[key] else None for key in ("path", "folder")}

@@ -1,0 +1,168 @@
+"""Saves new versions beside a skill, puts one in its place, and undoes that."""
+
+import itertools
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import NamedTemporaryFile, mkdtemp
+
+from workbench.domain.digest import digest
+from workbench.domain.edits import unified_diff
+from workbench.domain.errors import StoreError
+from workbench.domain.skill import Skill
+from workbench.store.record import LiveRecord, Record
+
+ARCHIVE = "skill-archive"
+
+
+def save_version(record: LiveRecord, version: str, label: str, new: Skill | None = None) -> Path:
+    """Write the version as the next free `name-vN`, with its diff. `new` is its content, if not the record's."""
+    if version in record.saved and Path(record.saved[version]).exists():
+        path = Path(record.saved[version])
+        content = None
+    else:
+        content = (new or record.skill_at(version)).text
+    original = record.skill
+    with _writing(original.path):
+        if content is not None:
+            path = _write_next_version(original, content.encode(), record.folder.parent)
+            record.log("save", version=version, path=str(path))
+        diff = unified_diff(original.text, path.read_bytes().decode(), original.path.name, path.name)
+        _diff_path(original, path).write_bytes(f"Run {record.name}: {label}\n{diff}".encode())
+    return path
+
+
+def saved_path(record: Record) -> Path | None:
+    """The Markdown file of the version that the run ended on, unless it was discarded."""
+    path = record.saved.get((record.result or {}).get("version", ""))
+    return Path(path) if path else None
+
+
+def promote(record: LiveRecord) -> Path:
+    """Put the saved version in the original's place. Returns where the original is archived."""
+    skill, saved = record.skill, _require_saved(record, "promote")
+    if record.promotion:
+        raise StoreError(f"Run `{record.name}` is already promoted. Use rollback to undo that.")
+    with _writing(skill.path):
+        current, new = skill.path.read_bytes(), saved.read_bytes()
+        if current != skill.text.encode():
+            raise StoreError(
+                f"{skill.path} has changed since run `{record.name}`, and promoting would lose those changes. "
+                f"Copy what you want from {saved}, or run improve again."
+            )
+        archived = _unit(skill, skill.path).parent / ARCHIVE / f"{_stem(skill)}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.md"
+        archived.parent.mkdir(exist_ok=True)
+        archived.write_bytes(current)
+        record.log("promote", archived=str(archived), content=digest(new.hex()))
+        try:
+            _replace_content(skill.path, new)
+        except OSError:
+            record.log("rollback")
+            raise
+    return archived
+
+
+def rollback(record: LiveRecord) -> Path:
+    """Put the original back. Returns its path."""
+    skill = record.skill
+    if not record.promotion:
+        raise StoreError(f"Run `{record.name}` is not promoted, so there is nothing to roll back.")
+    with _writing(skill.path):
+        current, original = skill.path.read_bytes(), skill.text.encode()
+        if current != original and digest(current.hex()) != record.promotion["content"]:
+            raise StoreError(
+                f"{skill.path} has changed since it was promoted, and rolling back would lose those changes. "
+                f"The original is in {record.promotion['archived']}."
+            )
+        _replace_content(skill.path, original)
+    record.log("rollback")
+    return skill.path
+
+
+def discard(record: LiveRecord) -> Path:
+    """Take the saved version away from the skill, into the run's folder. Returns where it was."""
+    saved = _require_saved(record, "discard")
+    if record.promotion:
+        raise StoreError(f"Run `{record.name}` is promoted. Roll it back before you discard it.")
+    with _writing(saved):
+        shutil.move(_unit(record.skill, saved), mkdtemp(prefix="discarded-", dir=record.folder))
+        _diff_path(record.skill, saved).unlink(missing_ok=True)
+    record.log("discard", version=(record.result or {})["version"])
+    return saved
+
+
+def _require_saved(record: Record, verb: str) -> Path:
+    saved = saved_path(record)
+    if saved is None:
+        raise StoreError(f"Run `{record.name}` has no saved version to {verb}.")
+    if not saved.exists():
+        raise StoreError(f"{saved} is gone. Run improve with the name `{record.name}` to save it again.")
+    return saved
+
+
+def _write_next_version(skill: Skill, content: bytes, runs_dir: Path) -> Path:
+    """Creating the name exclusively is what keeps two runs from taking the same number."""
+    home, stem = _unit(skill, skill.path).parent, re.sub(r"-v\d+$", "", _stem(skill))
+    pattern = re.compile(rf"{re.escape(stem)}-v(\d+)(\.\w+)?")
+    taken = [int(match[1]) for path in home.iterdir() if (match := pattern.fullmatch(path.name))]
+    for number in itertools.count(max([1, *taken]) + 1):
+        unit = home / f"{stem}-v{number}{'' if skill.folder else skill.path.suffix}"
+        try:
+            unit.mkdir() if skill.folder else unit.touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        break
+    path = unit / skill.path.name if skill.folder else unit
+    try:
+        if skill.folder:
+
+            def left_out(folder: str, names: list[str]) -> list[str]:
+                return [n for n in names if n in (".env", ".git") or Path(folder, n).resolve() == runs_dir]
+
+            shutil.copytree(skill.folder, unit, symlinks=True, ignore=left_out, dirs_exist_ok=True)
+            path.unlink(missing_ok=True)  # it may be a link to the original
+        path.write_bytes(content)
+    except OSError:
+        shutil.rmtree(unit, ignore_errors=True) if skill.folder else unit.unlink()
+        raise
+    return path
+
+
+def _replace_content(path: Path, content: bytes) -> None:
+    """All or nothing, even on a full disk."""
+    path = path.resolve()
+    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False, buffering=0) as file:
+        draft = Path(file.name)
+        try:
+            draft.write_bytes(content)
+            os.fsync(file.fileno())
+            shutil.copymode(path, draft)
+            file.close()
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _unit(skill: Skill, markdown: Path) -> Path:
+    """The file, or the folder, that makes up a version."""
+    return markdown.parent if skill.folder else markdown
+
+
+def _stem(skill: Skill) -> str:
+    return skill.folder.name if skill.folder else skill.path.stem
+
+
+def _diff_path(skill: Skill, saved: Path) -> Path:
+    return Path(f"{saved.parent}.diff") if skill.folder else saved.with_suffix(".diff")
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(f"Cannot change {error.filename or path}: {error.strerror or error}.") from None

@@ -1,0 +1,130 @@
+"""The verbs that notebooks and the command both call."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.domain.errors import BudgetError, StudyError
+from workbench.domain.settings import Role
+from workbench.domain.spec import StudySpec
+from workbench.formats.load import load_spec
+from workbench.models import catalogue
+from workbench.runners.choose import choose_runner
+from workbench.runners.runner import Runner
+from workbench.search.plan import Plan, held_out_cases
+from workbench.store.journal import read_header, resolve_runs_dir, run_folder
+
+if TYPE_CHECKING:
+    from workbench.job import Job, Procedure
+    from workbench.run import Run
+
+
+class Study:
+    """A skill, its cases and criteria, and its models. Each verb has a `start_` twin that returns at once."""
+
+    def __init__(self, spec: StudySpec, runs_dir: str | Path | None = None, runner: Runner | None = None) -> None:
+        self.spec = spec
+        self.runs_dir = resolve_runs_dir(runs_dir)
+        self.plan = Plan(spec, runner or choose_runner(spec))
+
+    @classmethod
+    def load(cls, path: str | Path, runs_dir: str | Path | None = None, **overrides: Any) -> "Study":
+        """Read a study. `overrides` stand in for keys of study.yaml, such as `budget={"calls": 600}`."""
+        return cls(load_spec(Path(path), overrides=overrides), runs_dir)
+
+    def check(self) -> dict[str, Any]:
+        """The counts, the plan and its estimated cost. Calls no model."""
+        spec, plan, settings = self.spec, self.plan, self.spec.settings
+        roles, notes = plan.roles(improving=True), list(spec.notes)
+        plan.require_prices(plan.roles())
+        for job, samples in {"A baseline": plan.baseline_samples(), "Improving": plan.fewest_improve_samples()}.items():
+            try:
+                plan.require_fit(job, samples)
+            except BudgetError as error:
+                notes.append(str(error))
+        samples = plan.baseline_samples()
+        return {
+            "cases": len(spec.cases),
+            "assertions": spec.assertions,
+            "trigger_queries": len(spec.trigger_queries),
+            "models": {role: catalogue.describe(settings.models.for_role(role)) for role in roles},
+            "budget": str(settings.budget),
+            "baseline": {"repeats": plan.repeats(), "calls": plan.calls(samples), "usd": plan.usd(samples)},
+            "improve": {
+                "strategy": settings.strategy,
+                "held_out": len(held_out_cases(spec)),
+                "usd": plan.improve_usd(),
+            },
+            "notes": notes,
+            "problems": list(spec.problems),
+        }
+
+    def baseline(
+        self, name: str | None = None, *, no_skill: bool = False, fresh: bool = False, progress: bool = True
+    ) -> "Run":
+        """Score the skill as it stands. If only the criteria changed since the last one, its outputs are rescored."""
+        return self.start_baseline(name, no_skill=no_skill, fresh=fresh, progress=progress).wait()
+
+    def improve(self, name: str | None = None, *, progress: bool = True) -> "Run":
+        """Search for a better version, confirm it, and save it beside the original. The same name resumes."""
+        return self.start_improve(name, progress=progress).wait()
+
+    def start_baseline(
+        self, name: str | None = None, *, no_skill: bool = False, fresh: bool = False, progress: bool = False
+    ) -> "Job":
+        from workbench.search.baseline import find_stored_outputs, measure
+
+        samples = self.plan.baseline_samples(1 + no_skill)
+        resuming = bool(name and read_header(run_folder(self.runs_dir, name)))
+        stored = None if fresh or resuming else find_stored_outputs(self.plan, self.runs_dir)
+        self.plan.require_fit("This baseline", samples)
+        procedure = partial(measure, no_skill=no_skill, stored=stored)
+        return self.start("baseline", procedure, name, progress=progress, expected_calls=self.plan.calls(samples))
+
+    def start_improve(self, name: str | None = None, *, progress: bool = False) -> "Job":
+        from workbench.search.loop import improve
+
+        self.plan.require_fit("Even the shortest search", self.plan.fewest_improve_samples())
+        roles, holdout = self.plan.roles(improving=True), held_out_cases(self.spec)
+        return self.start("improve", improve, name, roles=roles, holdout=holdout, progress=progress)
+
+    def start(
+        self,
+        kind: str,
+        procedure: "Procedure",
+        name: str | None = None,
+        *,
+        roles: Sequence[Role] | None = None,
+        holdout: Sequence[str] = (),
+        progress: bool = False,
+        expected_calls: int | None = None,
+    ) -> "Job":
+        """Begin or resume a run of any kind. `procedure` gets its session, and returns its result as JSON values."""
+        from workbench.job import Job
+        from workbench.progress import Progress
+        from workbench.search.opening import open_run
+        from workbench.search.session import Session
+
+        if self.spec.problems:
+            raise StudyError("\n".join(self.spec.problems))
+        roles = self.plan.roles() if roles is None else list(roles)
+        self.plan.require_prices(roles)
+        record = open_run(self.plan, kind, self.runs_dir, name, roles, holdout)
+        try:
+            session = Session(self.plan, record)
+            for role in roles:
+                session.client.model(role)  # a missing key shows now, before anything is paid for
+        except BaseException:
+            record.close()
+            raise
+        if not progress:
+            return Job(session, procedure)
+        bar = Progress(record, expected_calls or self.spec.settings.budget.call_limit)
+        record.listeners.append(bar)
+        return Job(session, procedure, bar.close)
+
+    def __repr__(self) -> str:
+        from workbench.summary import summarise_check
+
+        return f"Study of {self.spec.skill.name}\n{summarise_check(self.check())}"

@@ -1,0 +1,99 @@
+"""Results in plain words, for the terminal and for `repr`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from workbench.search.stop import EXPLANATIONS
+
+MOST_CRITERIA = 15
+VERDICTS = {"improved": "Improved", "unproven": "Probably better, but unproven", "no_gain": "No gain"}
+
+
+def percent(value: float | None, interval: Sequence[float] | None = None) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:.1%}" + (f" (90% interval {interval[0]:.1%} to {interval[1]:.1%})" if interval else "")
+
+
+def points(value: float, interval: Sequence[float] | None = None) -> str:
+    ends = f" (90% interval {100 * interval[0]:+.1f} to {100 * interval[1]:+.1f})" if interval else ""
+    return f"{100 * value:+.1f} points{ends}"
+
+
+def dollars(usd: float | None) -> str:
+    return "unknown" if usd is None else f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+
+
+def summarise_run(result: Mapping[str, Any], diff: str = "") -> str:
+    lines = [f"Run {result['run']}"]
+    if "verdict" in result:
+        lines += _improvement(result, diff)
+    elif "criteria" in result:
+        lines += _measurement(result)
+    return "\n".join([*lines, *caveats(result), *_spending(result)])
+
+
+def summarise_check(plan: Mapping[str, Any]) -> str:
+    baseline, improve = plan["baseline"], plan["improve"]
+    held = improve["held_out"]
+    lines = [
+        f"{plan['cases']} cases, {plan['assertions']} assertions, {plan['trigger_queries']} trigger queries.",
+        *_models(plan["models"]),
+        f"Budget: {plan['budget']}.",
+        f"Baseline: {baseline['repeats']} repeats, {baseline['calls']:,} calls, estimated cost {dollars(baseline['usd'])}.",
+        f"Improve: {improve['strategy']} search, {held or 'no'} cases held out, estimated cost {dollars(improve['usd'])}.",
+    ]
+    return "\n".join([*lines, *(f"Note: {n}" for n in plan["notes"]), *(f"Cannot run: {p}" for p in plan["problems"])])
+
+
+def caveats(result: Mapping[str, Any]) -> Iterator[str]:
+    """What a reader must know before trusting the numbers."""
+    if result.get("confirmed_on") and not result["held_out"]:
+        yield "No cases were held out, so this holds for these cases only."
+    if result.get("errors"):
+        yield f"{result['errors']} of {result['samples']} samples have unscored checks, which count in no score."
+    if result.get("cut_off"):
+        yield f"{result['cut_off']} outputs were cut off at the limit, and fail every check that more text could undo."
+    if tools := result.get("tools"):
+        yield {"live": "Tools were live.", "fixed": "Tools gave fixed replies."}.get(
+            tools, "Some tool replies were fixed."
+        )
+    if source := result.get("rescored_from"):
+        yield f"Only the scoring had changed, so the outputs of run {source} were scored again. `fresh` samples anew."
+
+
+def _improvement(result: Mapping[str, Any], diff: str) -> Iterator[str]:
+    yield f"{VERDICTS[result['verdict']]}. {result['explanation']}"
+    if result["confirmed_on"] and result["lift"] is not None:
+        cases = f"{len(result['confirmed_on'])} {'held-out ' * result['held_out']}cases"
+        yield f"Lift: {points(result['lift'], result['lift_interval'])} on {cases}."
+        yield f"Score: {percent(result['baseline'])} before, {percent(result['score'])} after."
+    elif result["baseline"] is not None:
+        yield f"Baseline: {percent(result['baseline'])}."
+    yield f"Stopped after {result['rounds']} rounds: {EXPLANATIONS[result['stopped']]} ({result['stopped']})."
+    if result["saved"]:
+        yield f"Saved: {result['saved']}\n\n{diff}"
+
+
+def _measurement(result: Mapping[str, Any]) -> Iterator[str]:
+    yield f"Score: {percent(result['score'], result['score_interval'])} over {result['samples']} samples."
+    ranked = sorted(result["criteria"].items(), key=lambda item: item[1]["score"])
+    for name, criterion in ranked[:MOST_CRITERIA]:
+        low, high = criterion["interval"]
+        yield f"  {criterion['score']:>4.0%} ({low:>4.0%} to {high:>4.0%})  {name}"
+    if len(ranked) > MOST_CRITERIA:
+        yield f"  and {len(ranked) - MOST_CRITERIA} more criteria, which score no lower."
+    if (bare := result.get("no_skill")) and bare["lift"] is not None:
+        yield f"With no skill: {percent(bare['score'])}. The skill adds {points(bare['lift'], bare['lift_interval'])}."
+
+
+def _spending(result: Mapping[str, Any]) -> Iterator[str]:
+    tokens = result["tokens"]
+    counted = f"{tokens['input']:,} tokens in ({tokens['cached']:,} cached) and {tokens['output']:,} out; "
+    yield f"Spent: {result['calls']:,} calls; {counted if tokens['input'] else ''}cost {dollars(result['usd'])}."
+    yield from _models(result["models"])
+
+
+def _models(models: Mapping[str, str]) -> Iterator[str]:
+    for model in dict.fromkeys(models.values()):
+        yield f"{', '.join(role for role in models if models[role] == model).capitalize()}: {model}"
