@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from workbench.domain.errors import WorkbenchError as WorkbenchError
+    from workbench.notebook import open_study as open_study
     from workbench.run import Run as Run
     from workbench.study import Study as Study
 
@@ -13,6 +14,7 @@ _HOMES = {
     "Run": "workbench.run",
     "Study": "workbench.study",
     "WorkbenchError": "workbench.domain.errors",
+    "open_study": "workbench.notebook",
 }
 __all__ = list(_HOMES)
 

@@ -40,8 +40,8 @@ def summarise_check(plan: Mapping[str, Any]) -> str:
         f"{plan['cases']} cases, {plan['assertions']} assertions, {plan['trigger_queries']} trigger queries.",
         *_models(plan["models"]),
         f"Budget: {plan['budget']}.",
-        f"Baseline: {baseline['repeats']} repeats, {baseline['calls']:,} calls, estimated cost {dollars(baseline['usd'])}.",
-        f"Improve: {improve['strategy']} search, {held or 'no'} cases held out, estimated cost {dollars(improve['usd'])}.",
+        f"Baseline: {baseline['repeats']} repeats, {baseline['calls']:,} calls, {_estimate(baseline['usd'])}.",
+        f"Improve: {improve['strategy']} search, {held or 'no'} cases held out, {_estimate(improve['usd'])}.",
     ]
     return "\n".join([*lines, *(f"Note: {n}" for n in plan["notes"]), *(f"Cannot run: {p}" for p in plan["problems"])])
 
@@ -92,6 +92,10 @@ def _spending(result: Mapping[str, Any]) -> Iterator[str]:
     counted = f"{tokens['input']:,} tokens in ({tokens['cached']:,} cached) and {tokens['output']:,} out; "
     yield f"Spent: {result['calls']:,} calls; {counted if tokens['input'] else ''}cost {dollars(result['usd'])}."
     yield from _models(result["models"])
+
+
+def _estimate(usd: float | None) -> str:
+    return f"estimated cost {dollars(usd)}"
 
 
 def _models(models: Mapping[str, str]) -> Iterator[str]:

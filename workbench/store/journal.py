@@ -17,15 +17,16 @@ Event = dict[str, Any]
 
 
 def resolve_runs_dir(runs_dir: str | Path | None = None) -> Path:
-    """The folder given, or else the nearest data/runs at or above the working folder, or else a new one."""
-    if runs_dir:
-        return Path(runs_dir).expanduser().resolve()
+    """The folder given, or WORKBENCH_RUNS_DIR, or the nearest data/runs at or above here, or else a new one."""
+    if chosen := runs_dir or os.environ.get("WORKBENCH_RUNS_DIR"):
+        return Path(str(chosen)).expanduser().resolve()
     here = Path.cwd()
     existing = (folder / "data/runs" for folder in (here, *here.parents) if (folder / "data/runs").is_dir())
     return next(existing, (here.parent if here.name == "notebooks" else here) / "data/runs")
 
 
 def run_folder(runs_dir: str | Path | None, name: str) -> Path:
+    name = str(name)  # papermill turns a name of digits into a number
     if not re.fullmatch(r"\w[\w .+=@,-]{0,119}", name) or name.endswith((".", " ")):
         raise StudyError(f"`{name}` cannot name a run. Use up to 120 letters, digits, dots, dashes and underscores.")
     return resolve_runs_dir(runs_dir) / name

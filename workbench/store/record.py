@@ -26,6 +26,7 @@ class Record:
         self.settings: dict[str, Any] = {}
         self.versions: dict[str, tuple[str, ...]] = {}  # the edits that make each version
         self.edits: dict[str, Edit] = {}  # in the order proposed
+        self.bases: dict[str, tuple[str, ...]] = {}  # for each edit, the edits of the version it was written for
         self.decisions: dict[str, Decision] = {}  # the latest for each edit, in the order made
         self.rounds: list[Round] = []
         self.samples: dict[SampleKey, Sample] = {}
@@ -107,6 +108,7 @@ class Record:
             case "edit":
                 edit = _fields(event["edit"])
                 self.edits[event["id"]] = Edit(**{**edit, "seen": tuple(edit["seen"])})
+                self.bases[event["id"]] = tuple(event.get("base", ()))
             case "decision":
                 decision = Decision(**_fields(event["decision"]))
                 self.decisions.pop(decision.edit, None)

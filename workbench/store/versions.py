@@ -38,7 +38,7 @@ def save_version(record: LiveRecord, version: str, label: str, new: Skill | None
 
 def saved_path(record: Record) -> Path | None:
     """The Markdown file of the version that the run ended on, unless it was discarded."""
-    path = record.saved.get((record.result or {}).get("version", ""))
+    path = record.saved.get(record.result["version"]) if record.result and record.result.get("saved") else None
     return Path(path) if path else None
 
 
