@@ -8,7 +8,7 @@ from pathlib import Path
 
 from workbench.domain.digest import digest
 
-_HEAD = re.compile(r"\ufeff?(?:\s*---[ \t]*\r?\n(?:.*?\r?\n)??(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z))?", re.DOTALL)
+_HEAD = re.compile(r"\ufeff?(?:\s*---[ \t]*[\r\n](?:.*?[\r\n])??(?:---|\.\.\.)[ \t]*(?:\r\n?|\n|\Z))?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Skill:
         """Split a file's text, read with its line ends untouched."""
         head = match.group() if (match := _HEAD.match(text)) else ""
         newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+        if "\r" in text and "\n" not in text:
+            return replace(cls.from_text(path, text.replace("\r", "\n")), head=head, newline="\r")
         folder = path.parent if path.name.lower() == "skill.md" else None
         name = folder.name if folder else path.stem
         return cls(path, text[len(head) :].replace("\r\n", "\n"), head, newline, name, folder=folder)
