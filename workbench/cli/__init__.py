@@ -5,7 +5,7 @@ Each module here imports the rest of the workbench inside its commands, so that 
 
 import click
 
-from workbench.cli import measure, versions
+from workbench.cli import export, measure, versions
 
 main = click.Group(
     "workbench",
@@ -15,6 +15,8 @@ main = click.Group(
         measure.check,
         measure.baseline,
         measure.improve,
+        export.export,
+        export.exact,
         versions.show,
         versions.promote,
         versions.rollback,

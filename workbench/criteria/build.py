@@ -1,6 +1,7 @@
 """Builds a criterion from the keys that a study gives it, and writes one back."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
@@ -70,6 +71,7 @@ def criterion_fields(criterion: Criterion) -> dict[str, Any]:
 
 def slug(text: str, limit: int = 48) -> str:
     """A readable id. Texts that differ only past the limit, or in their signs, still get different ids."""
+    text = unicodedata.normalize("NFC", text)
     words = "-".join(re.findall(r"[^\W_]+", text.lower()))
     if words and len(words) <= limit and not re.search(r"[^\w\s'’,-]", text.rstrip(".?")):
         return words

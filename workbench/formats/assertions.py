@@ -42,7 +42,7 @@ def translate(item: Any, case: Fields, judged_types: set[str]) -> Fields:
     if not isinstance(item, Mapping):
         raise case.error(f"an assertion is neither text nor an object. {_HOW}")
     fields = case.adopt(item)
-    type_key = next((key for key in _TYPE_KEYS if re.fullmatch(r"[A-Za-z_-]+", str(fields.get(key) or ""))), None)
+    type_key = next((key for key in _TYPE_KEYS if _is_type(key, fields.get(key))), None)
     prose_key = next((key for key in PROSE_KEYS if key != type_key and _is_text(fields.get(key))), None)
     prose = fields[prose_key].strip() if prose_key else ""
     check = _typed_check(fields, plain_name(fields[type_key]) if type_key else "", prose_key)
@@ -87,6 +87,11 @@ def known_type(name: str) -> tuple[str, bool] | None:
     name = re.sub(r"^file_(?=contains|matches)", "", name.strip("_"))
     kind = next((kind for kind, names in _TYPES.items() if re.fullmatch(names, name)), name)
     return (kind, bool(negations)) if kind in CHECKS or kind in _TYPES else None
+
+
+def _is_type(key: str, value: Any) -> bool:
+    """`check` holds either a type or prose."""
+    return _is_text(value) and (key != "check" or re.fullmatch(r"[A-Za-z_-]+", value.strip()) is not None)
 
 
 def _is_text(value: Any) -> bool:

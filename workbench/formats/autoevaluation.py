@@ -60,10 +60,10 @@ def _is_there(folder: Path, name: str, config: Fields, key: str) -> bool:
 
 def _models(config: Fields) -> dict[str, Any]:
     given = {key: text for key in _MODEL_KEYS if (text := values.text_of(config, key))}
-    provider = given.get("provider", "gemini")
+    provider = given.get("provider", "gemini").lower()
     models = {}
     for role, prefix in (("target", ""), ("judge", "judge_")):
-        own_provider = given.get(f"{prefix}provider", provider)
+        own_provider = given.get(f"{prefix}provider", provider).lower()
         if model := given.get(f"{prefix}model"):
             key = given.get(f"{prefix}api_key_env", given.get("api_key_env") if own_provider == provider else None)
             name = f"{own_provider}/{model.removeprefix(f'{own_provider}/')}"

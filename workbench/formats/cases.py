@@ -91,6 +91,11 @@ class CaseReader:
         if key not in self._built:
             with values.placed(fields, label=f"criterion `{fields['id']}`: " if fields.get("id") else "criterion: "):
                 self._built[key] = criterion = build_criterion(fields, self.folder)
+            if criterion.kind in CHECKS and re.search("^[“‘].+[”’]$|'[“‘][^']+[”’]'", str(criterion.argument)):
+                cure = "If they are only meant to quote it, type straight ones."
+                self.notes.append(
+                    f"{fields.place()}: `{criterion.id}` takes the curly quotes as part of its text. {cure}"
+                )
             if criterion.kind == "python":
                 self.used.add(self.folder / criterion.argument.partition(":")[0])
         return self._built[key]

@@ -62,7 +62,9 @@ def parse_json(text: str, file: Path | str, line: int | None = None) -> Any:
         value = json.loads(text, object_pairs_hook=fields, parse_float=Unquoted, parse_int=Unquoted, strict=False)
     except json.JSONDecodeError as error:
         problem = f"{error.msg} at column {error.colno}" if text.strip() else "it is empty"
-        cure = "Look there for a missing or extra comma, a comment, a curly quote or a lone backslash."
+        cure = _cure(text, error.lineno) or "Look for a missing or extra comma, a comment, a curly quote or a lone \\."
+        if line and text.strip() in ("[", "{"):
+            cure = "JSON Lines has one whole object on each line. For one JSON list, end the file's name in .json."
         raise StudyError(f"{file}, line {line or error.lineno}: this is not valid JSON ({problem}). {cure}") from None
     except RecursionError:
         raise too_deep from None
@@ -97,24 +99,37 @@ def _children(value: Any) -> Any:
 
 def parse_yaml(text: str, file: Path | str) -> Any:
     try:
-        return _Builder(yaml.parse(text, _LOADER), file).document()
+        return _Builder(text, file).document()
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if "scanning" in (error.context or "") else error.problem_mark
         line = min(mark.line + 1 if mark else 1, text.count("\n") + 1)
         cure = "Check the indentation, and put text that holds a colon, a backslash or a bracket in 'single quotes'."
-        if "\t" in text.split("\n")[line - 1]:
-            cure = "Indent with spaces, not tabs."
+        cure = (
+            "Indent with spaces, not tabs."
+            if "tab character" in str(error) or re.match(r" *\t", text.split("\n")[line - 1])
+            else _cure(text, line) or cure
+        )
         raise StudyError(f"{file}, line {line}: this is not valid YAML ({error.problem}). {cure}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1 if error.character >= 0 else 1
         raise StudyError(f"{file}, line {line}: it holds an invisible control character. Remove it.") from None
 
 
+def _cure(text: str, line: int) -> str | None:
+    """For what comes along when text is pasted from a chat or a web page."""
+    if text.split("\n")[line - 1].lstrip().startswith("```"):
+        return "Remove the ``` lines around it."
+    if space := re.search(r"(?m)^ *\xa0|[:,-]\xa0", text):
+        return f"Line {text.count(chr(10), 0, space.start()) + 1} holds a no-break space. Type a plain one instead."
+    return None
+
+
 class _Builder:
     """Builds from the parser's events, so that depth and size are refused before they cost anything."""
 
-    def __init__(self, events: Iterator[yaml.Event], file: Path | str) -> None:
-        self.events, self.file = events, file
+    def __init__(self, text: str, file: Path | str) -> None:
+        self.events, self.file = yaml.parse(text, _LOADER), file
+        self.lines = re.split("[\n\x85\u2028\u2029]", text) if re.search(r" #\w", text) else []
         self.anchors: dict[str, tuple[Any, int, int]] = {}  # the value, its size and its depth
         self.size = self.deepest = 0
 
@@ -131,9 +146,7 @@ class _Builder:
         size, deepest, self.deepest = self.size, self.deepest, depth
         self.size += 1
         if isinstance(event, yaml.ScalarEvent):
-            value: Any = event.value
-            if not event.style and not (event.tag or "").endswith(":str"):
-                value = Unquoted(value) if looks_typed(value) else value or None
+            value: Any = event.value if event.style or (event.tag or "").endswith(":str") else self.unquoted(event)
             self.size += len(event.value) // 100
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
@@ -153,6 +166,19 @@ class _Builder:
             self.anchors[event.anchor] = (value, self.size - size, self.deepest - depth)
         self.deepest = max(self.deepest, deepest)
         return value
+
+    def unquoted(self, event: Any) -> str | None:
+        text, end = event.value, event.end_mark
+        if looks_typed(text):
+            return Unquoted(text)
+        if re.match(r"\xa0|-\xa0|[\w-]+:\xa0", text):
+            raise self.error(event, "it holds a no-break space where YAML needs a plain one. Type it again.")
+        # YAML would silently end `Order #123 is late` at its first word.
+        rest = self.lines[end.line][end.column :] if text and end.line < len(self.lines) else ""
+        if re.match(r" #\w" if " " in text else r" #\d", rest):
+            cure = "Put the text in quotes, or, if it is a comment, a space after the #."
+            raise self.error(event, f"YAML drops `{rest.strip()[:40]}` as a comment. {cure}")
+        return text or None
 
     def sequence(self, depth: int) -> list[Any]:
         items = []

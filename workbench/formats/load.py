@@ -9,6 +9,7 @@ from typing import Any
 from workbench.confine import OutsideFolder, confine
 from workbench.domain.cases import Case, TriggerQuery
 from workbench.domain.edits import Edit, EditDoesNotApply
+from workbench.domain.errors import StudyError
 from workbench.domain.scalars import is_null
 from workbench.domain.settings import Settings
 from workbench.domain.skill import Skill
@@ -53,11 +54,9 @@ def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: 
     cases = _cases(keys, reader, skill_folder)
     triggers = _triggers(keys, reader, skill_folder)
     if not cases and not draft:
-        cure = "List them under `cases` in study.yaml, or in the skill's evals/evals.json."
-        missing = keys.source("cases").error(f"there are no cases. {cure}", "cases")
         if not triggers:
-            raise missing
-        reader.problems.append(str(missing))
+            raise _no_cases(keys)
+        reader.problems.append(str(_no_cases(keys)))
 
     instructions = read_text(keys.path("judge_instructions")) if keys.has("judge_instructions") else None
     first_edits = _first_edits(keys)
@@ -126,6 +125,13 @@ def _cases(keys: _Keys, reader: CaseReader, skill_folder: Path | None) -> tuple[
             f"Code could check {len(offers)} of the judge's criteria, {example}. See `workbench exact`."
         )
     return cases
+
+
+def _no_cases(keys: _Keys) -> StudyError:
+    if keys.names_file("cases"):
+        return StudyError(f"{keys.path('cases')} holds no cases. Add at least one.")
+    cure = "List at least one under `cases` in study.yaml, or in the skill's evals/evals.json."
+    return keys.source("cases").error(f"there are no cases. {cure}", "cases")
 
 
 def _triggers(keys: _Keys, reader: CaseReader, skill_folder: Path | None) -> tuple[TriggerQuery, ...]:

@@ -63,6 +63,9 @@ class Offer:
     prose: str
     check: dict[str, Any]
 
+    def __str__(self) -> str:
+        return f'{self.criterion}: "{self.prose}" would become {values.as_written(self.check)}'
+
 
 def exact_check(prose: str) -> dict[str, Any] | None:
     """The code check that says all that the prose does, if there is one. A rule on part of an output has none."""

@@ -66,6 +66,8 @@ def front_matter(skill: Skill) -> tuple[dict[str, Any], bool]:
 
 def specification_notes(skill: Skill) -> list[str]:
     """Where a skill folder departs from the Agent Skills specification. None of it stops a run."""
+    if not skill.body.strip():
+        return [f"{skill.path.name} holds no instructions."]
     if skill.folder is None:
         return []
     front, valid = front_matter(skill)

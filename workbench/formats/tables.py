@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median_low
@@ -21,7 +22,7 @@ Recogniser = Callable[[str], bool]
 
 def plain_name(name: object) -> str:
     """The same for `Expected Output`, `expected-output` and `expectedOutput`."""
-    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", str(name)).casefold()
+    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", str(name))).casefold()
     return "_".join(re.findall(r"[^\W_]+", words))
 
 

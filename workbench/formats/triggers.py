@@ -48,7 +48,7 @@ def _queries(value: Any, parent: Fields) -> list[TriggerQuery]:
     if not isinstance(value, Mapping):
         raise parent.error(f"a trigger query does not say whether it should trigger. {_SHAPE}", "triggers")
     fields = parent.adopt(value, "triggers")
-    if values.first_key(fields, *_QUERY_KEYS):
+    if any(key in fields for key in _QUERY_KEYS):
         answer = _ANSWERS.get((values.text_of(fields, "should_trigger") or "").strip().lower())
         if answer is None:
             raise fields.error("a trigger query needs `should_trigger`, as true or false.", "should_trigger")
