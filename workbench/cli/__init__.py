@@ -5,13 +5,14 @@ Each module here imports the rest of the workbench inside its commands, so that 
 
 import click
 
-from workbench.cli import export, measure, versions
+from workbench.cli import export, init, measure, versions
 
 main = click.Group(
     "workbench",
     help="Measure an LLM skill, and make it better.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     commands=[
+        init.init,
         measure.check,
         measure.baseline,
         measure.improve,

@@ -1,0 +1,152 @@
+"""Makes a new study's folder: the study file, the notebooks, and an example's files."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from workbench.criteria.build import slug
+from workbench.domain.errors import StudyError
+from workbench.domain.scalars import suggestion
+from workbench.domain.spec import StudySpec
+from workbench.drafting import yaml_edits
+from workbench.formats.files import visible_files
+from workbench.formats.load import load_spec
+from workbench.formats.prose import exact_check
+from workbench.formats.skill_file import find_file, skill_file
+from workbench.formats.sources import STUDY_FILES
+from workbench.store.versions import ARCHIVE
+
+_PACKAGE = Path(__file__).parents[1]
+_STARTER = Path(__file__).with_name("starter")
+_LEFT_BY_RUNS = re.compile(rf".*-v\d+(\.\w+)?|.*\.env|{ARCHIVE}|runs|criteria-(draft|labels)\..*")
+_IGNORED = ".env\ndata/runs/\n.ipynb_checkpoints/\n"
+_HEADER = "# `workbench draft` drafts criteria and cases for you to approve. `workbench check` shows the plan.\n"
+_UNITS = {"calls": "calls?|", "usd": r"usd|dollars?|\$", "hours": "h|hrs?|hours?", "rounds": "rounds?"}
+
+
+@dataclass
+class Answers:
+    """What the wizard asks. Any of it may be left out."""
+
+    skill: Path | None = None
+    cases: Path | Sequence[str] = ()  # a file, or the inputs themselves
+    criteria: Path | Sequence[str] = ()  # a file, or yes/no questions
+    models: Mapping[str, Any] = field(default_factory=dict)
+    budget: Mapping[str, float] = field(default_factory=dict)
+
+
+def example_names() -> list[str]:
+    return sorted(path.name for path in _bundled("examples", "data/inputs").iterdir() if path.is_dir())
+
+
+def read_duration(text: str) -> dict[str, float]:
+    """A budget from words such as `300 calls`, `$5`, `2 hours`, `20 minutes` or `10 rounds`."""
+    if match := re.fullmatch(r"(\$?) *(\d{1,3}(?:,\d{3})+|\d*\.?\d+) *(\D*)", text.strip().lower()):
+        amount, unit = float(match[2].replace(",", "")), match[1] + match[3]
+        if re.fullmatch("m|mins?|minutes?", unit):
+            amount, unit = round(amount / 60, 4), "hours"
+        for name, pattern in _UNITS.items():
+            if re.fullmatch(pattern, unit) and amount > 0 and (amount.is_integer() or name in ("usd", "hours")):
+                return {name: amount}
+    raise StudyError(f"`{text}` is no duration. Write it as 300 calls, $5, 2 hours, 20 minutes or 10 rounds.")
+
+
+def typed_criterion(question: str) -> dict[str, Any]:
+    """A criterion in its owner's words, checked by code where code can decide."""
+    check = exact_check(question)
+    return {"id": slug(question), **({**check, "description": question} if check else {"judge": question})}
+
+
+def create_study(folder: Path, answers: Answers, example: str | None = None) -> StudySpec:
+    """Write the files that are missing. None is ever overwritten, and a study that does not load leaves nothing."""
+    folder = folder.expanduser().resolve()
+    if folder.exists() and not folder.is_dir():
+        raise StudyError(f"{folder} is a file. Name a folder for the study, and give a skill with --skill.")
+    only_notebooks = find_file(folder, *STUDY_FILES) and not example and answers == Answers()
+    files = {} if only_notebooks else _study_files(folder, answers, example)
+    for name, content in files.items():
+        taken = find_file(folder, *STUDY_FILES) if name == STUDY_FILES[0] else folder / name
+        if taken and taken.exists() and (taken.is_dir() or taken.read_bytes() != content):
+            raise StudyError(f"{taken} already exists, and is never overwritten. Edit it, or name a new folder.")
+    notebooks = _bundled("notebooks", "notebooks").glob("*.ipynb")
+    files |= {f"notebooks/{path.name}": path.read_bytes() for path in notebooks} | {".gitignore": _IGNORED.encode()}
+    made: list[Path] = []
+    try:
+        for name, content in files.items():
+            _create(folder / name, content, made)
+        return load_spec(folder, draft=True)
+    except (StudyError, OSError):
+        for path in reversed(made):
+            path.rmdir() if path.is_dir() else path.unlink()
+        raise
+
+
+def _study_files(folder: Path, answers: Answers, example: str | None) -> dict[str, bytes]:
+    skill = answers.skill or (None if example else find_skill(folder))
+    if example:
+        if example not in (names := example_names()):
+            raise StudyError(f"There is no example `{example}`. {suggestion(example, names)}")
+        files = _copy(_bundled("examples", "data/inputs") / example)
+    else:
+        files = {} if skill else _copy(_STARTER)
+    given = {
+        "skill": skill and _relative(skill, folder),
+        "cases": _relative(answers.cases, folder) if isinstance(answers.cases, Path) else _cases(answers.cases),
+        "criteria": _relative(answers.criteria, folder)
+        if isinstance(answers.criteria, Path)
+        else [typed_criterion(question) for question in dict.fromkeys(answers.criteria)],
+        "models": answers.models,
+        "budget": answers.budget,
+    }
+    text = files.get(STUDY_FILES[0], _HEADER.encode()).decode()
+    for key, value in given.items():
+        text = yaml_edits.set_key(text, key, value) if value else text
+    return files | {STUDY_FILES[0]: text.encode()}
+
+
+def find_skill(folder: Path) -> Path | None:
+    """The skill that is already in a folder, if there is no doubt which it is."""
+    if find_file(folder, "SKILL.md"):
+        return folder
+    found = [path for path in folder.glob("*.md") if path.stem.lower() != "readme"]
+    found = [path for path in found if not _LEFT_BY_RUNS.fullmatch(path.name)]
+    return skill_file(found[0]) if len(found) == 1 else None
+
+
+def _cases(inputs: Sequence[str]) -> list[dict[str, str]]:
+    return [{"id": f"case-{number}", "input": text} for number, text in enumerate(inputs, 1)]
+
+
+def _relative(path: Path, folder: Path) -> str:
+    """Files are named, not copied, so that promoting a version changes the real skill."""
+    path = path.expanduser()
+    found = next((each for each in (path, folder / path) if each.exists()), None)
+    if found is None:
+        raise StudyError(f"{path} does not exist. Correct the path.")
+    return Path(os.path.relpath(found.resolve(), folder)).as_posix()
+
+
+def _copy(source: Path) -> dict[str, bytes]:
+    paths = (path.relative_to(source) for path in visible_files(source))
+    wanted = (path for path in paths if not any(map(_LEFT_BY_RUNS.fullmatch, path.parts)))
+    return {path.as_posix(): (source / path).read_bytes() for path in wanted}
+
+
+def _create(path: Path, content: bytes, made: list[Path]) -> None:
+    if path.exists():
+        return
+    for parent in reversed(path.parents):
+        if not parent.exists():
+            parent.mkdir()
+            made.append(parent)
+    with path.open("xb") as file:
+        made.append(path)
+        file.write(content)
+
+
+def _bundled(in_wheel: str, in_checkout: str) -> Path:
+    installed = _PACKAGE / "bundled" / in_wheel
+    return installed if installed.is_dir() else _PACKAGE.parent / in_checkout
