@@ -20,6 +20,7 @@ from workbench.models.embedded_files import BUILT_IN, BuiltInModel, cached_gguf
 SLOTS = 1
 MAX_CONTEXT = 16384
 MAX_THREADS = 8
+TINY_FILE_BYTES = 2_200_000_000  # about three billion parameters at four bits
 # OpenMP threads that spin for long at a barrier starve each other as soon as the machine is busy.
 OPENMP_SPINS = "10000"
 
@@ -44,6 +45,12 @@ def describe(name: str) -> str:
     if _is_file(name):
         return f"{Path(name).name}, a local GGUF file"
     return f"{_built_in(name).title}, a small model that runs on this computer"
+
+
+def is_tiny(name: str) -> bool:
+    """Whether it is too small to follow a long prompt."""
+    path = Path(name).expanduser()
+    return not _is_file(name) or (path.is_file() and path.stat().st_size < TINY_FILE_BYTES)
 
 
 def context_tokens(name: str) -> int:

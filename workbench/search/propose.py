@@ -1,66 +1,69 @@
 """Asks the proposer for edits."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from collections.abc import Mapping
 from typing import Any
 
-from workbench.domain.cases import Case
-from workbench.domain.edits import Decision, Edit
-from workbench.domain.samples import Sample
-from workbench.domain.skill import Skill
+from workbench.domain.edits import Edit
+from workbench.models import catalogue, embedded
 from workbench.models.client import Caller
 from workbench.models.messages import Request
+from workbench.search.propose_brief import Brief
+from workbench.search.propose_prompt import build_prompt
+from workbench.search.propose_small import propose_small
 
-FAILURES_SHOWN = 6
-
-
-@dataclass(frozen=True)
-class Brief:
-    """All that a proposer may see. It holds nothing of the held-out cases."""
-
-    skill: Skill  # the version to edit
-    criteria: Sequence[str]  # to aim at, weakest first
-    most: int  # edits wanted
-    samples: Sequence[Sample]  # failing and passing, the most telling first
-    cases: Mapping[str, Case]
-    tried: Sequence[tuple[Edit, Decision | None]]
-    seed: int
+__all__ = ["Brief", "propose"]
+LOCAL_REPLY_TOKENS = 1500
 
 
 async def propose(brief: Brief, caller: Caller) -> list[Edit]:
     """Edits that are not yet checked, each knowing which cases its proposer saw. May raise CallFailed."""
-    shown = [s for s in brief.samples if any(v.passed is False and v.criterion in brief.criteria for v in s.verdicts)]
-    shown = shown[:FAILURES_SHOWN]
-    parts = [f"# The skill\n\n{brief.skill.body}", "# Failing outputs"]
-    for sample in shown:
-        case = brief.cases[sample.key.case]
-        failed = zip(case.criteria, sample.verdicts, strict=True)
-        reasons = "\n".join(f"- {c.id} ({c.wording}): {v.reason}" for c, v in failed if v.passed is False)
-        parts.append(f"Input: {case.prompt}\nOutput: {sample.output.text if sample.output else ''}\nFailed:\n{reasons}")
-    parts += [
-        "# Already tried",
-        *(f"- {d.status if d else 'in trial'}: {edit.replace}" for edit, d in brief.tried[-20:]),
-    ]
-    parts.append(f"Propose up to {brief.most} edits, for: {', '.join(brief.criteria)}.")
-    messages = [
-        {"role": "system", "content": Path(__file__).with_name("propose.md").read_text(encoding="utf-8")},
-        {"role": "user", "content": "\n\n".join(parts)},
-    ]
-    seen = tuple(sorted({sample.key.case for sample in shown}))
-
-    def read(reply: Any) -> list[Edit]:
-        return [
-            Edit(str(e.get("find") or ""), str(e["replace"]), str(e["criterion"]), str(e.get("hypothesis", "")), seen)
-            for e in map(dict, reply["edits"][: brief.most])
-        ]
-
-    return await caller.ask_json("proposer", Request(messages, _schema(brief)), read)
+    settings = caller.client.settings.models.for_role("proposer")
+    if catalogue.is_small(settings) and embedded.is_tiny(settings.model):
+        return await propose_small(brief, caller)
+    prompt = build_prompt(brief, catalogue.context_tokens(settings))
+    defaults = {"max_tokens": LOCAL_REPLY_TOKENS} if catalogue.is_small(settings) else {}
+    request = Request(prompt.messages, _schema(brief), defaults=defaults)
+    return await caller.ask_json("proposer", request, lambda reply: _read(reply, brief, prompt.seen))
 
 
 def _schema(brief: Brief) -> dict[str, Any]:
+    """Models write fields in this order, so causes come before cures."""
     text = {"type": "string"}
-    fields = {"criterion": {**text, "enum": list(brief.criteria)}, "hypothesis": text, "find": text, "replace": text}
-    edit = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    criterion = {**text, "enum": list(brief.criteria)}
+    edit = _object(criterion=criterion, hypothesis=text, find=text, replace=text)
     edits = {"type": "array", "items": edit, "maxItems": brief.most}
-    return {"type": "object", "properties": {"edits": edits}, "required": ["edits"], "additionalProperties": False}
+    return _object(causes={"type": "array", "items": text}, edits=edits)
+
+
+def _object(**fields: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def _read(reply: Any, brief: Brief, seen: tuple[str, ...]) -> list[Edit]:
+    """One malformed edit does not waste the others in its reply."""
+    listed = reply["edits"]
+    usable = [edit for edit in listed if isinstance(edit, Mapping) and isinstance(edit.get("replace"), str)]
+    if not isinstance(listed, list) or (listed and not usable):
+        raise ValueError("no edit has the form asked for")
+    return [
+        Edit(
+            _as_written(str(edit.get("find") or ""), brief.skill.body),
+            edit["replace"].replace("\r\n", "\n"),
+            edit["criterion"] if edit.get("criterion") in list(brief.criteria) else brief.criteria[0],
+            str(edit.get("hypothesis") or ""),
+            seen,
+        )
+        for edit in usable[: brief.most]
+    ]
+
+
+def _as_written(find: str, body: str) -> str:
+    """The skill's own text for a quotation whose line breaks or quotation marks the model has tidied."""
+    if not find.strip():
+        return ""
+    if find in body:
+        return find
+    pattern = r"\s+".join(re.sub("['‘’\"“”]", "['‘’\"“”]", re.escape(word)) for word in find.split())
+    matches = re.findall(pattern, body)
+    return str(matches[0]) if len(matches) == 1 else find
