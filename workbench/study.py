@@ -5,11 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.domain.errors import BudgetError, StudyError
+from workbench.domain.errors import BudgetError, MissingKey, StudyError
 from workbench.domain.settings import Role
 from workbench.domain.spec import StudySpec
+from workbench.drift.wear import counting_uses, held_out_uses, wear_warning
 from workbench.formats.load import load_spec
 from workbench.models import catalogue
+from workbench.models.client import require_usable
 from workbench.runners.choose import choose_runner
 from workbench.runners.runner import Runner
 from workbench.search.plan import Plan, held_out_cases
@@ -43,7 +45,13 @@ class Study:
                 plan.require_fit(job, samples)
             except BudgetError as error:
                 notes.append(str(error))
+        try:
+            require_usable(settings, spec.folder, roles)
+        except MissingKey as error:
+            notes.append(str(error))
         samples = plan.baseline_samples()
+        uses = held_out_uses(spec, held_out_cases(spec), self.runs_dir)
+        notes += filter(None, [wear_warning(uses)])
         return {
             "cases": len(spec.cases),
             "assertions": spec.assertions,
@@ -54,6 +62,7 @@ class Study:
             "improve": {
                 "strategy": settings.strategy,
                 "held_out": len(held_out_cases(spec)),
+                "held_out_uses": uses,
                 "usd": plan.improve_usd(),
             },
             "notes": notes,
@@ -69,6 +78,21 @@ class Study:
     def improve(self, name: str | None = None, *, progress: bool = True) -> "Run":
         """Search for a better version, confirm it, and save it beside the original. The same name resumes."""
         return self.start_improve(name, progress=progress).wait()
+
+    def verify(
+        self, against: str, name: str | None = None, *, min_pass_rate: float | None = None, progress: bool = True
+    ) -> "Run":
+        """Run the cases afresh, and say whether the score or any criterion truly fell since the run `against`."""
+        return self.start_verify(against, name, min_pass_rate=min_pass_rate, progress=progress).wait()
+
+    def start_verify(
+        self, against: str, name: str | None = None, *, min_pass_rate: float | None = None, progress: bool = False
+    ) -> "Job":
+        from workbench.drift.verify import Verification
+
+        check = Verification.prepare(self.plan, self.runs_dir, against, name, min_pass_rate)
+        calls = self.plan.calls(check.repeats() * len(self.spec.cases)) + check.reference.judge_calls
+        return self.start("verify", check, name, progress=progress, expected_calls=calls)
 
     def start_baseline(
         self, name: str | None = None, *, no_skill: bool = False, fresh: bool = False, progress: bool = False
@@ -87,7 +111,7 @@ class Study:
 
         self.plan.require_fit("Even the shortest search", self.plan.fewest_improve_samples())
         roles, holdout = self.plan.roles(improving=True), held_out_cases(self.spec)
-        return self.start("improve", improve, name, roles=roles, holdout=holdout, progress=progress)
+        return self.start("improve", counting_uses(improve), name, roles=roles, holdout=holdout, progress=progress)
 
     def start(
         self,
@@ -110,14 +134,9 @@ class Study:
             raise StudyError("\n".join(self.spec.problems))
         roles = self.plan.roles() if roles is None else list(roles)
         self.plan.require_prices(roles)
+        require_usable(self.spec.settings, self.spec.folder, roles)
         record = open_run(self.plan, kind, self.runs_dir, name, roles, holdout)
-        try:
-            session = Session(self.plan, record)
-            for role in roles:
-                session.client.model(role)  # a missing key shows now, before anything is paid for
-        except BaseException:
-            record.close()
-            raise
+        session = Session(self.plan, record)
         if not progress:
             return Job(session, procedure)
         bar = Progress(record, expected_calls or self.spec.settings.budget.call_limit)

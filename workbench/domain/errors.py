@@ -15,6 +15,10 @@ class StudyError(WorkbenchError):
     """The study, one of its files or an argument is wrong."""
 
 
+class MissingKey(StudyError):
+    """The variable that should hold an API key is not set."""
+
+
 class BudgetError(WorkbenchError):
     """The job cannot be done within its budget."""
 

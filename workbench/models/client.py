@@ -34,7 +34,6 @@ class Client:
         self._throttles: dict[str, Throttle] = {}
 
     def model(self, role: Role) -> Model:
-        """Made on first use, which is also when a missing key or function comes to light."""
         if role not in self._models:
             settings = self.settings.models.for_role(role)
             throttle = self._throttles.setdefault(settings.provider, Throttle(self.settings.concurrency))
@@ -90,6 +89,13 @@ class Caller:
                     cause = "was cut off; raise `max_tokens`" if reply.cut_off else "is not in the form asked for"
                     problem = f"its reply {cause}: {reply.text[:120]!r}"
         raise CallFailed(f"The {role} ({model.settings.model}) gave nothing usable: {problem}")
+
+
+def require_usable(settings: Settings, folder: Path, roles: Iterable[Role]) -> None:
+    """Raise now for a missing key or a broken model function, before anything is paid for."""
+    secrets = Secrets(folder)
+    for role in roles:
+        Model(settings.models.for_role(role), secrets, folder, Throttle(1))
 
 
 def parse_json(text: str) -> Any:

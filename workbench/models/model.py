@@ -104,5 +104,5 @@ def _failure(state: tenacity.RetryCallState) -> Transient:
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
-    backoff = tenacity.wait_exponential_jitter(initial=FIRST_WAIT, max=LONGEST_WAIT, jitter=FIRST_WAIT)(state)
-    return max(backoff, _failure(state).retry_after or 0)
+    backoff = tenacity.wait_exponential(FIRST_WAIT, LONGEST_WAIT) + tenacity.wait_random(0, FIRST_WAIT)
+    return max(backoff(state), _failure(state).retry_after or 0)

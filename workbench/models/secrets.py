@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
 
-from workbench.domain.errors import StudyError
+from workbench.domain.errors import MissingKey, StudyError
 from workbench.domain.settings import ModelSettings
 
 _SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)(_|$)", re.IGNORECASE)
@@ -36,7 +36,7 @@ class Secrets:
         if settings.api_key_env:
             key = self._values.get(settings.api_key_env)
             if key is None:
-                raise StudyError(
+                raise MissingKey(
                     f"The variable that `api_key_env` names for {settings.model} ({_shown(settings.api_key_env)}) "
                     f"is not set. Set it in the environment, or in {self._file}."
                 )

@@ -28,6 +28,8 @@ def open_run(
     record = LiveRecord(run_folder(runs_dir, name) if name else _claim_folder(runs_dir, spec.skill.name, kind))
     settings = spec.settings.model_dump(include={"budget", "stop", "repeats", "concurrency", *_KEPT_ON_RESUME})
     try:
+        if record.kind == kind and record.failure and record.holds_nothing:
+            record.start_over()  # so that a misspelt model can be put right under the same name
         if record.header:
             _require_same_study(record, plan, kind, roles, settings)
         else:

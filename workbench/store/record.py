@@ -57,6 +57,10 @@ class Record:
         return str(self.header.get("kind", ""))
 
     @property
+    def holds_nothing(self) -> bool:
+        return not self.spend.calls and not any(sample.output for sample in self.samples.values())
+
+    @property
     def best(self) -> str:
         return self.rounds[-1].best if self.rounds else self.skill.version
 
@@ -119,6 +123,8 @@ class Record:
                 self.replies.pop(event["scope"], None)
             case "stop":
                 self.stopped, self.stopped_under = event["rule"], event.get("limits")
+            case "release":
+                self.holdout = tuple(case for case in self.holdout if case not in event["cases"])
             case "note":
                 self.notes[event["key"]] = event["value"]
             case "result":
@@ -165,6 +171,10 @@ class LiveRecord(Record):
         self._apply(event)
         for listener in self.listeners:
             listener(event)
+
+    def start_over(self) -> None:
+        self._writer.cut_off_after(0)
+        super().__init__(self.folder)
 
     def refresh(self) -> bool:
         return not self.header and super().refresh()

@@ -1,0 +1,178 @@
+import threading
+import time
+
+import pytest
+
+from tests.support.server import Refusal
+from tests.support.studies import CRITERIA, make_study, write_study
+from workbench.domain.errors import BudgetError, Inconclusive, ModelError, ProviderDown, StudyError
+from workbench.domain.settings import ModelSettings
+from workbench.models import catalogue, model
+from workbench.models.messages import Request
+from workbench.models.provider import Provider
+from workbench.models.secrets import Secrets
+
+KEY = "sk-test-0123456789abcdef"
+
+
+def study_on(server, tmp_path, cases=4, model=None, **keys):
+    models = {"target": server.model(**model or {})}
+    return make_study(tmp_path, cases, **{"criteria": CRITERIA[2:], "repeats": 1, "models": models, **keys})
+
+
+def failing_first(*failures):
+    waiting = list(failures)
+    return lambda request: waiting.pop(0) if waiting else "Noted"
+
+
+def test_passing_faults_change_neither_score_nor_calls(server, tmp_path):
+    server.answer = failing_first(Refusal(429), Refusal(503), Refusal(None), Refusal(500), Refusal(408))
+    result = study_on(server, tmp_path).baseline().result
+    assert (result["score"], result["errors"], result["calls"], len(server.requests)) == (1, 0, 4, 9)
+
+
+def test_retry_after_is_obeyed(server, tmp_path):
+    times = []
+    answer = failing_first(Refusal(429, headers={"Retry-After": "0.4"}))
+    server.answer = lambda request: times.append(time.monotonic()) or answer(request)
+    study_on(server, tmp_path, 1).baseline()
+    assert times[1] - times[0] >= 0.4
+
+
+@pytest.mark.parametrize(
+    ("refusal", "words"),
+    [
+        (Refusal(401), "API key"),
+        (Refusal(404, code="model_not_found"), "is unknown"),
+        (Refusal(429, code="insufficient_quota"), "quota"),
+    ],
+)
+def test_a_hopeless_failure_stops_at_once(server, tmp_path, refusal, words):
+    server.answer = lambda request: refusal
+    with pytest.raises(ModelError, match=words):
+        study_on(server, tmp_path, 50, concurrency=2).baseline()
+    assert len(server.requests) <= 2
+
+
+@pytest.mark.parametrize("status", [200, 400, 401, 503])
+def test_a_key_that_the_server_echoes_reaches_no_file_or_message(server, cli, tmp_path, status):
+    def echo(request):
+        text = f"Noted {request['headers']['authorization']}"
+        return text if status == 200 else Refusal(status, text)
+
+    server.answer = echo
+    study = write_study(tmp_path, 2, models={"target": server.model(api_key_env="MY_SECRET")})
+    (study / ".env").write_text(f"\ufeffMY_SECRET={KEY}\r\n", encoding="utf-8")
+    result = cli("baseline", study, "--name", "echo")
+    assert server.requests[0]["headers"]["authorization"] == f"Bearer {KEY}"
+    journal = (tmp_path / "runs/echo/journal.jsonl").read_text(encoding="utf-8")
+    assert "[key]" in journal
+    assert KEY not in journal + result.stdout + result.stderr
+
+
+def test_a_misspelt_model_can_be_put_right_under_the_same_name(server, tmp_path):
+    server.answer = lambda request: "Noted" if request["model"] == "right" else Refusal(404)
+    with pytest.raises(ModelError):
+        study_on(server, tmp_path, model={"name": "rihgt"}).baseline("first")
+    assert study_on(server, tmp_path, model={"name": "right"}).baseline("first").score == 1
+
+
+def test_a_providers_key_is_not_sent_to_another_address(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    study_on(server, tmp_path, 1).baseline()
+    assert KEY not in str(server.requests)
+
+
+def test_a_missing_key_is_named_before_any_call_or_run(server, tmp_path):
+    with pytest.raises(StudyError, match="MY_SECRET.*is not set"):
+        study_on(server, tmp_path, model={"api_key_env": "MY_SECRET"}).baseline()
+    assert not server.requests
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [
+        {"content": None, "finish_reason": "length"},
+        {"content": "", "reasoning_content": "Hmm."},
+        {"content": "<think>Noted, but", "finish_reason": "length"},
+        {"content": "Noted", "finish_reason": "content_filter"},
+    ],
+)
+def test_a_reply_with_no_answer_is_paid_for_retried_and_never_scored(server, tmp_path, empty):
+    server.answer = lambda request: empty if "request 0" in str(request["messages"]) else "Noted"
+    result = study_on(server, tmp_path, 5).baseline().result
+    assert (result["score"], result["errors"], result["calls"]) == (1, 1, 7)
+
+
+def test_a_context_overflow_is_unscored_without_a_retry(server, tmp_path):
+    overflow = Refusal(400, "This model's maximum context length is 8 tokens", "context_length_exceeded")
+    server.answer = lambda request: overflow if "request 0" in str(request["messages"]) else "Noted"
+    run = study_on(server, tmp_path, 5).baseline()
+    assert (run.score, run.result["errors"], len(server.requests)) == (1, 1, 5)
+    assert "does not fit the context" in run.record.select("baseline")[0].error
+    server.answer = lambda request: overflow
+    with pytest.raises(Inconclusive, match="does not fit the context"):
+        study_on(server, tmp_path, 5).baseline()
+
+
+def test_an_outage_that_ends_is_waited_out(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(model, "OUTAGE_PATIENCE", 100)
+    server.answer = failing_first("Noted", *[Refusal(503)] * 30)
+    result = study_on(server, tmp_path, concurrency=1).baseline().result
+    assert (result["score"], result["errors"], result["calls"]) == (1, 0, 4)
+
+
+def test_an_outage_that_lasts_has_its_own_status_and_the_run_resumes(server, tmp_path):
+    study = study_on(server, tmp_path, 6, concurrency=1)
+    server.answer = lambda request: "Noted" if len(server.requests) <= 2 else Refusal(503)
+    with pytest.raises(ProviderDown) as failure:
+        study.baseline("night")
+    assert failure.value.exit_status == 3
+    server.answer = lambda request: "Noted"
+    result = study.baseline("night").result
+    assert (result["score"], result["errors"], result["calls"]) == (1, 0, 6)
+
+
+def test_a_call_that_hangs_times_out(server, tmp_path):
+    release = threading.Event()
+    server.answer = lambda request: "Noted" if len(server.requests) > 1 else str(release.wait(60))
+    assert study_on(server, tmp_path, 1, model={"timeout": 2}).baseline().score == 1
+    release.set()
+
+
+def test_cost_and_cached_tokens_are_reported(server, tmp_path):
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+    server.answer = lambda _: {"content": "Noted", "usage": {**usage, "prompt_tokens_details": {"cached_tokens": 60}}}
+    result = study_on(server, tmp_path, model={"input_price": 10, "output_price": 100}).baseline().result
+    assert result["usd"] == pytest.approx(4 * 0.002)
+    assert result["tokens"] == {"input": 400, "output": 40, "cached": 240}
+
+
+def test_a_dollar_budget_holds_when_calls_cost_more_than_estimated(server, tmp_path):
+    usage = {"prompt_tokens": 100_000, "completion_tokens": 0, "total_tokens": 100_000}
+    server.answer = lambda request: {"content": "Noted", "usage": usage}
+    study = study_on(server, tmp_path, 40, model={"input_price": 1, "output_price": 1}, budget={"usd": 0.55})
+    with pytest.raises(BudgetError, match="0.55"):
+        study.baseline()
+    assert len(server.requests) == 5
+
+
+def test_a_dollar_budget_needs_a_price(server, tmp_path):
+    with pytest.raises(BudgetError, match="input_price"):
+        study_on(server, tmp_path, budget={"usd": 1}).baseline()
+
+
+def test_listed_prices_are_found_with_or_without_the_provider():
+    assert catalogue.price(ModelSettings(model="openai/gpt-4o")) == catalogue.price(ModelSettings(model="gpt-4o"))
+    assert catalogue.price(ModelSettings(model="gpt-4o")).input > 0
+    assert catalogue.price(ModelSettings(model="openai/no-such-model")) is None
+
+
+def test_only_claude_gets_a_cache_mark_on_the_stable_text(tmp_path):
+    request = Request([{"role": "system", "content": "skill"}, {"role": "user", "content": "case"}])
+    marked = {
+        name: "cache_control" in str(Provider(ModelSettings(model=name), Secrets(tmp_path))._marked(request.messages))
+        for name in ("anthropic/claude-sonnet-4-5", "openai/gpt-5-mini")
+    }
+    assert list(marked.values()) == [True, False]
