@@ -11,11 +11,13 @@ import orjson
 from workbench.domain.errors import Interrupted, StoreError, WorkbenchError
 from workbench.models.background import background_loop
 from workbench.run import Run
+from workbench.store.journal import stop_requested
 
 if TYPE_CHECKING:
     from workbench.search.session import Session
 
 Procedure = Callable[["Session"], Awaitable[dict[str, Any]]]
+STOP_POLL = 0.2  # seconds between looks for a stop request from another process
 
 
 class Job:
@@ -62,10 +64,17 @@ class Job:
             self._task.cancel()
         self._stopping = True
 
+    def _heed_stop_request(self) -> None:
+        if self._task and stop_requested(self.folder):
+            self._cancel()
+        elif self._task:
+            background_loop().call_later(STOP_POLL, self._heed_stop_request)
+
     async def _run(self) -> Run:
         record = self._session.record
         try:
             self._task = asyncio.current_task()
+            background_loop().call_soon(self._heed_stop_request)
             result = await self._outcome()
             if result != record.result:
                 record.log("result", result=result, elapsed=self._session.meter.elapsed)

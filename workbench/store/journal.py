@@ -13,6 +13,7 @@ from workbench.domain.errors import StoreError, StudyError
 
 FORMAT = 1
 JOURNAL = "journal.jsonl"
+STOP_REQUEST = "stop"
 Event = dict[str, Any]
 
 
@@ -97,6 +98,18 @@ def is_being_written(folder: Path) -> bool:
         return False
 
 
+def request_stop(folder: Path) -> None:
+    """Ask whichever process writes this run to stop, and keep its best so far."""
+    try:
+        (folder / STOP_REQUEST).touch()
+    except OSError as error:
+        raise StoreError(f"Cannot ask run `{folder.name}` to stop: {error.strerror}.") from None
+
+
+def stop_requested(folder: Path) -> bool:
+    return (folder / STOP_REQUEST).exists()
+
+
 class Writer:
     """Holds the run's lock, which dies with its process."""
 
@@ -107,6 +120,7 @@ class Writer:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             self._lock.acquire(timeout=0.5)  # long enough to outlast a reader that only peeks
+            (folder / STOP_REQUEST).unlink(missing_ok=True)  # it was meant for an earlier writer
             self._file = (folder / JOURNAL).open("ab", buffering=0)
         except filelock.Timeout:
             raise StoreError(f"Run `{folder.name}` is already running. Wait for it, or use another name.") from None

@@ -28,6 +28,7 @@ class Record:
         self.edits: dict[str, Edit] = {}  # in the order proposed
         self.bases: dict[str, tuple[str, ...]] = {}  # for each edit, the edits of the version it was written for
         self.decisions: dict[str, Decision] = {}  # the latest for each edit, in the order made
+        self.decided_in: dict[str, int] = {}  # for each edit, the round that gave it its present status
         self.rounds: list[Round] = []
         self.samples: dict[SampleKey, Sample] = {}
         self.pending: dict[SampleKey, tuple[str, int]] = {}  # planned but not finished: phase and round
@@ -115,7 +116,9 @@ class Record:
                 self.bases[event["id"]] = tuple(event.get("base", ()))
             case "decision":
                 decision = Decision(**_fields(event["decision"]))
-                self.decisions.pop(decision.edit, None)
+                earlier = self.decisions.pop(decision.edit, None)
+                if earlier is None or earlier.status != decision.status:
+                    self.decided_in[decision.edit] = len(self.rounds)
                 self.decisions[decision.edit] = decision
             case "round":
                 self.rounds.append(Round(**_fields(event["round"])))
