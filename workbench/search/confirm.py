@@ -3,14 +3,16 @@
 import math
 from collections.abc import Sequence
 
-from workbench.domain.results import Confirmation, Estimate
+from workbench.domain.results import Confirmation, Estimate, Round
 from workbench.domain.samples import Sample
 from workbench.search.scores import Cells, clearly_fell, lift
 from workbench.search.session import Session
 
 SHARE = 0.2  # of the budget
 FEWEST_PAIRS = 4
-MOST_REPEATS = 25
+MOST_REPEATS = 16  # by then the spread between cases is most of what is unknown
+FEWEST_UNTOUCHED = 6
+FEWEST_SPARE_SAMPLES = 30
 
 
 def calls_to_confirm(session: Session) -> float:
@@ -19,17 +21,40 @@ def calls_to_confirm(session: Session) -> float:
 
 
 async def confirm(session: Session, version: str) -> Confirmation:
+    """If this version was confirmed before, as under a smaller budget, those samples count too."""
     record, round = session.record, len(session.record.rounds)
-    note = f"confirmation/{round}"
+    note = f"confirmation/{round}/{session.meter.budget}"
     if note not in record.notes:
-        affordable = session.meter.calls_left() / session.calls_per_sample() / 2
+        paid = len(record.select("confirm", round=round))
+        affordable = (paid + session.meter.calls_left() / session.calls_per_sample()) / 2
         cases = _cases_to_run(session)
         record.log("note", key=note, value=cases[: int(min(len(cases), affordable + 1e-9))])
     pairs = [(arm, case) for case in record.notes[note] for arm in (session.original, version)]
-    samples = await session.ensure(pairs, "confirm", round)
-    before, after = ([s for s in samples if s.key.version == arm] for arm in (session.original, version))
+    await session.ensure(pairs, "confirm", round)
+    after = record.select("confirm", version=version)
+    rounds = {round, *(sample.round for sample in after)}
+    before = [sample for sample in record.select("confirm", version=session.original) if sample.round in rounds]
     session.require_scored(before)
     return conclude(session, before, after)
+
+
+def release_failed_cases(session: Session, confirmation: Confirmation) -> bool:
+    """Let a failed confirmation's cases join the search, once, if budget and untouched cases remain for another."""
+    record = session.record
+    used = {sample.key.case for sample in record.select("confirm")}
+    spare = (session.meter.calls_left() - calls_to_confirm(session)) / session.calls_per_sample()
+    if (
+        confirmation.verdict != "no_gain"
+        or confirmation.score is None
+        or record.stopped not in ("perfect", "target")
+        or not used <= set(record.holdout)
+        or len(record.holdout) - len(used) < FEWEST_UNTOUCHED
+        or spare < FEWEST_SPARE_SAMPLES
+    ):
+        return False
+    record.log("release", cases=sorted(used))
+    record.log("round", round=Round(record.best, confirmation.score), calls=record.spend.calls)
+    return True
 
 
 def conclude(session: Session, before: Sequence[Sample], after: Sequence[Sample]) -> Confirmation:

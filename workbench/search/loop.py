@@ -7,15 +7,16 @@ from typing import Any
 
 from workbench.domain.results import Confirmation, Round
 from workbench.search.baseline import count_samples
-from workbench.search.confirm import confirm
+from workbench.search.confirm import confirm, release_failed_cases
 from workbench.search.context import Search, Strategy
+from workbench.search.pool import Pooled
 from workbench.search.scores import Cells
 from workbench.search.session import Session
 from workbench.search.stepwise import Stepwise
 from workbench.search.stop import rounds_at_target, stop_rule
 from workbench.store.versions import save_version
 
-STRATEGIES: dict[str, Callable[[], Strategy]] = {"pooled": Stepwise, "stepwise": Stepwise}
+STRATEGIES: dict[str, Callable[[], Strategy]] = {"pooled": Pooled, "stepwise": Stepwise}
 RERUN_CASES = 30
 Save = Callable[[Session, str, str], Path]
 
@@ -28,20 +29,26 @@ async def improve(session: Session, save: Save = save_skill) -> dict[str, Any]:
     """Search, confirm and save. `save` is given the session, the version and the verdict."""
     record = session.record
     try:
-        if record.stopped is None or _may_continue(session):
-            record.log("stop", rule=None)
-            record.log("stop", rule=await _search(Search(session)), limits=_limits(session))
+        confirmation = await _attempt(session, search=record.stopped is None or _may_continue(session))
+        if release_failed_cases(session, confirmation):
+            confirmation = await _attempt(session, search=True)
         stopped = record.stopped
-        if record.best == session.original:
-            confirmation = Confirmation("no_gain", "No edit was worth keeping.", _searched_baseline(session))
-        else:
-            confirmation = await confirm(session, record.best)
     except asyncio.CancelledError:
         stopped = "interrupted"
         advice = f"It was stopped before it was confirmed. Run the name `{record.name}` again to go on."
         verdict: Any = "no_gain" if record.best == session.original else "unproven"
         confirmation = Confirmation(verdict, advice, _searched_baseline(session))
     return _conclude(session, confirmation, stopped, save)
+
+
+async def _attempt(session: Session, *, search: bool) -> Confirmation:
+    record = session.record
+    if search:
+        record.log("stop", rule=None)
+        record.log("stop", rule=await _search(Search(session)), limits=_limits(session))
+    if record.best == session.original:
+        return Confirmation("no_gain", "No edit was worth keeping.", _searched_baseline(session))
+    return await confirm(session, record.best)
 
 
 async def _search(search: Search) -> str:
@@ -61,9 +68,10 @@ async def _search(search: Search) -> str:
 async def _rerun(search: Search) -> Round | str:
     """Fresh samples of the best version, since the score that reached the target may have been luck."""
     cases = search.rng().permutation(list(search.cases)).tolist()[:RERUN_CASES]
-    if search.samples_left() < len(cases):
+    if search.samples_left() + len(search.record.select("search", round=search.round)) < len(cases):
         return "budget"
-    cells = Cells(await search.sample((search.best_edits, case) for case in cases), search.cases, unscored_as=0)
+    samples = await search.session.ensure([(search.record.best, case) for case in cases], "search", search.round)
+    cells = Cells(samples, search.cases, unscored_as=0)
     score = cells.score()
     return Round(search.record.best, *score, rates=cells.rates()) if score else "budget"
 

@@ -57,8 +57,10 @@ def share_interval(passed: ArrayLike, weight: ArrayLike, checks: int, level: flo
     share, cases, tail = float(passed.sum() / weight.sum()), len(weight), (1 + level) / 2
     effective = float(cases)  # with no spread to go by, a case is worth one check
     if cases > 1 and 0 < share < 1:
-        variance = cases / (cases - 1) * float(((passed - share * weight) ** 2).sum() / weight.sum() ** 2)
-        effective = min(share * (1 - share) / max(variance, 1e-12), checks)
+        # A few cases can miss the rare one that fails outright, so half of such a case is assumed.
+        spread = ((passed - share * weight) ** 2).sum() + 0.5 * share * (1 - share) * weight.mean() ** 2
+        variance = cases / (cases - 1) * float(spread / weight.sum() ** 2)
+        effective = min(share * (1 - share) / variance, checks)
         effective *= (ndtri(tail) / stdtrit(cases - 1, tail)) ** 2
     low, high = betaincinv(effective * share + 0.5, effective * (1 - share) + 0.5, [1 - tail, tail])
     return Estimate(share, min(float(low), share), max(float(high), share))
@@ -85,8 +87,8 @@ def lift(before: Cells, after: Cells, level: float = LEVEL, *, these_cases_only:
     change = float(gained.mean())
     if clusters == 1:
         return Estimate(change, -1.0, 1.0)
-    # A few clusters can agree by luck, so the spread is at least that of one more that did not.
-    spread = max(float(((gained - change * weight) ** 2).sum()), change**2, (0.5 * clusters / len(rows)) ** 2)
+    # A few clusters can agree by luck, so the spread is at least that of one that gained half as much.
+    spread = max(float(((gained - change * weight) ** 2).sum()), change**2 / 4, (0.5 * clusters / len(rows)) ** 2)
     margin = float(stdtrit(clusters - 1, (1 + level) / 2)) * math.sqrt(spread / (clusters - 1) / clusters)
     return Estimate(change, max(change - margin, -1.0), min(change + margin, 1.0))
 

@@ -1,0 +1,102 @@
+"""Turns estimated effects into choices: which edits to keep, and which to put in the next samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.domain.results import Estimate
+from workbench.search.effect_priors import Bools, Floats
+from workbench.search.effects import Effects
+from workbench.search.pool_text import Layout
+from workbench.search.scores import LEVEL
+
+DRAWS = 128
+EDIT_PRICE = 0.003  # the score that an edit must earn to be worth reading
+REGRESSION = 0.05  # a fall in one criterion that its owner would mind
+REGRESSION_PRICE = 0.05  # the score given up to avoid one for certain
+OVERLAP_POWER = 1.3  # gains on one criterion add up as this norm: two cures are not twice one
+MOST_INCLUDED = 0.5  # the share of samples at which an edit is measured best
+FOCUS = 1.3  # how strongly samples go to the edits with most at stake
+# At the start of the search and at its end, which turns from new edits to the chosen set's side effects:
+KEPT_INCLUDED = (0.35, 0.65)
+TRIALS_PER_SAMPLE = (14.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The best version on present evidence, and what each edit adds to it."""
+
+    kept: Bools  # for each edit
+    score: Floats  # for each draw, with the kept edits
+    rates: Floats  # for each group, with the kept edits
+    effect: Floats  # edit by draw: the score with the edit, less the score without
+    worth: Floats  # edit by draw: the same, after the prices of its text and of regressions
+
+    @property
+    def doubt(self) -> Floats:
+        """For each edit, the score expected to be lost by deciding it now."""
+        return np.minimum(np.maximum(self.worth, 0).mean(axis=1), np.maximum(-self.worth, 0).mean(axis=1))
+
+
+class Versions:
+    """Scores sets of edits under the same plausible effects."""
+
+    def __init__(self, effects: Effects, rng: np.random.Generator, draws: int) -> None:
+        self._effects, self._before = effects, effects.rates(0)
+        drawn = effects.draw(rng, draws)
+        gains = np.maximum(drawn, 0) * effects.aimed[:, None, :]
+        self._parts = np.stack([drawn - gains, gains**OVERLAP_POWER], axis=1)  # both add up over edits
+        self._minded = np.minimum(effects.share * len(effects.share) * 2, 1)  # less for a criterion of little weight
+
+    def rates(self, sets: Bools) -> Floats:
+        """Set by draw by group."""
+        totals = np.tensordot(sets.astype(np.float32), self._parts, 1)
+        return self._effects.rates(totals[:, 0] + totals[:, 1] ** (1 / OVERLAP_POWER))
+
+    def judge(self, sets: Bools, prices: Floats) -> tuple[Floats, Floats]:
+        """Set by draw: the lift, and the lift less the prices of the edits and of regressions."""
+        change = self.rates(sets) - self._before
+        lift = change @ self._effects.share
+        regressed = np.clip(change * (-1 / REGRESSION) - 0.5, 0, 1) @ self._minded
+        return lift, lift - REGRESSION_PRICE * regressed - (sets @ prices)[:, None]
+
+
+def look_ahead(
+    effects: Effects, layout: Layout, eligible: Bools, rng: np.random.Generator, prices: Floats | None = None
+) -> Outlook:
+    """Climb to the best set of eligible edits, adding or dropping one at a time."""
+    versions = Versions(effects, rng, DRAWS)
+    prices = np.full(len(eligible), EDIT_PRICE) if prices is None else prices
+    kept = np.zeros(len(eligible), dtype=bool)
+    while True:
+        sets = np.vstack([layout.flips(kept), kept])
+        lift, value = versions.judge(sets, prices)
+        open_to = ~(sets & ~eligible).any(axis=1) & (sets @ layout.growth <= layout.room)
+        gain = np.where(open_to, value.mean(axis=1) - value[-1].mean(), 0)
+        if gain.max() <= 1e-6:
+            break
+        kept = sets[gain.argmax()]
+    sign = np.where(kept, -1, 1)[:, None]
+    rates = versions.rates(kept[None])[0]
+    effect, worth = ((each[:-1] - each[-1]) * sign for each in (lift, value))
+    return Outlook(kept, rates @ effects.share, rates.mean(axis=0), effect, worth)
+
+
+def inclusion(outlook: Outlook, in_trial: Bools, progress: float, crowd: float = 1.0) -> Floats:
+    """The share of the next samples that each edit should be in. `crowd` scales how many share one sample."""
+    stake = (outlook.doubt + 1e-6) ** FOCUS * in_trial
+    trials, kept = (np.interp(progress, (0, 1), ends) for ends in (TRIALS_PER_SAMPLE, KEPT_INCLUDED))
+    shares = np.minimum(stake * trials * crowd / max(stake.sum(), 1e-12), MOST_INCLUDED)
+    return np.where(outlook.kept, kept, shares)
+
+
+def design(shares: Floats, layout: Layout, count: int, rng: np.random.Generator) -> list[tuple[str, ...]]:
+    """`count` versions, with each edit in about its share of them."""
+    ranks = rng.permuted(np.tile(np.arange(count)[:, None], len(shares)), axis=0)
+    wanted = ranks + rng.random(len(shares)) < shares * count
+    return [layout.settle(rng.permutation(np.flatnonzero(row)).tolist()) for row in wanted]
+
+
+def summarise(draws: Floats) -> Estimate:
+    mean, (low, high) = float(draws.mean()), np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    return Estimate(*(round(float(value), 4) for value in (mean, min(low, mean), max(high, mean))))

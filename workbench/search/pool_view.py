@@ -1,0 +1,111 @@
+"""What the pooled search believes now, worked out from the journal alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.domain.edits import Decision
+from workbench.domain.results import Round
+from workbench.domain.samples import Sample
+from workbench.models import catalogue
+from workbench.search.context import Search
+from workbench.search.effect_priors import NEW_EDITS
+from workbench.search.effects import estimate
+from workbench.search.pool_evidence import gather
+from workbench.search.pool_plan import look_ahead, summarise
+from workbench.search.pool_text import Layout
+from workbench.search.scores import Cells
+
+WINDOW = 3000  # the latest samples that are fitted, so that a round of a very long run costs no more
+FEWEST_TRIALS = 3  # samples that an edit must have been in, to be kept or discarded
+SETTLED = 0.04  # the chance of being wrong about an edit, below which it is decided
+FLAWLESS_SAMPLES = 8
+REPLY_TOKENS = 512
+
+
+class View:
+    def __init__(self, search: Search) -> None:
+        record = self._record = search.record
+        self._cases = search.cases
+        # A failed confirmation's cases may have joined the search.
+        samples = [s for s in record.select("search") + record.select("confirm") if s.key.case in search.cases]
+        samples.sort(key=lambda sample: sample.round)
+        self.samples = [s for s in samples[:-WINDOW] if s.round == 0] + samples[-WINDOW:]
+        recent = {name for sample in self.samples for name in record.versions[sample.key.version]}
+        live = {name for name, d in record.decisions.items() if d.status in ("kept", "undecided")} | recent
+        live |= {needed for name in live if record.edits[name].find for needed in record.bases[name]}
+        edits = [edit for name, edit in record.edits.items() if name in live]
+        self.layout = Layout(record.skill.body, edits, record.bases, _room_for_edits(search))
+        self.evidence, self.criteria = gather(
+            self.samples, search.cases, record.versions, edits, these_cases_only=not record.holdout
+        )
+        self.effects = estimate(self.evidence, NEW_EDITS)
+        self.trials = self.evidence.included.sum(axis=0)
+        self.outlook = look_ahead(self.effects, self.layout, self.trials >= FEWEST_TRIALS, search.rng(0))
+        self.best = self.layout.settle(np.flatnonzero(self.outlook.kept).tolist())
+        chance = (self.outlook.worth > 0).mean(axis=1)
+        settled = (np.minimum(chance, 1 - chance) < SETTLED) & (self.trials >= FEWEST_TRIALS)
+        self.in_doubt = ~settled & (self.layout.growth <= self.layout.room)
+        self.in_trial = self.in_doubt & ~self.outlook.kept
+
+    def decisions(self) -> Iterator[Decision]:
+        for index, name in enumerate(self.layout.ids):
+            if not self.trials[index]:
+                fits = self.layout.growth[index] <= self.layout.room
+                yield Decision(name, "undecided") if fits else Decision(name, "refused", "it does not fit the context")
+                continue
+            effect = summarise(self.outlook.effect[index])
+            tried = f"in {self.trials[index]} samples"
+            if name in self.best:
+                yield Decision(name, "kept", f"it probably helps, {tried}", *effect)
+            elif self.in_doubt[index]:
+                yield Decision(name, "undecided", f"no clear gain yet, {tried}", *effect)
+            elif (self.layout.clash[index] & self.outlook.kept).any():
+                yield Decision(name, "discarded", "a better edit changes the same text", *effect)
+            else:
+                why = "it lowered the score" if effect.high < 0 else "it added too little"
+                yield Decision(name, "discarded", f"{why}, {tried}", *effect)
+
+    def round(self, best: str, latest: list[Sample]) -> Round:
+        tried = Cells(latest, self._cases, unscored_as=0).score()
+        outcome = Round(best, *summarise(self.outlook.score), tried.value if tried else None, rates=self.rates())
+        # An estimate never quite reaches 1, so a perfect version is known by its samples.
+        if self.flawless >= FLAWLESS_SAMPLES:
+            return replace(outcome, score=1.0, high=1.0)
+        return outcome
+
+    @property
+    def flawless(self) -> int:
+        """The number of the latest samples that held the best version's edits, if none of them failed a check."""
+        holding = [s for s in self.samples if set(self.best) <= set(self._record.versions[s.key.version])]
+        last = holding[-max(FLAWLESS_SAMPLES, len({sample.key.case for sample in self.samples})) :]
+        return len(last) if all(verdict.score == 1 for sample in last for verdict in sample.verdicts) else 0
+
+    def rates(self) -> dict[str, float]:
+        """Each criterion's pass rate in the best version. Those too rare to model go by their latest samples."""
+        group, evidence = self.effects.group, self.evidence
+        modelled = np.bincount(group)[group] == 1
+        recency = evidence.sample + 1.0
+        seen = np.bincount(evidence.criterion, evidence.score * recency) / np.bincount(evidence.criterion, recency)
+        rates = np.where(modelled, self.outlook.rates[group], seen)
+        return {name: round(float(rate), 4) for name, rate in zip(self.criteria, rates, strict=True)}
+
+    def room(self) -> dict[str, float]:
+        """The score still to be gained on each criterion."""
+        weights = np.bincount(self.evidence.criterion, self.evidence.weight)
+        return {name: weight * (1 - rate) for (name, rate), weight in zip(self.rates().items(), weights, strict=True)}
+
+    def likeness(self) -> list[float]:
+        """For each sample, how much its failures say of the best version's: more if it held the same edits."""
+        held = self.evidence.included[:, self.outlook.kept].sum(axis=1)
+        return list((1 + held) / (1 + self.outlook.kept.sum()))
+
+
+def _room_for_edits(search: Search) -> float:
+    """The characters that one version may add, within `max_growth` and the target's context."""
+    target, spec = search.settings.models.target, search.session.spec
+    tokens = catalogue.context_tokens(target) - (target.max_tokens or REPLY_TOKENS)
+    free = tokens * catalogue.CHARACTERS_PER_TOKEN * 0.8 - len(spec.skill.body) - max(len(c.prompt) for c in spec.cases)
+    # The context of an unlisted model is a guess. A skill that runs though it seems not to fit shows it wrong.
+    return min(search.settings.max_growth, free) if free > 0 else search.settings.max_growth
