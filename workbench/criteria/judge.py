@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from workbench.criteria import judge_small
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.samples import Output, Verdict
@@ -16,35 +17,57 @@ from workbench.models.messages import Request
 
 _ANSWERS = {"yes": 1.0, "true": 1.0, "pass": 1.0, "no": 0.0, "false": 0.0, "fail": 0.0}
 _RATINGS = {str(rating): (rating - 1) / 4 for rating in range(1, 6)}
-_SMALL_MODEL_FIELD = 80  # characters; unbounded, a small model copies until it is cut off
+SECOND_OPINION_TEMPERATURE = 0.7
 
 
 @cache
-def default_instructions() -> str:
-    return Path(__file__).with_name("judge.md").read_text(encoding="utf-8")
+def default_instructions(small: bool = False) -> str:
+    return Path(__file__).with_name("judge_small.md" if small else "judge.md").read_text(encoding="utf-8")
 
 
 async def judge(
-    criteria: Sequence[Criterion], case: Case, output: Output, caller: Caller, instructions: str | None = None
+    criteria: Sequence[Criterion],
+    case: Case,
+    output: Output,
+    caller: Caller,
+    instructions: str | None = None,
+    *,
+    temperature: float = 0,
 ) -> list[Verdict]:
     """A verdict for each criterion, or CallFailed. The judge never learns which version wrote the output."""
     questions = {f"q{number}": criterion for number, criterion in enumerate(criteria, 1)}
     small = catalogue.is_small(caller.client.settings.models.for_role("judge"))
+    defaults = {"temperature": temperature}
+    if small:
+        asked, fields = judge_small.prompt(_sections(case, output)), judge_small.fields(criteria, output.text)
+        defaults["max_tokens"] = judge_small.most_tokens(fields)
+    else:
+        asked = f"{_list_questions(questions)}\n\n{material(case, output)}"
+        fields = {key: _answer_schema(criterion) for key, criterion in questions.items()}
+
+    def read(reply: Any) -> list[Verdict]:
+        answers = judge_small.answers(criteria, reply) if small else [reply[key] for key in questions]
+        return [_read(criterion, answer, output) for criterion, answer in zip(criteria, answers, strict=True)]
+
     messages = [
-        {"role": "system", "content": instructions or default_instructions()},
-        {"role": "user", "content": f"{_list_questions(questions)}\n\n{material(case, output)}"},
+        {"role": "system", "content": instructions or default_instructions(small)},
+        {"role": "user", "content": asked},
     ]
-    schema = _object({key: _answer_schema(criterion, small) for key, criterion in questions.items()})
-    defaults = {"temperature": 0, **({"max_tokens": 120 * len(questions)} if small else {})}
-    return await caller.ask_json(
-        "judge",
-        Request(messages, schema, defaults=defaults),
-        lambda reply: [_read(criterion, reply[key], output) for key, criterion in questions.items()],
-    )
+    return await caller.ask_json("judge", Request(messages, object_schema(fields), defaults=defaults), read)
 
 
 def material(case: Case, output: Output) -> str:
     """What there is to grade, between markers that the text within cannot forge."""
+    shown = _sections(case, output)
+    mark = digest(shown)[:6]
+    return "\n\n".join(f"<<<{title} {mark}\n{text}\n{mark}>>>" for title, text in shown.items())
+
+
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _sections(case: Case, output: Output) -> dict[str, str]:
     sections = {
         "EARLIER TURNS": "\n".join(f"{turn['role']}: {turn['content']}" for turn in case.history),
         "INPUT": case.prompt,
@@ -54,9 +77,7 @@ def material(case: Case, output: Output) -> str:
         ),
         "FILES AFTERWARDS": "\n".join(f"--- {path}\n{text}" for path, text in output.files.items()),
     }
-    shown = {title: text for title, text in sections.items() if text} | {"OUTPUT": output.text}
-    mark = digest(shown)[:6]
-    return "\n\n".join(f"<<<{title} {mark}\n{text}\n{mark}>>>" for title, text in shown.items())
+    return {title: text for title, text in sections.items() if text} | {"OUTPUT": output.text}
 
 
 def _list_questions(questions: dict[str, Criterion]) -> str:
@@ -65,14 +86,10 @@ def _list_questions(questions: dict[str, Criterion]) -> str:
     return "\n".join(["Questions:", *lines, f"Reply with JSON only: {form}"])
 
 
-def _answer_schema(criterion: Criterion, small: bool) -> dict[str, Any]:
-    text = {"type": "string", **({"maxLength": _SMALL_MODEL_FIELD} if small else {})}
+def _answer_schema(criterion: Criterion) -> dict[str, Any]:
+    text = {"type": "string"}
     answers = list(_RATINGS) if criterion.kind == "rubric" else ["yes", "no"]
-    return _object({"evidence": text, "reason": text, "answer": {"type": "string", "enum": answers}})
-
-
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return object_schema({"evidence": text, "reason": text, "answer": {**text, "enum": answers}})
 
 
 def _read(criterion: Criterion, reply: Any, output: Output) -> Verdict:
