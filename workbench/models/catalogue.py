@@ -29,6 +29,11 @@ def is_small(settings: ModelSettings) -> bool:
     return not settings.is_function and not settings.api_base and embedded.is_embedded(settings.model)
 
 
+def is_tiny(settings: ModelSettings) -> bool:
+    """Whether it is too weak to write edits unaided."""
+    return is_small(settings) and embedded.is_tiny(settings.model)
+
+
 def describe(settings: ModelSettings) -> str:
     return embedded.describe(settings.model) if is_small(settings) else settings.model
 

@@ -4,6 +4,7 @@ import ctypes
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from tqdm import tqdm
 
 def convert(checkpoint: Path, target: Path, quantisation: str) -> None:
     """Write the model in the folder `checkpoint` to `target`, its matrices stored as `quantisation`."""
+    if quantisation == "Q4_K" and not _native_quantiser():
+        quantisation = "Q4_0"
     config = json.loads((checkpoint / "config.json").read_bytes())
     writer = gguf.GGUFWriter(target, "llama")
     _add_architecture(writer, config)
@@ -30,7 +33,7 @@ def convert(checkpoint: Path, target: Path, quantisation: str) -> None:
         kind = Quantisation.F32 if weights.ndim == 1 else Quantisation[quantisation]
         if "embed_tokens" in name and kind.name.startswith("Q4"):
             kind = Quantisation.Q8_0  # it is the output layer too, where rounding costs most
-        return str(names.get_name(name, try_suffixes=(".weight",))), _quantise(weights, kind), kind
+        return str(names.get_name(name, try_suffixes=(".weight",))), quantise(weights, kind), kind
 
     tensors = list(_read_safetensors(checkpoint / "model.safetensors"))
     pool = ThreadPoolExecutor(4)
@@ -45,17 +48,25 @@ def convert(checkpoint: Path, target: Path, quantisation: str) -> None:
         writer.close()
 
 
-def _quantise(weights: np.ndarray, kind: Quantisation) -> np.ndarray:
-    if not kind.name.endswith("_K"):
+def quantise(weights: np.ndarray, kind: Quantisation) -> np.ndarray:
+    """The gguf package cannot write Q4_K, which runs a quarter faster than Q4_0, so llama.cpp does that."""
+    if kind != Quantisation.Q4_K:
         return gguf.quants.quantize(weights, kind)
-    import xllamacpp
-
     packed = np.empty(gguf.quant_shape_to_byte_shape(weights.shape, kind), np.uint8)
     source = np.ascontiguousarray(weights)
-    quantize = ctypes.CDLL(xllamacpp.xllamacpp.__file__).ggml_quantize_chunk
-    quantize.argtypes = [ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_int64] * 3, ctypes.c_void_p]
-    quantize(kind, source.ctypes.data, packed.ctypes.data, 0, *weights.shape, None)
+    _native_quantiser()(kind, source.ctypes.data, packed.ctypes.data, 0, *weights.shape, None)
     return packed
+
+
+@cache
+def _native_quantiser() -> Any:
+    """None where the wheel does not export it."""
+    import xllamacpp
+
+    function = getattr(ctypes.CDLL(xllamacpp.xllamacpp.__file__), "ggml_quantize_chunk", None)
+    if function:
+        function.argtypes = [ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_int64] * 3, ctypes.c_void_p]
+    return function
 
 
 def _read_safetensors(path: Path) -> Iterator[tuple[str, np.ndarray]]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from workbench.domain.edits import Edit
-from workbench.models import catalogue, embedded
+from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.search.propose_brief import Brief
@@ -19,7 +19,7 @@ LOCAL_REPLY_TOKENS = 1500
 async def propose(brief: Brief, caller: Caller) -> list[Edit]:
     """Edits that are not yet checked, each knowing which cases its proposer saw. May raise CallFailed."""
     settings = caller.client.settings.models.for_role("proposer")
-    if catalogue.is_small(settings) and embedded.is_tiny(settings.model):
+    if catalogue.is_tiny(settings):
         return await propose_small(brief, caller)
     prompt = build_prompt(brief, catalogue.context_tokens(settings))
     defaults = {"max_tokens": LOCAL_REPLY_TOKENS} if catalogue.is_small(settings) else {}

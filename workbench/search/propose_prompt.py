@@ -82,12 +82,12 @@ def _criteria(brief: Brief, shown: Sequence[Attempt]) -> Iterable[str]:
     """Those to aim at, then the others, which an edit must not break."""
     known = {criterion.id: criterion for attempt in shown for criterion in attempt.case.criteria}
     for name in dict.fromkeys(name for name in (*brief.criteria, *known) if name in known):
-        criterion, failed, passed = known[name], len(brief.failing(name)), len(brief.passing(name))
+        criterion = known[name]
         varies = any(c.id == name and c != criterion for case in brief.cases.values() for c in case.criteria)
         asks = "differs by case" if varies else _quoted(requirement(criterion), 400)
         tests = f" It tests the rule {_quoted(criterion.rule, 200)}." if criterion.rule else ""
         aim = "improve" if name in brief.criteria else "protect"
-        yield f"- {name} ({aim}; failed {failed} of {failed + passed}): {asks}.{tests}"
+        yield f"- {name} ({aim}): {asks}.{tests}"
 
 
 def _references(brief: Brief, failures: Sequence[Attempt]) -> Iterable[str]:
@@ -106,7 +106,8 @@ def _tried(brief: Brief) -> Iterable[str]:
     def rank(entry: tuple[Edit, Decision | None]) -> tuple[bool, bool]:
         return not (entry[1] and entry[1].status == "kept"), entry[0].criterion not in brief.criteria
 
-    for edit, decision in sorted(reversed(brief.tried), key=rank):
+    latest_first = reversed(brief.tried)
+    for edit, decision in sorted(latest_first, key=rank):
         decision = decision or Decision(edit.id, "undecided")
         effect = "" if decision.effect is None else f"{decision.effect * 100:+.0f} points"
         notes = "; ".join(filter(None, (edit.criterion, effect, decision.reason)))

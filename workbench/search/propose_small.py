@@ -12,14 +12,15 @@ from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
 
+from workbench.domain.cases import Case
 from workbench.domain.edits import Edit
 from workbench.models.client import Caller
 from workbench.models.messages import Message, Request
-from workbench.search.propose_brief import Attempt, Brief, case_ids, clip, keywords, reference_passages, requirement
+from workbench.search.propose_brief import Brief, case_ids, clip, keywords, reference_passages, requirement
 
 MOST_LABELS = 6
 LONGEST_LABEL = 40  # characters
-INPUTS_PER_LABEL = 3
+INPUTS_PER_LABEL = 2
 SHOWN_BYTES = 160
 LONGEST_EXAMPLE = 300  # characters
 RULE_DRAFTS = 3
@@ -71,7 +72,7 @@ class _Writer:
         """The first move that gives something new, starting past those that this criterion has had."""
         moves: Sequence[Move] = (self._from_references, self._rule, self._reminder, self._good_reply)
         if self._answers(criterion):
-            moves = (self._glossary, self._routing_rule, self._examples) if self._groups(criterion) else (self._care,)
+            moves = (self._glossary, self._examples, self._routing_rule) if self._groups(criterion) else (self._care,)
         elif not self.brief.skill.references:
             moves = moves[1:]
         start = sum(edit.criterion == criterion for edit in self.earlier)
@@ -146,33 +147,31 @@ class _Writer:
         }
         return answers if len(set(answers.values())) > 1 else {}
 
-    def _groups(self, name: str) -> dict[str, list[Attempt]]:
+    def _groups(self, name: str) -> dict[str, list[Case]]:
         """For each answer that several cases share, a few of them, failing ones first. The most missed comes first."""
-        answers = self._answers(name)
-        shared = {label for label, cases in Counter(answers.values()).items() if cases > 1}
-        groups: defaultdict[str, dict[str, Attempt]] = defaultdict(dict)
-        failing = self.brief.failing(name)
-        for attempt in (*self.dice.sample(failing, len(failing)), *self.brief.passing(name)):
-            if (label := answers.get(attempt.case.id, "")) in shared and len(label) <= LONGEST_LABEL:
-                groups[label].setdefault(attempt.case.id, attempt)
-        missed = Counter(answers.get(attempt.case.id) for attempt in failing)
-        labels = sorted(groups, key=lambda label: -missed[label])[:MOST_LABELS]
-        return {label: list(groups[label].values())[:INPUTS_PER_LABEL] for label in labels}
+        answers, failing = self._answers(name), case_ids(self.brief.failing(name))
+        groups: defaultdict[str, list[Case]] = defaultdict(list)
+        for case in sorted(self.dice.sample(list(answers), len(answers)), key=lambda case: case not in failing):
+            groups[answers[case]].append(self.brief.cases[case])
+        missed = Counter(answers.get(case) for case in failing)
+        labels = [label for label, cases in groups.items() if len(cases) > 1 and len(label) <= LONGEST_LABEL]
+        labels.sort(key=lambda label: -missed[label])
+        return {label: groups[label][:INPUTS_PER_LABEL] for label in labels[:MOST_LABELS]}
 
-    async def _topic(self, attempts: Sequence[Attempt]) -> str:
-        return (await self._ask("topic", _inputs(attempts), 0.4)).strip('". ')
+    async def _topic(self, cases: Sequence[Case]) -> str:
+        return (await self._ask("topic", _inputs(cases), 0.4)).strip('". ')
 
     async def _glossary(self, name: str) -> Edit | None:
         groups = self._groups(name)
         lines = [f"- {label}: {topic}" for label in sorted(groups) if (topic := await self._topic(groups[label]))]
         why = "The skill does not say what each answer covers."
-        return Edit("", "\n".join(lines), name, why, case_ids(sum(groups.values(), []))) if lines else None
+        return Edit("", "\n".join(lines), name, why, _ids(*groups.values())) if lines else None
 
     async def _routing_rule(self, name: str) -> Edit | None:
-        label, attempts = next(iter(self._groups(name).items()))
-        topic = await self._topic(attempts)
+        label, cases = next(iter(self._groups(name).items()))
+        topic = await self._topic(cases)
         rule = f"Anything about {topic} is {label}."
-        return Edit("", rule, name, f"`{label}` is the answer missed most.", case_ids(attempts)) if topic else None
+        return Edit("", rule, name, f"`{label}` is the answer missed most.", _ids(cases)) if topic else None
 
     async def _examples(self, name: str) -> Edit | None:
         """One invented input for each answer, since a lone example pulls every reply its way."""
@@ -184,12 +183,16 @@ class _Writer:
                 lines.append(f'- "{invented}" is {label}.')
         why = "Examples show where the answers part."
         text = "\n".join(["Examples:", *lines])
-        return Edit("", text, name, why, case_ids(sum(groups.values(), []))) if len(lines) > 1 else None
+        return Edit("", text, name, why, _ids(*groups.values())) if len(lines) > 1 else None
 
     async def _care(self, name: str) -> Edit | None:
         """Each case has its own answer, which no rule may hold: only the owner's words can be passed on."""
         return await self._reminder(name) or await self._good_reply(name)
 
 
-def _inputs(attempts: Sequence[Attempt]) -> str:
-    return "\n".join(f'"{_one_line(attempt.case.input)}"' for attempt in attempts)
+def _inputs(cases: Sequence[Case]) -> str:
+    return "\n".join(f'"{_one_line(case.input)}"' for case in cases)
+
+
+def _ids(*groups: Sequence[Case]) -> tuple[str, ...]:
+    return tuple(sorted(case.id for cases in groups for case in cases))
