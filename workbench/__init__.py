@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from workbench.analysis.frames import load_runs as load_runs
     from workbench.domain.errors import WorkbenchError as WorkbenchError
     from workbench.notebook import open_study as open_study
     from workbench.run import Run as Run
@@ -14,6 +15,7 @@ _HOMES = {
     "Run": "workbench.run",
     "Study": "workbench.study",
     "WorkbenchError": "workbench.domain.errors",
+    "load_runs": "workbench.analysis.frames",
     "open_study": "workbench.notebook",
 }
 __all__ = list(_HOMES)

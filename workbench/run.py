@@ -2,13 +2,18 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workbench.domain.edits import unified_diff
 from workbench.store import versions
 from workbench.store.journal import existing_run_folder
 from workbench.store.record import LiveRecord, Record
 from workbench.summary import summarise_run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from workbench.analysis.frames import Runs
 
 
 class Run:
@@ -60,6 +65,29 @@ class Run:
         """From the original to the best version so far."""
         best = (self.record.result or {}).get("version", self.record.best)
         return unified_diff(self.record.skill.body, self.record.skill_at(best).body)
+
+    @property
+    def frames(self) -> "Runs":
+        """This run's frames, as of now."""
+        from workbench.analysis.frames import load_runs
+
+        return load_runs(self.folder.parent, self.name)
+
+    @property
+    def samples(self) -> "pd.DataFrame":
+        return self.frames.samples
+
+    @property
+    def verdicts(self) -> "pd.DataFrame":
+        return self.frames.verdicts
+
+    @property
+    def edits(self) -> "pd.DataFrame":
+        return self.frames.edits
+
+    @property
+    def calls(self) -> "pd.DataFrame":
+        return self.frames.calls
 
     def promote(self) -> Path:
         """Put the saved version in the original's place. Returns where the original is archived."""

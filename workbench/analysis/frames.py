@@ -1,0 +1,104 @@
+"""Every run as tidy pandas frames. docs/frames.md lists their columns."""
+
+import warnings
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.analysis.cache import RunTables
+from workbench.analysis.tables import SCHEMAS
+from workbench.domain.errors import StoreError
+from workbench.store.journal import existing_run_folder, is_being_written, resolve_runs_dir, run_folders
+
+_DTYPES = {pa.bool_(): pd.BooleanDtype()}
+
+
+class Runs:
+    """Some runs of one folder. Each frame is read on first use, and has the column `run`."""
+
+    def __init__(self, runs_dir: Path, tables: Iterable[RunTables], skipped: Iterable[str] = ()) -> None:
+        self.runs_dir = runs_dir
+        self.skipped = list(skipped)  # for each run that could not be read, why
+        self._tables = {run.folder.name: run for run in tables}
+
+    def only(self, names: Iterable[str]) -> "Runs":
+        return Runs(self.runs_dir, (self._tables[name] for name in names), self.skipped)
+
+    def table(self, name: str) -> pa.Table:
+        return pa.concat_tables([SCHEMAS[name].empty_table(), *(run[name] for run in self._tables.values())])
+
+    def frame(self, name: str) -> pd.DataFrame:
+        return to_frame(self.table(name))
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """One row for each run, oldest first."""
+        runs = self.frame("runs")
+        live = [s != "finished" and is_being_written(self.runs_dir / n) for n, s in runs[["run", "status"]].to_numpy()]
+        runs.loc[pd.Series(live, dtype=bool), "status"] = "running"
+        return runs.sort_values(["created", "run"], ignore_index=True)
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """One row for each time that a version was run on a case."""
+        return self.frame("samples")
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """One row for each criterion of each sample. `passed` is missing where it is unscored."""
+        return self.frame("verdicts")
+
+    @cached_property
+    def edits(self) -> pd.DataFrame:
+        """One row for each proposed edit, with the latest decision on it."""
+        return self.frame("edits")
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """One row for each paid reply."""
+        return self.frame("calls")
+
+    @cached_property
+    def cases(self) -> pd.DataFrame:
+        return self.frame("cases")
+
+    @cached_property
+    def criteria(self) -> pd.DataFrame:
+        """One row for each criterion of each case."""
+        return self.frame("criteria")
+
+    @cached_property
+    def versions(self) -> pd.DataFrame:
+        return self.frame("versions")
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+    def __repr__(self) -> str:
+        return f"{len(self)} runs in {self.runs_dir}, with the frames {', '.join(SCHEMAS)}."
+
+
+def to_frame(table: pa.Table) -> pd.DataFrame:
+    # One chunk for each run would slow every later filter.
+    frame: pd.DataFrame = table.combine_chunks().to_pandas(types_mapper=_DTYPES.get)
+    return frame
+
+
+def load_runs(runs_dir: str | Path | None = None, names: str | Iterable[str] | None = None) -> Runs:
+    """All the runs in a folder, or the named ones. Among all, a damaged run is left out with a warning."""
+    runs_dir = resolve_runs_dir(runs_dir)
+    if names is not None:
+        chosen = [names] if isinstance(names, str | int) else names
+        return Runs(runs_dir, (RunTables(existing_run_folder(runs_dir, name)) for name in chosen))
+    readable, skipped = [], []
+    for folder in run_folders(runs_dir):
+        try:
+            if len((tables := RunTables(folder))["runs"]):
+                readable.append(tables)
+        except (StoreError, OSError) as error:
+            skipped.append(f"Run `{folder.name}` is left out: {error}")
+            warnings.warn(skipped[-1], stacklevel=2)
+    return Runs(runs_dir, readable, skipped)

@@ -1,0 +1,75 @@
+"""Figures in the shared look. They use no pyplot state, so any thread may draw one."""
+
+import base64
+import io
+import warnings
+from dataclasses import dataclass
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.ticker import PercentFormatter
+
+from workbench.views.markup import Html, shorten, tag
+from workbench.views.style import GREY, INK, SERIES
+
+SHARPNESS = 1.5  # image pixels for each pixel of the page
+_PAGE_DPI = 96
+
+
+@dataclass(frozen=True, repr=False)
+class Picture(Html):
+    """A drawn figure. It is Html like any other, and `png` is the value for a `widgets.Image`."""
+
+    png: bytes = b""
+    width: int = 0  # on the page, in pixels
+    description: str = ""
+
+    def _repr_html_(self) -> None:  # type: ignore[override]
+        """A notebook gets the image itself, which every viewer shows."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return self.png, {"width": self.width}
+
+    def __repr__(self) -> str:
+        return f"[Figure: {self.description}]"
+
+
+def new_figure(width: float = 8, height: float = 3.2) -> tuple[Figure, Axes]:
+    """Sizes are in inches."""
+    figure = Figure(figsize=(width, height), layout="constrained", facecolor="white")
+    return figure, style_axes(figure.add_subplot())
+
+
+def style_axes(axes: Axes) -> Axes:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(GREY)
+    axes.tick_params(color=GREY, labelcolor=INK, labelsize=9)
+    axes.set_prop_cycle(color=SERIES)
+    axes.set_axisbelow(True)
+    return axes
+
+
+def percent_axis(axes: Axes, which: str = "y") -> None:
+    """Show shares of 1 as percentages, with grid lines."""
+    axis = axes.yaxis if which == "y" else axes.xaxis
+    axis.set_major_formatter(PercentFormatter(1))
+    axis.grid(True, color=GREY, alpha=0.2)
+
+
+def label(text: object, most: int = 40) -> str:
+    """Short enough for an axis or a legend, which would hide a label that starts with an underscore."""
+    return shorten(text, most).replace("_", " _", str(text).startswith("_"))
+
+
+def picture(figure: Figure, description: str) -> Picture:
+    """`description` is what a screen reader says. No `$` in the figure is read as maths."""
+    image = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        for text in figure.findobj(Text):
+            text.set_parse_math(False)
+        figure.savefig(image, format="png", dpi=_PAGE_DPI * SHARPNESS, metadata={"Software": None})
+    png, width = image.getvalue(), round(figure.get_figwidth() * _PAGE_DPI)
+    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    return Picture(tag("img", src=source, alt=description, width=width).markup, png, width, description)

@@ -1,0 +1,139 @@
+"""Static HTML in which anything that is not already `Html` is shown as text.
+
+Whatever carries meaning is styled inline, since Jupyter drops style sheets from notebooks that papermill wrote.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from html import escape, unescape
+from pathlib import Path
+from re import sub
+
+from workbench.views.style import BLUE, GREY, mark, tint
+
+LONGEST_TEXT = 20_000
+_EMPTY_ELEMENTS = ("br", "hr", "img", "input", "meta")
+
+
+@cache
+def style_sheet() -> str:
+    return Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+
+
+@dataclass(frozen=True, repr=False)
+class Html:
+    """Markup that is safe as it stands. A notebook displays it, and `page` is the value for a `widgets.HTML`."""
+
+    markup: str = ""
+
+    @property
+    def page(self) -> str:
+        # The two further classes keep MathJax from reading "$5 and $10" as a formula.
+        return f'<style>{style_sheet()}</style><div class="wb tex2jax_ignore mathjax_ignore">{self.markup}</div>'
+
+    def _repr_html_(self) -> str:
+        return self.page
+
+    def __bool__(self) -> bool:
+        return bool(self.markup)
+
+    def __repr__(self) -> str:
+        """The words alone, for a terminal."""
+        spaced = sub(r"</(td|th)>", "  ", sub(r"</(div|p|tr|li|summary|h\d)>|<br>", "\n", self.markup))
+        return sub(r"\n\s*\n", "\n", unescape(sub(r"<[^>]*>", "", spaced))).strip()
+
+
+def join(*parts: object) -> Html:
+    """One after another. Lists and generators are flattened, None is skipped, and all but `Html` is escaped."""
+    return Html("".join(map(_markup, parts)))
+
+
+def tag(name: str, /, *children: object, **attributes: object) -> Html:
+    """An element. Write `class_` for class; an attribute that is None or False is left out."""
+    given = {key.rstrip("_").replace("_", "-"): v for key, v in attributes.items() if v is not None and v is not False}
+    opening = name + "".join(f' {key}="{escape("" if v is True else str(v))}"' for key, v in given.items())
+    return Html(f"<{opening}>" if name in _EMPTY_ELEMENTS else f"<{opening}>{join(*children).markup}</{name}>")
+
+
+def shorten(text: object, most: int = 80) -> str:
+    """On one line, for a label or a menu."""
+    line = " ".join(str(text).split())
+    return line if len(line) <= most else line[: most - 1].rstrip() + "…"
+
+
+def clip(text: str, most: int = LONGEST_TEXT) -> str:
+    """With its line breaks, and a word on how much is left out."""
+    return text if len(text) <= most else f"{text[:most]}… [{len(text) - most:,} more characters]"
+
+
+def heading(*children: object, level: int = 3) -> Html:
+    return tag(f"h{level}", *children)
+
+
+def paragraph(*children: object) -> Html:
+    return tag("p", *children)
+
+
+def muted(*children: object) -> Html:
+    return tag("div", *children, class_="muted")
+
+
+def card(*children: object) -> Html:
+    return tag("div", *children, class_="card")
+
+
+def note(*children: object, status: str | None = None) -> Html:
+    """A call-out: blue, or in the colour of a status such as improved, unproven or failed."""
+    colour = mark(status).colour if status else BLUE
+    return tag("div", *children, class_="note", style=f"border-color:{colour};background-color:{tint(colour, 0.1)}")
+
+
+def text_block(text: str | Html, *, code: bool = False) -> Html:
+    """Text with its line breaks, which scrolls if it is long."""
+    shown = text if isinstance(text, Html) else clip(text)
+    return tag("div", shown, class_="text code" if code else "text", style="white-space:pre-wrap", dir="auto")
+
+
+def details(summary: object, *children: object, open: bool = False) -> Html:
+    return tag("details", tag("summary", summary), *children, open=open)
+
+
+def columns(*children: object) -> Html:
+    """Side by side, or stacked on a narrow screen."""
+    return tag("div", (tag("div", child) for child in children), class_="columns")
+
+
+def tiles(figures: Mapping[str, object]) -> Html:
+    """Headline figures, each above its label."""
+    made = (tag("div", tag("b", value), muted(label)) for label, value in figures.items())
+    return tag("div", made, class_="tiles")
+
+
+def badge(status: str, label: object = None) -> Html:
+    """A status by symbol, colour and word."""
+    colour, symbol, _ = mark(status)
+    words = status.replace("_", " ") if label is None else label
+    return tag("span", tag("b", symbol, style=f"color:{colour}"), "\u00a0", words, class_="nowrap")
+
+
+def bar(value: float, low: float | None = None, high: float | None = None, colour: str = BLUE) -> Html:
+    """A share of 1 as a small bar, with its interval as a line beneath."""
+
+    def strip(start: float, end: float, height: int, fill: str, *inner: Html) -> Html:
+        place = f"margin-left:{120 * start:.0f}px;width:{120 * (end - start):.0f}px;height:{height}px"
+        return tag("div", *inner, style=f"{place};background-color:{fill}")
+
+    interval = None if low is None or high is None else strip(low, high, 2, GREY)
+    track = strip(0, 1, 10, tint(GREY, 0.18), strip(0, value, 10, colour))
+    return tag("div", track, tag("div", style="height:2px"), interval, style="display:inline-block;width:120px")
+
+
+def _markup(part: object) -> str:
+    if isinstance(part, Html):
+        return part.markup
+    if part is None:
+        return ""
+    if isinstance(part, Iterable) and not isinstance(part, str | bytes | Mapping):
+        return "".join(map(_markup, part))
+    return escape(str(part))

@@ -1,0 +1,39 @@
+"""The shared look. Colours are from Okabe and Ito's palette, and no meaning rests on colour alone."""
+
+from typing import NamedTuple
+
+GREEN = "#009e73"
+RED = "#d55e00"
+BLUE = "#0072b2"
+AMBER = "#e69f00"
+GREY = "#8a9099"
+INK = "#1f2328"
+SERIES = (BLUE, AMBER, "#cc79a7", "#56b4e9", GREEN, RED, INK, GREY)
+MARKERS = "osD^vPX*"
+FAILURE_SHADES = "Oranges"  # a matplotlib colour map, ordered by lightness
+
+
+class Mark(NamedTuple):
+    colour: str
+    symbol: str  # in text
+    marker: str  # in plots
+
+
+GOOD, BAD = Mark(GREEN, "✓", "^"), Mark(RED, "✗", "X")
+OPEN, VOID = Mark(AMBER, "?", "o"), Mark(GREY, "–", "s")
+MARKS = {
+    **dict.fromkeys(("kept", "passed", "improved", "helps", "fixed"), GOOD),
+    **dict.fromkeys(("discarded", "failed", "harms", "broke", "drifted"), BAD),
+    **dict.fromkeys(("undecided", "unproven", "flaky"), OPEN),
+}
+
+
+def mark(status: str) -> Mark:
+    """Grey for any status that is neither good, bad nor open, such as refused or unscored."""
+    return MARKS.get(status, VOID)
+
+
+def tint(colour: str, strength: float) -> str:
+    """A see-through colour, which suits light and dark themes alike."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{strength:.2f})"
