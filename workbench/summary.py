@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from workbench.drift.wear import wear_warning
 from workbench.search.stop import EXPLANATIONS
 
 MOST_CRITERIA = 15
@@ -28,6 +29,8 @@ def summarise_run(result: Mapping[str, Any], diff: str = "") -> str:
     lines = [f"Run {result['run']}"]
     if "verdict" in result:
         lines += _improvement(result, diff)
+    elif "drifted" in result:
+        lines += describe_drift(result)
     elif "criteria" in result:
         lines += _measurement(result)
     return "\n".join([*lines, *caveats(result), *_spending(result)])
@@ -50,6 +53,8 @@ def caveats(result: Mapping[str, Any]) -> Iterator[str]:
     """What a reader must know before trusting the numbers."""
     if result.get("confirmed_on") and not result["held_out"]:
         yield "No cases were held out, so this holds for these cases only."
+    if worn := wear_warning(result.get("held_out_uses", 0)):
+        yield worn
     if result.get("errors"):
         yield f"{result['errors']} of {result['samples']} samples have unscored checks, which count in no score."
     if result.get("cut_off"):
@@ -60,6 +65,22 @@ def caveats(result: Mapping[str, Any]) -> Iterator[str]:
         )
     if source := result.get("rescored_from"):
         yield f"Only the scoring had changed, so the outputs of run {source} were scored again. `fresh` samples anew."
+
+
+def describe_drift(result: Mapping[str, Any], *, with_criteria: bool = True) -> Iterator[str]:
+    compared, score = result["compared"], result["compared"]["score"]
+    fell = ["the score"] * score["fell"] + result["fell"]
+    since = f"since run {result['against']}"
+    yield f"Drift {since}: {', '.join(fell)} fell." if fell else f"No drift shown {since}."
+    if result["below_minimum"]:
+        yield f"The score of {percent(result['score'])} is below the minimum of {percent(result['min_pass_rate'])}."
+    change = f"{points(result['lift'], result['lift_interval'])} on {compared['cases']} cases"
+    yield f"Score: {percent(score['before'])} before, {percent(score['after'])} now: {change}."
+    for name in result["fell"][: MOST_CRITERIA * with_criteria]:
+        yield f"  {compared['criteria'][name]['before']:>4.0%} to {compared['criteria'][name]['after']:>4.0%}  {name}"
+    unchanged = "nothing in the study" + (", so look to the provider or the tools behind it" if fell else "")
+    yield f"Changed: {'; '.join(result['changed'].values()) or unchanged}."
+    yield from result["notes"]
 
 
 def _improvement(result: Mapping[str, Any], diff: str) -> Iterator[str]:

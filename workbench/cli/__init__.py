@@ -5,7 +5,7 @@ Each module here imports the rest of the workbench inside its commands, so that 
 
 import click
 
-from workbench.cli import export, init, measure, versions
+from workbench.cli import export, init, measure, verify, versions
 
 main = click.Group(
     "workbench",
@@ -16,6 +16,7 @@ main = click.Group(
         measure.check,
         measure.baseline,
         measure.improve,
+        verify.verify,
         export.export,
         export.exact,
         versions.show,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from workbench.domain.cases import Case
 from workbench.domain.errors import BudgetSpent, StoreError
 from workbench.domain.samples import Sample, Verdict
 from workbench.search.identity import changed_parts, fingerprint
@@ -85,20 +86,26 @@ def find_stored_outputs(plan: Plan, runs_dir: Path) -> Record | None:
     return Record(folder) if changed and changed <= _SCORING_PARTS else None
 
 
+def standing_verdicts(stored: Record, sample: Sample, case: Case, judge: str) -> list[Verdict]:
+    """For today's case and judge's fingerprint: a stored sample's verdicts that still hold, and the rest unscored."""
+    old = stored.cases[case.id]
+    # Code checks are free, so only the judge's verdicts are worth keeping.
+    reusable = stored.header["fingerprint"]["judge"] == judge and old.expected == case.expected
+    judged = {c.fingerprint: v for c, v in zip(old.criteria, sample.verdicts, strict=True) if c.judged and reusable}
+    return [
+        Verdict(c.id, v.score, v.reason, v.evidence) if (v := judged.get(c.fingerprint)) else Verdict(c.id, None)
+        for c in case.criteria
+    ]
+
+
 def _borrow_outputs(session: Session, stored: Record, repeats: int) -> None:
     record = session.record
     record.log("note", key="rescored_from", value=stored.name)
-    same_judge = stored.header["fingerprint"]["judge"] == record.header["fingerprint"]["judge"]
     for sample in stored.select("baseline"):
         if sample.output is None or sample.key.repeat >= repeats or sample.key in record.samples:
             continue
-        old, case = stored.cases[sample.key.case], session.cases[sample.key.case]
-        # Code checks are free, so only the judge's verdicts are worth keeping.
-        reusable = same_judge and old.expected == case.expected
-        judged = {c.fingerprint: v for c, v in zip(old.criteria, sample.verdicts, strict=True) if c.judged and reusable}
-        verdicts = [
-            Verdict(c.id, v.score, v.reason, v.evidence) if (v := judged.get(c.fingerprint)) else Verdict(c.id, None)
-            for c in case.criteria
-        ]
+        verdicts = standing_verdicts(
+            stored, sample, session.cases[sample.key.case], record.header["fingerprint"]["judge"]
+        )
         record.log("plan", phase="baseline", round=0, samples=[sample.key])
         session.log_sample(sample.key, sample.output, verdicts)

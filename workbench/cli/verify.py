@@ -1,0 +1,54 @@
+"""The command that checks for drift."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from workbench.cli.common import Outcome, command, takes_study
+from workbench.domain.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from workbench.study import Study
+
+FELL = 1
+file = click.Path(dir_okay=False, path_type=Path)
+minimum_option = click.option("--min-pass-rate", type=float, help="Also exit with 1 below this score, such as 0.8.")
+
+
+def reported(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
+    """Writes the reports however the check ends, so that an old one is never taken for today's."""
+
+    @click.option("--junit", type=file, help="Write JUnit XML here.")
+    @click.option("--markdown", type=file, help="Write a Markdown summary here.")
+    @functools.wraps(function)
+    def run(junit: Path | None, markdown: Path | None, **arguments: Any) -> Outcome:
+        from workbench.drift.reports import write_reports
+
+        write_reports({"error": "The check was stopped before it ended."}, junit, markdown)
+        try:
+            outcome = function(**arguments)
+        except click.ClickException:
+            raise
+        except Exception as error:  # uncaught, Python would exit with the status that means drift
+            failure = error if isinstance(error, WorkbenchError) else WorkbenchError(f"{type(error).__name__}: {error}")
+            write_reports({"error": str(failure)}, junit, markdown)
+            raise failure from None
+        write_reports(outcome.data, junit, markdown)
+        return outcome
+
+    return run
+
+
+@command
+@reported
+@takes_study
+@click.option("--against", required=True, metavar="NAME", help="The baseline, improve or verify run to compare with.")
+@click.option("--name", help="The run's name. The same name again resumes it, unless it has finished.")
+@minimum_option
+def verify(study: "Study", against: str, name: str | None, min_pass_rate: float | None) -> Outcome:
+    """Run the cases afresh. Exit with 1 if the score or a criterion truly fell, and 3 if the provider is down."""
+    run = study.verify(against, name, min_pass_rate=min_pass_rate)
+    return Outcome(run.result, repr(run), 0 if run.result["passed"] else FELL)
