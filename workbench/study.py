@@ -31,14 +31,16 @@ class Study:
         self.plan = Plan(spec, runner or choose_runner(spec))
 
     @classmethod
-    def load(cls, path: str | Path, runs_dir: str | Path | None = None, **overrides: Any) -> "Study":
+    def load(
+        cls, path: str | Path, runs_dir: str | Path | None = None, draft: bool = False, **overrides: Any
+    ) -> "Study":
         """Read a study. `overrides` stand in for keys of study.yaml, such as `budget={"calls": 600}`."""
-        return cls(load_spec(Path(path), overrides=overrides), runs_dir)
+        return cls(load_spec(Path(path), overrides=overrides, draft=draft), runs_dir)
 
     def check(self) -> dict[str, Any]:
         """The counts, the plan and its estimated cost. Calls no model."""
         spec, plan, settings = self.spec, self.plan, self.spec.settings
-        roles, notes = plan.roles(improving=True), list(spec.notes)
+        roles, notes = plan.roles(improving=True), [*spec.notes, *plan.runner.notes]
         plan.require_prices(plan.roles())
         for job, samples in {"A baseline": plan.baseline_samples(), "Improving": plan.fewest_improve_samples()}.items():
             try:
@@ -66,7 +68,7 @@ class Study:
                 "usd": plan.improve_usd(),
             },
             "notes": notes,
-            "problems": list(spec.problems),
+            "problems": [*spec.problems, *plan.runner.problems],
         }
 
     def baseline(
@@ -130,8 +132,8 @@ class Study:
         from workbench.search.opening import open_run
         from workbench.search.session import Session
 
-        if self.spec.problems:
-            raise StudyError("\n".join(self.spec.problems))
+        if problems := [*self.spec.problems, *self.plan.runner.problems]:
+            raise StudyError("\n".join(problems))
         roles = self.plan.roles() if roles is None else list(roles)
         self.plan.require_prices(roles)
         require_usable(self.spec.settings, self.spec.folder, roles)

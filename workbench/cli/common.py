@@ -61,7 +61,7 @@ def command(function: Callable[..., Outcome]) -> click.Command:
     return click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")(made)
 
 
-def takes_study(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
+def takes_study(function: Callable[..., Outcome], *, draft: bool = False) -> Callable[..., Outcome]:
     """Adds STUDY and the options that override it. The function gets the loaded `study` in place of `runs_dir`."""
 
     @click.argument("path", metavar="STUDY", type=click.Path(path_type=Path))
@@ -92,7 +92,7 @@ def takes_study(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
         budget = given("calls", "usd", "hours", "rounds")
         overrides = given("strategy", "repeats", "concurrency", "seed")
         return function(
-            Study.load(path, runs_dir, models=models or None, budget=budget or None, **overrides), **options
+            Study.load(path, runs_dir, draft, models=models or None, budget=budget or None, **overrides), **options
         )
 
     return load

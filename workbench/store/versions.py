@@ -59,7 +59,7 @@ def promote(record: LiveRecord) -> Path:
         archived.write_bytes(current)
         record.log("promote", archived=str(archived), content=digest(new.hex()))
         try:
-            _replace_content(skill.path, new)
+            replace_content(skill.path, new)
         except OSError:
             record.log("rollback")
             raise
@@ -78,7 +78,7 @@ def rollback(record: LiveRecord) -> Path:
                 f"{skill.path} has changed since it was promoted, and rolling back would lose those changes. "
                 f"The original is in {record.promotion['archived']}."
             )
-        _replace_content(skill.path, original)
+        replace_content(skill.path, original)
     record.log("rollback")
     return skill.path
 
@@ -132,7 +132,7 @@ def _write_next_version(skill: Skill, content: bytes, runs_dir: Path) -> Path:
     return path
 
 
-def _replace_content(path: Path, content: bytes) -> None:
+def replace_content(path: Path, content: bytes) -> None:
     """All or nothing, even on a full disk."""
     path = path.resolve()
     with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False, buffering=0) as file:
