@@ -69,11 +69,12 @@ def criterion_fields(criterion: Criterion) -> dict[str, Any]:
     return fields | weight | {key: text for key in ("rule", "description") if (text := getattr(criterion, key))}
 
 
-def slug(text: str, limit: int = 48) -> str:
-    """A readable id. Texts that differ only past the limit, or in their signs, still get different ids."""
+def slug(text: str, *, exact: bool = False, limit: int = 48) -> str:
+    """A readable id. Texts that differ past the limit or in their signs (if `exact`, in any way) differ in it."""
     text = unicodedata.normalize("NFC", text)
     words = "-".join(re.findall(r"[^\W_]+", text.lower()))
-    if words and len(words) <= limit and not re.search(r"[^\w\s'’,-]", text.rstrip(".?")):
+    loses_nothing = words == re.sub("[ _]", "-", text) if exact else re.fullmatch(r"[\w\s'’,-]+[.?]?", text)
+    if words and len(words) <= limit and loses_nothing:
         return words
     start = words if len(words) <= limit else words[:limit].rpartition("-")[0] or words[:limit]
     return f"{start}-{digest(text)[:4]}".lstrip("-")
@@ -85,7 +86,7 @@ def default_id(fields: Mapping[str, Any]) -> str:
     argument, prefix = fields[kind], "not " * (typed(fields.get("negate")) is True)
     if kind in OTHER_KINDS:
         return slug(prefix + str(fields.get("metric") or argument).rpartition(".py:")[2])
-    return slug(prefix + (kind if argument is True else f"{kind} {argument}"))
+    return slug(prefix + (kind if argument is True else f"{kind} {argument}"), exact=True)
 
 
 def _kind(fields: Mapping[str, Any]) -> str:

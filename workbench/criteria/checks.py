@@ -4,10 +4,11 @@ from workbench.criteria.check import Check
 from workbench.criteria.json_checks import JSON_CHECKS
 from workbench.criteria.shape_checks import SHAPE_CHECKS
 from workbench.criteria.text_checks import TEXT_CHECKS
+from workbench.criteria.trace_checks import TRACE_CHECKS
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output, Verdict
 
-CHECKS: dict[str, Check] = {**TEXT_CHECKS, **SHAPE_CHECKS, **JSON_CHECKS}
+CHECKS: dict[str, Check] = {**TEXT_CHECKS, **SHAPE_CHECKS, **JSON_CHECKS, **TRACE_CHECKS}
 CUT_OFF = "The output was cut off at its limit, and the rest could have broken this rule."
 
 

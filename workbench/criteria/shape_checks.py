@@ -51,7 +51,8 @@ def _limits(unit: str, count: Callable[[str], int], meaning: str) -> dict[str, C
 
 def _last_line_not_question(criterion: Criterion, case: Case, output: Output) -> Finding:
     last = (split_lines(output.text) or [""])[-1]
-    asks = regex.search(r"(?r)[?？؟][^\p{L}\p{N}]*+$", last) is not None
+    after_last_word = _LETTER.split(last)[-1]
+    asks = any(mark in after_last_word for mark in "?？؟")
     return Finding(not asks, f"The last line {'is' if asks else 'is not'} a question.", last[-200:])
 
 

@@ -36,6 +36,7 @@ class CaseReader:
     skill: Path
     template: str | None = None
     draft: bool = False
+    foreign: bool = False  # the cases are in another tool's project, so they may name no code and no outside file
     shared: tuple[Criterion, ...] = ()
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -90,7 +91,7 @@ class CaseReader:
         key = repr(fields) + repr(typed(fields))  # thousands of cases often repeat a few criteria
         if key not in self._built:
             with values.placed(fields, label=f"criterion `{fields['id']}`: " if fields.get("id") else "criterion: "):
-                self._built[key] = criterion = build_criterion(fields, self.folder)
+                self._built[key] = criterion = build_criterion(fields, None if self.foreign else self.folder)
             if criterion.kind in CHECKS and re.search("^[“‘].+[”’]$|'[“‘][^']+[”’]'", str(criterion.argument)):
                 cure = "If they are only meant to quote it, type straight ones."
                 self.notes.append(
@@ -152,7 +153,7 @@ class CaseReader:
         if values.first_key(row, "input_file"):
             if values.first_key(row, "input"):
                 raise row.error("a case has both `input` and `input_file`. Keep one.", "input_file")
-            self.used.add(path := values.path_of(row, "input_file", self.folder))
+            self.used.add(path := values.path_of(row, "input_file", self.folder, confined=self.foreign))
             return (), read_text(refuse_secrets(path.resolve())).strip("\n")
         if not isinstance(row.get("input"), list | tuple):
             return (), "" if row.get("input") is None else values.as_text(row["input"], row, "input")

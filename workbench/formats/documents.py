@@ -109,6 +109,8 @@ def parse_yaml(text: str, file: Path | str) -> Any:
             if "tab character" in str(error) or re.match(r" *\t", text.split("\n")[line - 1])
             else _cure(text, line) or cure
         )
+        if "nesting depth" in str(error.problem):
+            cure = f"Nest it at most {MAX_DEPTH} levels deep."
         raise StudyError(f"{file}, line {line}: this is not valid YAML ({error.problem}). {cure}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1 if error.character >= 0 else 1

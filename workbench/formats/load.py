@@ -19,11 +19,20 @@ from workbench.formats.cases import CaseReader
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import read_text
 from workbench.formats.settings import read_settings
-from workbench.formats.skill_file import read_skill, skill_file, specification_notes
+from workbench.formats.skill_file import is_skill_folder, read_skill, skill_file, specification_notes
 from workbench.formats.sources import file_rows, given_rows, open_study
 from workbench.formats.triggers import read_trigger_file, read_triggers
 
-CONTENT_KEYS = ("skill", "cases", "criteria", "template", "judge_instructions", "first_edits", "triggers")
+CONTENT_KEYS = (
+    "skill",
+    "cases",
+    "extra_cases",
+    "criteria",
+    "template",
+    "judge_instructions",
+    "first_edits",
+    "triggers",
+)
 EDIT_KEYS = ("find", "replace", "criterion", "hypothesis")
 _RESOURCE_FOLDERS = ("references", "assets", "scripts")
 
@@ -47,10 +56,11 @@ def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: 
     named = keys.path("skill")
     with values.placed(keys.source("skill"), "skill"):
         skill_path = skill_file(named)
-    skill_folder = skill_path.parent if skill_path.name.lower() == "skill.md" and not opened.skill_alone else None
+    skill_folder = skill_path.parent if is_skill_folder(named) and not opened.skill_alone else None
 
     reader = CaseReader(folder, skill_path, values.text_of(keys.source("template"), "template"), draft, notes=notes)
     reader.shared = reader.criteria(keys.items("criteria"), keys.source("criteria"))
+    reader.foreign = not opened.is_study_file and "cases" not in given
     cases = _cases(keys, reader, skill_folder)
     triggers = _triggers(keys, reader, skill_folder)
     if not cases and not draft:
@@ -61,7 +71,7 @@ def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: 
     instructions = read_text(keys.path("judge_instructions")) if keys.has("judge_instructions") else None
     first_edits = _first_edits(keys)
     withheld = {Path(study.file), *keys.used, *reader.used, *_named_files(settings.model_dump(), folder)}
-    skill = read_skill(skill_path, withheld=withheld - {skill_path, *skill_path.parents}, alone=opened.skill_alone)
+    skill = read_skill(named, withheld=withheld - {skill_path, *skill_path.parents}, alone=opened.skill_alone)
     return StudySpec(
         path=Path(study.file),
         folder=folder,
@@ -117,7 +127,9 @@ def _cases(keys: _Keys, reader: CaseReader, skill_folder: Path | None) -> tuple[
     file = keys.path("cases") if keys.names_file("cases") else None
     if skill_folder and not keys.has("cases"):
         file = evals.find_evals(skill_folder)
-    cases = reader.cases(file_rows(file, reader) if file else given_rows(keys.source("cases"), reader))
+    rows = file_rows(file, reader) if file else given_rows(keys.source("cases"), reader)
+    extra = keys.given if "cases" in keys.given else keys.source("extra_cases")
+    cases = reader.cases([*rows, *values.mappings_of(extra, "extra_cases", "{id: late, input: Where is it?}")])
     cases = prose.with_approved(cases, Path(keys.study.file).parent / prose.APPROVED_FILE)
     if offers := prose.offers(cases):
         example = f'such as "{offers[0].prose}"'

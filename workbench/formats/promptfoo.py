@@ -1,6 +1,5 @@
 """Reads promptfoo's tests, from a configuration, a list of tests or a table."""
 
-import csv
 import itertools
 import math
 import re
@@ -11,61 +10,40 @@ from typing import Any
 
 from workbench.confine import confine
 from workbench.criteria.build import default_id
-from workbench.domain.scalars import is_null, typed
+from workbench.domain.scalars import typed
 from workbench.formats import values
 from workbench.formats.assertions import with_distinct_ids
 from workbench.formats.cases import PLACEHOLDER, CaseReader
-from workbench.formats.documents import Fields, parse_json_lines, parse_yaml, read_document
+from workbench.formats.documents import Fields, parse_json_lines, read_document
 from workbench.formats.files import MAX_CASES, read_text, refuse_secrets
+from workbench.formats.promptfoo_assertions import FILE, KINDS, checks, fill, from_row, needs_nunjucks
 from workbench.formats.records import OTHER_NAMES, is_case_column
 from workbench.formats.tables import TABLE_SUFFIXES, plain_name, read_table
 
-KINDS = {
-    **{name: name.replace("-", "_") for name in ("contains", "contains-all", "contains-any", "equals", "regex")},
-    **{f"i{name}": name.replace("-", "_") for name in ("contains", "contains-all", "contains-any")},
-    "starts-with": "starts_with",
-    "is-json": "valid_json",
-    "contains-json": "contains_json",
-    "word-count": "max_words",
-    "llm-rubric": "judge",
-    "model-graded-closedqa": "judge",
-    "factuality": "judge",
-    "model-graded-factuality": "judge",
-}
-# In a table, a prefix that is none of promptfoo's types is part of the expected text.
-_OTHER_TYPES = (
-    r"javascript|fn|eval|python|ruby|webhook|similar|levenshtein|classifier|moderation|latency|cost|bleu|gleu|meteor|pi"
-    r"|perplexity(-score)?|rouge-[nls]|g-eval|select-best|finish-reason|numeric-match|answer-relevance|skill-used"
-    r"|context-(recall|relevance|faithfulness)|(is|contains)-(html|sql|xml|refusal)|is-valid-[a-z-]+|tool-call-f1"
-)
-_CELL = re.compile(
-    rf"(?P<type>(not-)?({'|'.join(KINDS)}|grade|{_OTHER_TYPES}))(\([\d.]+\))?(:(?P<value>.*))?", re.DOTALL
-)
 _READ = ("description", "vars", "assert", "options", "metadata")
-_FILE = "file://"
 
 
-def looks_like_promptfoo(document: Any, records: list[Fields]) -> bool:
-    configured = isinstance(document, dict) and "tests" in document and {"providers", "defaultTest"} & set(document)
-    marked = any(key in ("vars", "assert") or key.lower().startswith("__") for record in records for key in record)
-    tests = document.get("tests") if isinstance(document, dict) else document
-    linked = any(
-        isinstance(test, str) and test.startswith(_FILE) for test in (tests if isinstance(tests, list) else [tests])
+def looks_like_promptfoo(document: Any) -> bool:
+    tests = document.get("tests", document) if isinstance(document, dict) else document
+    return (isinstance(document, dict) and "defaultTest" in document) or any(
+        test.startswith(FILE)
+        if isinstance(test, str)
+        else isinstance(test, dict) and any(key in ("vars", "assert") or key.startswith("__") for key in test)
+        for test in (tests if isinstance(tests, list) else [tests])
     )
-    return bool(configured or marked or linked)
 
 
 def prompt_file(config: Fields, folder: Path) -> Path | None:
     """The configuration's prompt, if it is one text file."""
     prompts = values.list_of(config, "prompts")
     if len(prompts) == 1 and isinstance(prompts[0], str) and re.fullmatch(r"\S+\.(md|txt)", prompts[0]):
-        return values.path_of(config, "prompts", folder, confined=True, name=prompts[0].removeprefix(_FILE))
+        return values.path_of(config, "prompts", folder, confined=True, name=prompts[0].removeprefix(FILE))
     return None
 
 
 def promptfoo_rows(document: Any, path: Path, reader: CaseReader) -> list[Fields]:
     """`document` is a configuration, or a list of tests or table rows."""
-    is_config = isinstance(document, Fields) and "tests" in document
+    is_config = isinstance(document, Fields) and not {"tests", "defaultTest"}.isdisjoint(document)
     return _Suite(document if is_config else Fields({"tests": document}, path), path, reader).rows()
 
 
@@ -78,6 +56,7 @@ class _Suite:
         self.unread = dict.fromkeys(
             key for key in config if key not in ("tests", "defaultTest", "prompts", "description", "assertionTemplates")
         )
+        self._template_is_whole_request = bool(reader.template and "input" not in PLACEHOLDER.findall(reader.template))
         self.prompt = None if reader.template else self._prompt()
 
     def rows(self) -> list[Fields]:
@@ -107,13 +86,13 @@ class _Suite:
 
     def _file(self, reference: str, holder: Fields) -> Path:
         with values.placed(holder):
-            path = refuse_secrets(confine(self.root, self.base / reference.removeprefix(_FILE)))
+            path = refuse_secrets(confine(self.root, self.base / reference.removeprefix(FILE)))
         self.reader.used.add(path)
         return path
 
     def _load(self, value: Any, holder: Fields) -> Any:
         """What a file:// reference holds. Any other value is itself."""
-        if not isinstance(value, str) or not value.startswith(_FILE):
+        if not isinstance(value, str) or not value.startswith(FILE):
             return value
         path = self._file(value, holder)
         if re.search(r"\.(py|[cm]?js|ts)(:\w+)?$", path.name):
@@ -126,7 +105,7 @@ class _Suite:
         if file and file.resolve() == self.reader.skill.resolve():
             return None
         prompt = read_text(file) if file else prompts[0] if len(prompts) == 1 else None
-        if isinstance(prompt, str) and PLACEHOLDER.search(prompt) and not _needs_nunjucks(prompt):
+        if isinstance(prompt, str) and PLACEHOLDER.search(prompt) and not needs_nunjucks(prompt):
             return prompt.strip()
         if prompts:
             self._note("`prompts` is not one plain text with {{variables}}, so it is not used. Set `template` instead.")
@@ -137,7 +116,7 @@ class _Suite:
         for item in values.list_of(holder, "tests"):
             if isinstance(item, Mapping):
                 test = holder.adopt(item)
-                tests.append(test if {"vars", "assert"} & set(test) or not _is_row(test) else _from_row(test))
+                tests.append(from_row(test) if any(key.startswith("__") for key in test) else test)
                 continue
             pattern = self._file(values.as_text(item, holder, "tests"), holder)
             matches = sorted(self.root.glob(str(pattern.relative_to(self.root)))) if "*" in str(item) else []
@@ -154,14 +133,15 @@ class _Suite:
     def _read_tests(self, file: Path, holder: Fields) -> Any:
         if file.suffix.lower() in TABLE_SUFFIXES:
             return [
-                _from_row(row)
+                from_row(row)
                 for row in read_table(file, lambda name: is_case_column(name, self.prompt), self.reader.notes)
             ]
         if file.suffix.lower() == ".jsonl":
             return parse_json_lines(read_text(file), file)
         if file.suffix.lower() not in (".json", ".yaml", ".yml"):
             raise holder.error(f"the tests in {file.name} cannot be read. Save them as YAML, JSON or CSV.", "tests")
-        return read_document(file)
+        document = read_document(file)
+        return document.get("tests", document) if isinstance(document, dict) else document
 
     def _variables(self, default: Fields, test: Fields, room: int) -> list[dict[str, str]]:
         """A variable that is a list of texts makes a case for each, as in promptfoo."""
@@ -185,7 +165,8 @@ class _Suite:
 
     def _row(self, default: Fields, test: Fields, variables: dict[str, str]) -> Fields:
         options = self._options(default, test)
-        known = ("prefix", "suffix", "disableVarExpansion", "disableDefaultAsserts", "transform")
+        known: tuple[str, ...] = ("disableVarExpansion", "disableDefaultAsserts", "transform")
+        known += () if self._template_is_whole_request else ("prefix", "suffix")
         self.unread |= {f"options.{key}": None for key in options if key not in known}
         sources = [test] if typed(options.get("disableDefaultAsserts")) else [default, test]
         asserts = [each for source in sources for each in self._asserts(source)]
@@ -210,10 +191,10 @@ class _Suite:
         )
 
     def _input(self, test: Fields, variables: dict[str, str], asserts: list[Fields], answers: list[str]) -> str:
-        if self.reader.template and "input" not in PLACEHOLDER.findall(self.reader.template):
+        if self._template_is_whole_request:
             return ""
         if self.prompt:
-            return _fill(self.prompt, variables, test)
+            return fill(self.prompt, variables, test)
         # With no prompt to say which variables are the request, one that is an assertion's whole value is an answer.
         whole = (PLACEHOLDER.fullmatch(str(each.get("value"))) for each in asserts)
         held = {*answers, *(match[1] for match in whole if match), *PLACEHOLDER.findall(self.reader.template or "")}
@@ -239,7 +220,7 @@ class _Suite:
         if not name:
             raise given.error(f"an assertion has no `type`. Its keys are {values.keys_found(given)}. Add one.")
         plain = name.removeprefix("not-")
-        obstacle = " with transform" * ("transform" in given) + " with a template filter" * _needs_nunjucks(
+        obstacle = " with transform" * ("transform" in given) + " with a template filter" * needs_nunjucks(
             str(given.get("value"))
         )
         if plain not in KINDS or obstacle or (name == "not-word-count"):
@@ -250,75 +231,8 @@ class _Suite:
         shared |= {"negate": True} if plain != name else {}
         shared |= {"weight": given["weight"]} if "weight" in given else {}
         criteria = []
-        for check in _checks(plain, value, given):
+        for check in checks(plain, value, given):
             # Named before its variables are filled, so a default assertion is one criterion across cases.
             label = values.text_of(given, "metric") or default_id(check | shared)
-            criteria.append(given.adopt({"id": label, **_fill(check, variables, given), **shared}))
+            criteria.append(given.adopt({"id": label, **fill(check, variables, given), **shared}))
         return [criterion for criterion in criteria if self.reader.has_weight(criterion)]
-
-
-def _checks(name: str, value: Any, given: Fields) -> list[dict[str, Any]]:
-    kind = KINDS[name]
-    if name in ("is-json", "contains-json"):
-        schema = parse_yaml(value, given.place()) if isinstance(value, str) else value
-        if is_null(schema):
-            return [{kind: True}]
-        return [{"json_schema": schema} if name == "is-json" else {kind: True, "schema": schema}]
-    if name == "word-count":
-        limits = value if isinstance(value, Mapping) else {"min": value, "max": value}
-        return [{f"{end}_words": limit} for end, limit in limits.items()]
-    if name == "equals" and isinstance(value, Mapping | list):
-        return [{"equals_json": value}]
-    if kind in ("contains_all", "contains_any") and isinstance(value, str):
-        parts = next(csv.reader([value.replace("\n", " ")], skipinitialspace=True), [])
-        return [{kind: [part.strip() for part in parts if part.strip()]}]
-    if name.endswith("factuality"):
-        return [{kind: f"Is the output factually consistent with this reference? {values.as_written(value)}"}]
-    return [{kind: values.as_written(value) if kind == "judge" and value is not None else value}]
-
-
-def _needs_nunjucks(text: str) -> bool:
-    return bool(re.search(r"\{%|\{\{\s*[\w(][^{}]*\}\}", PLACEHOLDER.sub("", text)))
-
-
-def _fill(value: Any, variables: Mapping[str, str], holder: Fields) -> Any:
-    if isinstance(value, dict):
-        return {key: _fill(item, variables, holder) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_fill(item, variables, holder) for item in value]
-    if not isinstance(value, str) or not PLACEHOLDER.search(value):
-        return value
-    by_name = {plain_name(name): text for name, text in variables.items()}
-    if missing := [name for name in PLACEHOLDER.findall(value) if plain_name(name) not in by_name]:
-        raise holder.error(f"{{{{{missing[0]}}}}} is used, but a test lacks it. Add it to that test's `vars`.")
-    return PLACEHOLDER.sub(lambda match: variables.get(match[1], by_name[plain_name(match[1])]), value)
-
-
-def _is_row(test: Fields) -> bool:
-    return any(key.startswith("__") for key in test)
-
-
-def _from_row(row: Fields) -> Fields:
-    test = row.adopt({"vars": {}, "assert": [], "options": {}, "metadata": {}})
-    for column, given in row.items():
-        name, cell = column.lower(), "" if given is None else values.as_written(given)
-        if not name.startswith("__"):
-            test["vars"][column] = cell
-        elif not cell:
-            continue
-        elif name.startswith("__expected"):
-            match = _CELL.fullmatch(cell)
-            if not match or (match["value"] is None and not re.search(r"(is|contains)-", cell)):
-                test["assert"].append({"type": "python" if cell.startswith(_FILE) else "equals", "value": cell})
-            else:
-                kind = "llm-rubric" if match["type"] == "grade" else match["type"]
-                test["assert"].append({"type": kind, "value": (match["value"] or "").strip() or None})
-        elif name.startswith("__metadata:"):
-            test["metadata"][name] = [tag.strip() for tag in cell.split(",")] if name.endswith("[]") else cell
-        elif name in ("__prefix", "__suffix"):
-            test["options"][name[2:]] = f"{cell} " if name == "__prefix" else f" {cell}"
-        else:
-            test[name[2:]] = cell
-    if metric := test.pop("metric", None):
-        test["assert"] = [{**each, "metric": metric} for each in test["assert"]]
-    return test

@@ -24,6 +24,9 @@ _SUBJECT = (
     r"(?:(?:the )?(?:total |whole |entire |full )?(?:output|response|reply|answer|it)|(?:the )?(?:total )?length)"
 )
 _OPENING = re.compile(rf"^(?:(?:is|does) (?={_SUBJECT}))?(?:{_SUBJECT} )?(?:(?:must|should) )?", re.IGNORECASE)
+_COUNT = re.compile(
+    r"^(?:the )?(?:total )?(word|character|line|sentence) count (?:is )?(.*\d)(?: \1s)?$", re.IGNORECASE
+)
 _IS = r"(?:(?:is|be|has|have|stays?|uses?|contains?) )?"
 _HAS = r"(?:contains?|includes?|has|have|uses?)"
 _LACKS = rf"(?:(?:does not|doesn't|not|never) {_HAS}(?: any)?|{_HAS} no|no|avoids?(?: using)?|(?:is )?free of)"
@@ -71,7 +74,8 @@ def exact_check(prose: str) -> dict[str, Any] | None:
     """The code check that says all that the prose does, if there is one. A rule on part of an output has none."""
     if len(prose) > 200:
         return None
-    claim = _OPENING.sub("", " ".join(prose.split()).rstrip(".?"))
+    claim = _COUNT.sub(r"is \2 \1s", " ".join(prose.split()).rstrip(".?"))
+    claim = _OPENING.sub("", claim)
     for pattern, end, step in _LIMITS:
         if match := re.fullmatch(pattern, claim, re.IGNORECASE):
             word, unit = match["number"].lower(), match["unit"].lower()

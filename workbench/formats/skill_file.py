@@ -19,7 +19,7 @@ _ADVISED_LINES = 500
 _TEST_FOLDER = re.compile(r"evals?|evaluations?|tests?|notebooks|.*-workspace")
 _TEST_FILE = re.compile(
     r"(study|cases|criteria|triggers?|grading|benchmark|exact|promptfooconfig|tests|(.*[-_.])?evals?)([-_.].*)?"
-    r"\.(ya?ml|jsonl?|[ct]sv)|.*\.env|skill[-.].*\.(md|diff)"
+    r"\.(ya?ml|jsonl?|[ct]sv)|.*\.env|skill[-.].*\.(md|diff)|judge-v\d+\.(md|diff)"
 )
 _PAPERWORK = re.compile(r"(licen[cs]e|notice|copying|readme|changelog|contributing)([-_.].*)?", re.IGNORECASE)
 
@@ -31,6 +31,11 @@ def find_file(folder: Path, *names: str) -> Path | None:
     return next((present[name.lower()] for name in names if name.lower() in present), None)
 
 
+def is_skill_folder(named: Path) -> bool:
+    """A file that merely happens to be called skill.md does not make its neighbours a skill."""
+    return named.is_dir() or named.name == "SKILL.md"
+
+
 def skill_file(path: Path) -> Path:
     """The Markdown file of a skill that is named by that file or by its folder."""
     if not (file := find_file(path, "SKILL.md") if path.is_dir() else path):
@@ -40,6 +45,7 @@ def skill_file(path: Path) -> Path:
 
 def read_skill(path: Path, *, withheld: Collection[Path] = (), alone: bool = False) -> Skill:
     """`withheld` are a study's own files and folders, which are never references. A skill `alone` has none."""
+    alone = alone or not is_skill_folder(Path(path))
     path = skill_file(Path(path))
     skill = Skill.from_text(path, read_exact_text(path, MAX_SKILL_BYTES))
     skill = replace(skill, folder=None) if alone else skill
@@ -117,7 +123,7 @@ def _references(skill: Skill, withheld: set[Path]) -> dict[str, str]:
 
 
 def _is_private(relative: Path) -> bool:
-    first, *rest = (part.lower() for part in relative.parts)
+    first, *rest = relative.as_posix().lower().split("/")
     if any(part.startswith(".") or part in ("evals", "runs") for part in (first, *rest)) or relative.suffix == ".env":
         return True
     return bool(_TEST_FOLDER.fullmatch(first) if rest else _TEST_FILE.fullmatch(first))

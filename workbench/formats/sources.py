@@ -30,6 +30,7 @@ class Opened:
     study: Fields  # in a study file's own keys, whatever it was read from
     folder: Path
     notes: list[str] = field(default_factory=list)
+    is_study_file: bool = False
     skill_alone: bool = False  # the files beside the skill are another tool's project, not its references
 
 
@@ -39,23 +40,23 @@ def open_study(path: Path) -> Opened:
     file = _study_file(path.resolve()) if path.is_dir() else path.parent.resolve() / path.name
     folder = file.parent
     if file.suffix.lower() in (".md", ".markdown", ".txt"):
-        return Opened(Fields({"skill": file}, file), folder)
+        return Opened(Fields({"skill": folder if path.is_dir() else file}, file), folder)
     root = folder.parent if folder.name.lower() == "evals" else folder
     document = read_document(file) if file.suffix.lower() in _DOCUMENTS else None
     names_skill = isinstance(document, Fields) and "skill" in document and "evals" not in (*document, file.stem.lower())
     if file.name.lower() in STUDY_FILES or names_skill:
         if not isinstance(document, Fields):
             raise StudyError(f"{file} holds no keys. A study needs `skill`, `cases` and `criteria`.")
-        return Opened(document, folder)
+        return Opened(document, folder, is_study_file=True)
     if autoevaluation.looks_like_autoevaluation(document):
         notes: list[str] = []
         return Opened(autoevaluation.as_study(document, folder, notes), folder, notes, skill_alone=True)
-    if skill := find_file(root, "SKILL.md"):
-        return Opened(Fields({"skill": skill, "cases": file}, file), root)
-    if promptfoo.looks_like_promptfoo(document, []) and isinstance(document, Fields):
+    if find_file(root, "SKILL.md"):
+        return Opened(Fields({"skill": root, "cases": file}, file), root)
+    if promptfoo.looks_like_promptfoo(document) and isinstance(document, Fields):
         return Opened(Fields({"skill": promptfoo.prompt_file(document, folder), "cases": file}, file), folder)
     if isinstance(document, Fields) and not {"evals", "tests"} & set(document):
-        return Opened(document, folder)
+        return Opened(document, folder, is_study_file=True)
     return Opened(Fields({"cases": file}, file), root)
 
 
@@ -97,17 +98,15 @@ def file_rows(path: Path, reader: CaseReader) -> list[Fields]:
 
 
 def _table_rows(records: list[Fields], path: Path, reader: CaseReader) -> list[Fields]:
-    if promptfoo.looks_like_promptfoo(None, records[:1]):
+    if promptfoo.looks_like_promptfoo(records[:1]):
         return promptfoo.promptfoo_rows(records, path, reader)
     return record_rows(records, reader)
 
 
 def _document_rows(document: Any, path: Path, reader: CaseReader) -> list[Fields]:
-    if promptfoo.looks_like_promptfoo(document, []):
+    if promptfoo.looks_like_promptfoo(document):
         return promptfoo.promptfoo_rows(document, path, reader)
     records = evals.entries(document, path)
-    if promptfoo.looks_like_promptfoo(None, records):
-        return promptfoo.promptfoo_rows(document, path, reader)
     keys = {key for record in records for key in record}
     is_skills_own = path.stem.lower() == "evals" or (isinstance(document, Fields) and "evals" in document)
     if is_skills_own or evals.looks_like_evals(records) or (path.name.lower() == "prompts.json" and "prompt" in keys):

@@ -1,0 +1,165 @@
+import pytest
+
+from workbench.criteria import patterns
+from workbench.criteria.build import BadCriterion, build_criterion, criterion_fields
+from workbench.criteria.checks import CUT_OFF, run_check
+from workbench.criteria.shape_checks import count_sentences, count_words
+from workbench.domain.cases import Case
+from workbench.domain.samples import Output
+
+CASE = Case("c", "input", expected="Billing")
+SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer", "maximum": 5}}}
+
+
+def verdict(fields, text, cut_off=False):
+    return run_check(build_criterion(fields), CASE, Output(text, cut_off))
+
+
+@pytest.mark.parametrize(
+    ("fields", "passing", "failing"),
+    [
+        ({"contains": "billing"}, "to billing.", "to Billing."),
+        ({"contains": "STRASSE", "ignore_case": True}, "Straße", "Strand"),
+        ({"contains": "café"}, "cafe\u0301", "cafe"),
+        ({"contains": "cat", "whole_word": True}, "a cat.", "a category"),
+        ({"contains": "a", "negate": True}, "b", "a"),
+        ({"not_contains": "sorry"}, "fine", "so sorry"),
+        ({"not_contains": ["x", "y"]}, "z", "y"),
+        ({"contains_any": ["x", "y"]}, "y", "z"),
+        ({"contains_all": ["x", "y"]}, "y x", "x"),
+        ({"contains_expected": True}, "Queue: Billing", "Queue: Tech"),
+        ({"equals": "1.10"}, " 1.10\n", "1.1"),
+        ({"equals_expected": True, "ignore_case": True}, "billing\n", "billing team"),
+        ({"starts_with": "Hi"}, "\nHi there", "Oh Hi"),
+        ({"ends_with": "bye"}, "good bye\n", "bye now"),
+        ({"regex": r"(?m)^\d\d:\d\d$"}, "a\r\n01:30\r\nb", "at 01:30"),
+        ({"not_regex": r"\bvery\b"}, "every", "very good"),
+        ({"banned_words": ["delve", "it's worth noting"]}, "delved", "It’s worth\nnoting"),
+        ({"banned_words": ["赋能"]}, "我们帮助客户", "我们赋能客户"),
+        ({"no_em_dashes": True}, "1–2 - ok", "a—b"),
+        ({"has_number": True}, "1. Save 20%", "1. Save\n2. Spend"),
+        ({"max_words": 3}, "- one two three", "one two three four"),
+        ({"min_words": 2}, "one two", "one"),
+        ({"max_characters": 3}, "abc\n", "a bc"),
+        ({"min_characters": 3}, "abc", "ab"),
+        ({"max_lines": 2}, "a\n\nb\n", "a\nb\nc"),
+        ({"min_lines": 2}, "a\nb", "a\n\n"),
+        ({"max_sentences": 1}, "Dr. Lee paid $3.50.", "Go. Now."),
+        ({"min_sentences": 2}, "Go! Now?", "Go now."),
+        ({"last_line_not_question": True}, "Why?\nBecause.", "Done.\n**Any questions?** 🙂\n"),
+        ({"first_line_alone": True}, "A hook.\n\nMore.", "A hook.\nMore."),
+        ({"first_line_alone": True}, "A hook.", "A hook. And more.\n\nMore."),
+        ({"valid_json": True}, ' {"a": [1]} ', '{"a": NaN}'),
+        ({"valid_json": True}, "[]", "```json\n[]\n```"),
+        ({"valid_json": True, "allow_fence": True}, "```json\n[]\n```", "Here: []"),
+        ({"json_schema": SCHEMA}, '{"n": 5}', '{"n": 6}'),
+        ({"json_schema": {"type": "string", "pattern": r"^\p{Lu}"}}, '"Éa"', '"ea"'),
+        ({"equals_json": {"a": 1, "b": [2]}}, '{"b":[2.0],"a":1}', '{"b":[2],"a":true}'),
+        ({"contains_json": True}, 'See {"a": 1}.', "See [1] and {a}."),
+        ({"contains_json": True, "schema": SCHEMA}, '{"x": 1} {"n": 1}', '{"x": 1}'),
+    ],
+)
+def test_a_check_tells_outputs_apart_and_can_be_written_back(fields, passing, failing):
+    assert (verdict(fields, passing).score, verdict(fields, failing).score) == (1.0, 0.0)
+    criterion = build_criterion({**fields, "weight": 2, "rule": "Be brief."})
+    assert build_criterion(criterion_fields(criterion)) == criterion
+
+
+@pytest.mark.parametrize(
+    ("fields", "text", "stands"),
+    [
+        ({"contains": "cat"}, "a cat", True),
+        ({"contains": "cat", "whole_word": True}, "a cat", False),
+        ({"contains": "cat", "whole_word": True}, "a cat sa", True),
+        ({"contains": "dog", "negate": True}, "a cat", False),
+        ({"not_contains": "dog"}, "a cat", False),
+        ({"regex": "c.t"}, "a cat", True),
+        ({"regex": r"cat\b"}, "a cat sa", True),
+        ({"regex": "cat$"}, "a cat", False),
+        ({"regex": r"^[^!]*$"}, "a cat", False),
+        ({"regex": r"cat(?!.*dog)"}, "a cat sa", False),
+        ({"min_words": 2}, "a cat", True),
+        ({"max_words": 9}, "a cat", False),
+        ({"equals": "a cat"}, "a cat", False),
+        ({"valid_json": True}, "12", False),
+        ({"last_line_not_question": True}, "a cat", False),
+        ({"first_line_alone": True}, "A cat.", False),
+        ({"first_line_alone": True}, "A cat.\n\nIt", True),
+    ],
+)
+def test_a_cut_off_output_fails_what_more_text_could_undo(fields, text, stands):
+    assert verdict(fields, text).passed
+    cut = verdict(fields, text, cut_off=True)
+    assert (cut.passed, cut.reason == CUT_OFF) == (stands, not stands)
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "sentences"),
+    [
+        ("", 0, 0),
+        ("It's well-known—really.", 3, 1),
+        ('He said "Go." Then e.g. this... and that!', 8, 2),
+        ("# Title\n\n1. First step\n---\n2. Second", 6, 3),
+        ("你好。再见！", 4, 2),
+    ],
+)
+def test_counts(text, words, sentences):
+    assert (count_words(text), count_sentences(text)) == (words, sentences)
+
+
+def test_a_failure_says_why_and_quotes_the_output():
+    banned = verdict({"banned_words": ["delve"]}, "First line\nLet us Delve in.\nLast")
+    assert (banned.reason, banned.evidence) == ('Contains "delve".', "Let us Delve in.")
+    assert "another letter case" in verdict({"contains": "billing"}, "Billing").reason
+    assert verdict({"max_words": 1}, "a b").reason == "Has 2 words; the most allowed is 1."
+    assert "$.n" in verdict({"json_schema": SCHEMA}, '{"n": 6}').reason
+
+
+SLOW, BAIT = "^(a|aa)+$", "a" * 80 + "!"
+
+
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ({"regex": SLOW}, BAIT),
+        ({"not_regex": SLOW}, BAIT),
+        ({"json_schema": {"pattern": SLOW}}, f'"{BAIT}"'),
+        ({"json_schema": {"patternProperties": {SLOW: {}}}}, f'{{"{BAIT}": 1}}'),
+    ],
+)
+def test_a_regex_that_would_hang_is_unscored(fields, text, monkeypatch):
+    monkeypatch.setattr(patterns, "TIMEOUT_SECONDS", 0.02)
+    assert verdict(fields, text).score is None
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"contians": "x"}, "Did you mean `contains`"),
+        ({"id": "a"}, "does not say what to check"),
+        ({"contains": "x", "max_words": 3}, "both `contains` and `max_words`"),
+        ({"contains": ""}, "at least 1 character"),
+        ({"contains": ["a", "b"]}, "contains_all"),
+        ({"max_words": "many"}, "valid integer"),
+        ({"max_words": True}, "takes a number"),
+        ({"max_words": 3, "ignore_case": True}, "not a key of a `max_words`"),
+        ({"no_em_dashes": False}, "negate"),
+        ({"judge": " "}, "at least 1 character"),
+        ({"judge": "Kind?", "weight": 0}, "greater than 0"),
+        ({"judge": "Kind?", "weight": float("nan")}, "finite"),
+        ({"regex": "(a"}, "not a regular expression"),
+        ({"regex": "\bword\b"}, "backspace"),
+        ({"regex": "((a{1000}){1000}){1000}"}, "counted repeats"),
+        ({"json_schema": {"type": "obj"}}, "not a JSON schema"),
+        ({"json_schema": {"$ref": "other.json"}}, "outside the schema"),
+        ({"python": "a.py:f"}, "cannot be used here"),
+    ],
+)
+def test_a_bad_criterion_is_refused_with_its_cause(fields, message):
+    with pytest.raises(BadCriterion, match=message):
+        build_criterion(fields)
+
+
+def test_criteria_without_ids_get_different_ones():
+    arguments = ["a", "a!", "a?", "A", "x" * 60 + "1", "x" * 60 + "2", "$5", "5%"]
+    assert len({build_criterion({"contains": argument}).id for argument in arguments}) == len(arguments)

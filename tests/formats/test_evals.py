@@ -1,0 +1,183 @@
+import pytest
+
+from tests.formats.conftest import checks, refusal
+from workbench.criteria.checks import run_check
+from workbench.domain.samples import Output
+from workbench.formats.load import load_spec
+
+HOOK = [("judge", "Has a hook")]
+CASE = {"prompt": "Write an ad", "assertions": ["Has a hook"]}
+
+
+def assertion(project, item):
+    return project.evals([{"prompt": "a", "assertions": [item]}]).cases[0]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"skill_name": "demo", "evals": [{"id": 0, "expected_output": "An ad", "files": [], **CASE}]},
+        [CASE],
+        CASE,
+        {"skill": "demo", "tests": [CASE]},
+        {"cases": {"first": CASE}},
+        {"testCases": [{"Question": "Write an ad", "expectations": "Has a hook"}]},
+        [{"query": "Write an ad", "expected_behavior": ["Has a hook"]}],
+        [{"input": "Write an ad", "assertions": [{"id": 1, "text": "Has a hook"}]}],
+        [{"prompt": "Write an ad", "assertions": [{"name": "hook", "description": "Has a hook"}]}],
+        [{"prompt": "Write an ad", "assertions": [{"type": "qualitative", "check": "Has a hook"}]}],
+        [{"prompt": "Write an ad", "assertions": {"hook": "Has a hook"}}],
+        [{**CASE, "expectations": ["Has a hook"]}],
+    ],
+)
+def test_every_shape_gives_the_same_case(project, document):
+    spec = project.evals(document)
+    assert [(case.input, checks(case)) for case in spec.cases] == [("Write an ad", HOOK)]
+    assert (spec.skill.name, spec.notes, spec.path.name) == ("demo", (), "evals.json")
+    assert load_spec(spec.path) == spec
+
+
+@pytest.mark.parametrize("key", ["expected_output", "expected", "ground_truth", "expected_behavior"])
+def test_an_expected_output_alone_is_one_judge_criterion(project, key):
+    (case,) = project.evals([{"prompt": "a", key: "A short ad"}]).cases
+    assert [(kind, text.endswith("A short ad")) for kind, text in checks(case)] == [("judge", True)]
+    assert len(load_spec(project.folder, overrides={"criteria": [{"max_words": 9}]}).cases[0].criteria) == 2
+
+
+def test_assertions_and_expectations_both_count(project):
+    document = [{**CASE, "expectations": ["Is short"], "must_not_contain": ["sorry", "alas"]}]
+    negated = ("contains_any", ["sorry", "alas"], ("negate", True))
+    assert checks(project.evals(document).cases[0]) == [*HOOK, ("judge", "Is short"), negated]
+
+
+def test_ids_that_only_count_do_not_merge_different_assertions(project):
+    lists = [
+        [{"id": "a1", "text": "One"}, {"id": "tone", "text": "Two"}, {"id": "tone", "text": "Three"}],
+        [{"id": "a1", "text": "Four"}],
+    ]
+    spec = project.evals([{"prompt": "a", "assertions": each} for each in lists])
+    assert list(spec.criteria) == ["one", "tone", "tone-2", "four"]
+
+
+@pytest.mark.parametrize(
+    ("item", "passing", "failing"),
+    [
+        ({"type": "contains", "value": "a.b", "text": "Names the host"}, "a.b", "axb"),
+        ({"type": " Contains.", "text": "007"}, "007", "7"),
+        ({"type": "contains", "value": 1.5}, "1.5", "15"),
+        ({"type": "output_contains", "pattern": "cat|dog"}, "dog", "cow"),
+        ({"type": "contains", "pattern": "C++"}, "C++", "CC"),
+        ({"type": "not_contains", "values": ["a", "b"]}, "c", "b"),
+        ({"type": "does-not-contain", "value": "a", "case_sensitive": False}, "b", "A"),
+        ({"check": "content_contains_all", "patterns": ["a.*b", "c"]}, "c\nab", "ab"),
+        ({"type": "contains_any", "keywords": ["a", "b"]}, "b", "c"),
+        ({"type": "regex", "pattern": r"\d{3}"}, "123", "12"),
+        ({"pattern": "^a", "flags": "i", "description": "Starts with a"}, "Ab", "ba"),
+        ({"type": "regex_not_match", "pattern": "a+"}, "b", "a"),
+        ({"type": "max_words", "value": 1}, "a", "a b"),
+        ({"type": "is_json"}, "{}", "{"),
+        ({"id": "short", "max_words": 1}, "a", "a b"),
+    ],
+)
+def test_typed_checks_run_as_code(project, item, passing, failing):
+    case = assertion(project, item)
+    assert [run_check(case.criteria[0], case, Output(text)).passed for text in (passing, failing)] == [True, False]
+
+
+FILES = {"report.md": "Java and Go\nPII PII", "out/a.avsc": "PII", "out/deep/b.avsc": "", "out/c.tf": ""}
+
+
+@pytest.mark.parametrize(
+    ("item", "passes"),
+    [
+        ({"check": "file_exists", "path": "report.md"}, True),
+        ({"check": "files_exist", "paths": ["report.md", "out/c.tf"]}, True),
+        ({"check": "files_exist", "paths": ["report.md", "gone.md"]}, False),
+        ({"check": "directory_exists", "path": "out"}, True),
+        ({"check": "directory_not_exists", "path": "out"}, False),
+        ({"check": "file_exists_pattern", "path": "out", "pattern": ".tf"}, True),
+        ({"check": "file_count", "path": "out/**", "pattern": "*.avsc", "expected": 2}, True),
+        ({"check": "file_count", "path": "out/**", "pattern": "*.avsc", "expected": 1}, False),
+        ({"check": "file_count_min", "path": "out", "pattern": "*.avsc", "min_expected": 3}, False),
+        ({"check": "content_contains", "path": "report.md", "pattern": "Java.*Go|Rust"}, True),
+        ({"check": "content_contains_all", "path": "report.md", "patterns": ["Go", "PII"]}, True),
+        ({"check": "content_contains_all", "path": "report.md", "patterns": ["Go", "Rust"]}, False),
+        ({"check": "grep_count", "path": "report.md", "pattern": "PII", "expected": 2}, True),
+        ({"check": "grep_count_min", "path": "out", "pattern": "PII", "min_expected": 2}, False),
+    ],
+)
+def test_typed_checks_on_files_run_on_the_workspace(project, item, passes):
+    case = assertion(project, {"description": "Prose for people", **item})
+    assert run_check(case.criteria[0], case, Output("", files=FILES)).passed is passes
+
+
+def test_what_is_not_used_is_named(project):
+    odd = {"type": "cell_value", "description": "B2 holds the sum", "expected": 7, "sheet": "A"}
+    spec = project.evals(
+        {"owner": "x", "evals": [{"prompt": "a", "trap": "t", "assertions": [odd]}, {"id": "bare", "prompt": "b"}]}
+    )
+    assert checks(spec.cases[0]) == [("judge", "B2 holds the sum (expected: 7)")]
+    for words in ("owner, trap, sheet (of an assertion)", "no code check fits cell_value", "left out: bare"):
+        assert words in "\n".join(spec.notes)
+
+
+@pytest.mark.parametrize(
+    ("document", "words"),
+    [
+        ({"suite": [], "owner": "x"}, ["`suite`, `owner`", "under `evals`"]),
+        ([{"ask": "a", "want": "b"}], ["line 2", "`ask`, `want`", "Rename"]),
+        ([{"prompt": "a", "want": "b"}], ["`prompt`, `want`", "under `assertions`"]),
+        ([{"prompt": "a", "assertions": [{"op": "gt", "n": 1}]}], ["line 5", "`op`, `n`", "under `text`"]),
+        ([{"prompt": "a", "criteria": [{"python": "run.py:f"}]}], ["cannot be read"]),
+        ('{"evals": [\n{"prompt": "a",}]}', ["line 2", "extra comma"]),
+        ('```json\n{"evals": []}\n```', ["Remove the ```"]),
+    ],
+)
+def test_an_unknown_shape_names_its_keys_and_the_cure(project, document, words):
+    message = refusal(project.evals, document)
+    assert all(each in message for each in ["evals.json", *words]), message
+
+
+def test_fixtures_are_found_from_the_root_or_the_eval_file_and_missing_ones_are_named(project):
+    project.write("evals/files/a.txt", "a")
+    project.write("references/tone.md", "b")
+    files = [
+        "references/tone.md",
+        "./files/",
+        "evals\\files\\a.txt",
+        "gone.pdf",
+        {"path": "n.txt", "content": "inline"},
+    ]
+    spec = project.evals([{**CASE, "files": files}])
+    assert spec.cases[0].files == ("references/tone.md", "evals/files", "evals/files/a.txt", "gone.pdf")
+    assert spec.cases[0].input == "Write an ad\n\nThe file n.txt:\n\ninline"
+    assert list(spec.skill.references) == ["references/tone.md"]
+    assert ["gone.pdf" in problem for problem in spec.problems] == [True]
+
+
+@pytest.mark.parametrize("name", ["../secret.txt", "{outside}", "link.txt", "holder", ".env"])
+def test_a_fixture_cannot_lead_outside_the_skill_or_to_its_keys(project, tmp_path, name):
+    (outside := tmp_path / "secret.txt").write_text("secret")
+    project.write(".env", "KEY=secret")
+    project.write("holder/a.txt", "a")
+    for link in ("link.txt", "holder/link.txt"):
+        (project.folder / link).symlink_to(outside)
+    message = refusal(project.evals, [{**CASE, "files": [name.format(outside=outside)]}])
+    assert "outside the folder" in message or "holds keys" in message
+
+
+def test_trigger_queries_are_gathered_from_every_place(project):
+    project.write("evals/trigger-eval.json", [{"query": "a", "should_trigger": True}])
+    project.write(
+        "evals/trigger-cases.json", {"skill_name": "demo", "should_trigger": ["b"], "should_not_trigger": ["c"]}
+    )
+    spec = project.evals({"evals": [CASE, {"prompt": "d", "should_trigger": False}], "should_trigger": ["e"]})
+    answers = {each.query: each.should_trigger for each in spec.trigger_queries}
+    assert (len(spec.cases), answers) == (1, {"a": True, "b": True, "c": False, "d": False, "e": True})
+
+
+def test_a_study_file_that_names_no_cases_takes_the_skills_own(project):
+    project.evals([CASE])
+    project.write("study.yaml", "skill: .\nseed: 3")
+    spec = load_spec(project.folder)
+    assert (checks(spec.cases[0]), spec.settings.seed) == (HOOK, 3)

@@ -1,0 +1,101 @@
+import pytest
+
+from tests.formats.conftest import checks, refusal
+from workbench.formats.load import load_spec
+
+CONFIG = """
+prompts: ['Translate {{text}} to {{ language }}']
+providers: [openai:gpt-5-mini]
+assertionTemplates:
+  polite: {type: llm-rubric, value: Is polite}
+defaultTest:
+  vars: {language: French}
+  assert: [{type: not-icontains, value: 'in {{language}}'}]
+tests:
+  - description: Greeting
+    vars: {text: no, language: [German, Dutch]}
+    metadata: {topic: short}
+    assert: [{type: equals, value: 007, weight: 2, metric: exact}, {type: javascript, value: output.length > 1}]
+  - vars: {text: file://long.txt}
+    assert:
+      - $ref: '#/assertionTemplates/polite'
+      - {type: assert-set, assert: [{type: is-json, value: file://schema.json}]}
+      - {type: contains, value: a, transform: output.trim()}
+  - file://more/*.csv
+"""
+
+
+def test_a_configuration(project):
+    project.write("SKILL.md", "Translate.")
+    project.write("long.txt", "a long text\n")
+    project.write("schema.json", {"maxItems": 2})
+    project.write("more/a.csv", "text,__expected\nbye,regex: ^Au")
+    project.write("promptfooconfig.yaml", CONFIG)
+    spec = load_spec(project.folder)
+    german, dutch, long, bye = spec.cases
+    assert [case.id for case in spec.cases] == ["Greeting-1", "Greeting-2", "case-3", "case-4"]
+    assert (german.prompt, long.prompt) == ("Translate no to German", "Translate a long text to French")
+    assert checks(dutch) == [("contains", "in Dutch", ("ignore_case", True), ("negate", True)), ("equals", "007")]
+    assert (dutch.tags, dutch.criteria[1].id, dutch.criteria[1].weight) == (("short",), "exact", 2)
+    assert len({case.criteria[0].id for case in spec.cases}) == 1
+    assert checks(long)[1:] == [("judge", "Is polite"), ("json_schema", {"maxItems": 2})]
+    assert checks(bye)[1:] == [("regex", "^Au")]
+    assert "javascript (2), contains with transform (1)" in "\n".join(spec.notes)
+    assert "not used: providers" in "\n".join(spec.notes)
+    assert spec.skill.references == {}
+
+
+@pytest.mark.parametrize(
+    ("cell", "wanted"),
+    [
+        ("Paris", [("equals", "Paris")]),
+        ("Note: 1.10", [("equals", "Note: 1.10")]),
+        ("cost", [("equals", "cost")]),
+        ("contains: Paris", [("contains", "Paris")]),
+        ('icontains-any: a, "1,000"', [("contains_any", ["a", "1,000"], ("ignore_case", True))]),
+        ("not-contains-all:a,b", [("contains_all", ["a", "b"], ("negate", True))]),
+        ("is-json", [("valid_json", True)]),
+        ("contains-json: {required: [a]}", [("contains_json", True, ("schema", {"required": ["a"]}))]),
+        ("starts-with: Hi", [("starts_with", "Hi")]),
+        ("word-count: 3", [("min_words", 3), ("max_words", 3)]),
+        ("grade: Is kind", [("judge", "Is kind")]),
+        ("similar(0.8): Hello", []),
+    ],
+)
+def test_an_expected_column(project, cell, wanted):
+    quoted = cell.replace('"', '""')
+    (case,) = project.cases("tests.csv", f'question,__expected1,__expected2\nWhy?,regex:.,"{quoted}"').cases
+    assert (case.prompt, checks(case)[1:]) == ("Why?", wanted)
+
+
+def test_without_a_prompt_an_answer_is_never_sent(project):
+    tests = "- vars: {city: Rome, gold: Italy, reference: IT}\n  assert: [{type: contains, value: '{{gold}}'}]"
+    (case,) = project.cases("tests.yaml", tests).cases
+    assert (case.prompt, case.expected, checks(case)) == ("Rome", "IT", [("contains", "Italy")])
+    assert project.cases("tests.yaml", tests, "template: Where is {{city}}?").cases[0].prompt == "Where is Rome?"
+
+
+def test_a_prompt_file_with_no_skill_beside_it_is_the_skill(project):
+    project.write("prompt.md", "Translate {{text}}.")
+    tests = "tests: [{vars: {text: a, to: b}, assert: [{type: equals, value: {n: 1}}]}]"
+    spec = load_spec(project.write("promptfooconfig.yaml", f"prompts: [file://prompt.md]\n{tests}"))
+    assert (spec.skill.path.name, spec.cases[0].prompt) == ("prompt.md", "text: a\nto: b")
+    assert checks(spec.cases[0]) == [("equals_json", {"n": 1})]
+
+
+@pytest.mark.parametrize(
+    ("tests", "words"),
+    [
+        ("[{vars: {a: b}, assert: [{type: latency, threshold: 5}]}]", "cannot run: latency (1)"),
+        ("[{vars: {a: b}, assert: [{type: contains, value: '{{c}}'}]}]", "{{c}}"),
+        ("[{vars: {a: 'file://../secret.txt'}}]", "outside the folder"),
+        ("[{vars: {a: 'file://.env'}}]", "holds keys"),
+        ("file://../*.yaml", "outside the folder"),
+        ("file://tests.yaml", "in a circle"),
+        ("file://make.js", "Save them as YAML"),
+        ("[{vars: {" + ", ".join(f"v{n}: [a, b, c, d]" for n in range(20)) + "}}]", "at most 100,000"),
+    ],
+    ids=range(8),
+)
+def test_what_cannot_run_is_refused(project, tests, words):
+    assert words in refusal(project.cases, "tests.yaml", f"tests: {tests}")
