@@ -115,6 +115,16 @@ class Study:
         roles, holdout = self.plan.roles(improving=True), held_out_cases(self.spec)
         return self.start("improve", counting_uses(improve), name, roles=roles, holdout=holdout, progress=progress)
 
+    def audit(self, name: str | None = None, *, progress: bool = True) -> "Run":
+        """Measure what each rule is worth, and save a shorter version if one scores as well. The same name resumes."""
+        return self.start_audit(name, progress=progress).wait()
+
+    def start_audit(self, name: str | None = None, *, progress: bool = False) -> "Job":
+        from workbench.search.audit import audit, require_auditable
+
+        require_auditable(self.plan)
+        return self.start("audit", audit, name, progress=progress)
+
     def start(
         self,
         kind: str,

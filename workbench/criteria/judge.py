@@ -18,6 +18,7 @@ from workbench.models.messages import Request
 _ANSWERS = {"yes": 1.0, "true": 1.0, "pass": 1.0, "no": 0.0, "false": 0.0, "fail": 0.0}
 _RATINGS = {str(rating): (rating - 1) / 4 for rating in range(1, 6)}
 SECOND_OPINION_TEMPERATURE = 0.7
+LOCAL_ANSWER_TOKENS = 250
 
 
 @cache
@@ -36,8 +37,10 @@ async def judge(
 ) -> list[Verdict]:
     """A verdict for each criterion, or CallFailed. The judge never learns which version wrote the output."""
     questions = {f"q{number}": criterion for number, criterion in enumerate(criteria, 1)}
-    small = catalogue.is_small(caller.client.settings.models.for_role("judge"))
-    defaults = {"temperature": temperature}
+    model = caller.client.settings.models.for_role("judge")
+    small, defaults = catalogue.is_tiny(model), {"temperature": temperature}
+    if catalogue.is_small(model):
+        defaults["max_tokens"] = LOCAL_ANSWER_TOKENS * len(criteria)
     if small:
         asked, fields = judge_small.prompt(_sections(case, output)), judge_small.fields(criteria, output.text)
         defaults["max_tokens"] = judge_small.most_tokens(fields)
@@ -70,6 +73,7 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
 def _sections(case: Case, output: Output) -> dict[str, str]:
     sections = {
         "EARLIER TURNS": "\n".join(f"{turn['role']}: {turn['content']}" for turn in case.history),
+        "THE ASSISTANT'S REPLIES TO THOSE TURNS": "\n---\n".join(output.earlier),
         "INPUT": case.prompt,
         "EXPECTED ANSWER": case.expected,
         "TOOL CALLS": "\n".join(

@@ -1,6 +1,6 @@
 """What came of running a version on a case."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -25,6 +25,8 @@ class Output:
     trace: tuple[Step, ...] = ()
     tools: str | None = None  # live, fixed or mixed; None when it had no tools
     files: Mapping[str, str] = field(default_factory=dict)  # the workspace afterwards
+    inlined: Sequence[str] = field(default_factory=list)  # reference files given in the prompt
+    earlier: Sequence[str] = field(default_factory=list)  # its replies before the last, in a conversation
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Output":

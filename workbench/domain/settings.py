@@ -4,15 +4,14 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from workbench.domain.strict import Strict
+from workbench.domain.tools import AgentSettings, Rivals, Tools
 
 DEFAULT_CALLS = 300
 Role = Literal["target", "judge", "proposer"]
 ROLES: tuple[Role, ...] = get_args(Role)
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
 
 
 class ModelSettings(Strict):
@@ -137,3 +136,7 @@ class Settings(Strict):
     seed: Annotated[int, Field(ge=0)] = 0
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.4
     max_growth: PositiveInt = 4000  # characters that edits may add to the skill
+    tools: Tools = ()
+    runner: AgentSettings | None = None
+    max_turns: PositiveInt = 20  # replies to one message, in a sample that calls tools
+    rivals: Rivals = ()

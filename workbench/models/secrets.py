@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -31,8 +32,7 @@ class Secrets:
     def key_for(self, settings: ModelSettings, provider: str) -> str | None:
         """The key to send. None leaves the provider's other ways of signing in to litellm."""
         if settings.api_base:
-            url = urlsplit(settings.api_base)
-            self._hidden |= {part for part in (url.password, url.query) if part}
+            self.hide_address(settings.api_base)
         if settings.api_key_env:
             key = self._values.get(settings.api_key_env)
             if key is None:
@@ -47,6 +47,23 @@ class Secrets:
         if key:
             self._hidden.add(key)
         return key
+
+    def hide_address(self, address: str) -> None:
+        url = urlsplit(address)
+        self._hidden |= {part for part in (url.password, url.query) if part}
+
+    def named(self, names: Iterable[str]) -> dict[str, str]:
+        """The variables that a study hands to a tool or an agent. From now on they are hidden like keys."""
+        names = list(names)
+        if missing := [name for name in names if name not in self._values]:
+            raise StudyError(f"The variable {_shown(missing[0])} is not set. Set it, or put it in {self._file}.")
+        self._hidden |= {self._values[name] for name in names if len(self._values[name]) >= _SHORTEST_REAL_KEY}
+        return {name: self._values[name] for name in names}
+
+    def environment(self, required: Iterable[str], optional: Iterable[str] = ()) -> dict[str, str]:
+        """This process's variables for a child, with no keys but those named."""
+        plain = {name: value for name, value in os.environ.items() if value.strip() not in self._hidden}
+        return plain | self.named([*required, *(name for name in optional if name in self._values)])
 
     def redact(self, text: str, *, shortest: int = 4) -> str:
         for secret in sorted(self._hidden, key=len, reverse=True):

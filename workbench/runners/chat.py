@@ -1,19 +1,168 @@
-"""Runs a skill as the system prompt of one reply."""
+"""Runs a skill as the system prompt of a conversation, in which the model may call tools."""
+
+import time
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import cached_property
+from statistics import fmean
+from typing import Any
 
 from workbench.domain.cases import Case
+from workbench.domain.errors import CallFailed
 from workbench.domain.samples import Output
 from workbench.domain.skill import Skill
+from workbench.domain.spec import StudySpec
+from workbench.domain.tools import REFERENCE_TOOL
+from workbench.models import catalogue
 from workbench.models.client import Caller
-from workbench.models.messages import Message, Request
+from workbench.models.messages import Message, Reply
+from workbench.runners.calling import NativeCalling, PromptedCalling, calls_tools
+from workbench.runners.references import inline, listing, reference_tool, those_that_fit
 from workbench.runners.runner import Runner
+from workbench.runners.tool import Toolbox
+from workbench.runners.toolset import Toolset
+from workbench.runners.workspace import fixtures, fresh_workspace, text_or_binary
+
+TOOL_TURNS = 2  # typical, for planning
+INLINE_BYTES_PER_TOKEN = 2  # of the context; text takes about four, so the rest is left for the case and the reply
 
 
 class ChatRunner(Runner):
+    def __init__(self, spec: StudySpec) -> None:
+        super().__init__(spec)
+        self._toolset = Toolset(spec)
+        self._target = spec.settings.models.target
+
+    @cached_property
+    def calls_per_sample(self) -> int:  # type: ignore[override]
+        def typical(case: Case) -> int:
+            has_tools = self._toolset.has_tools(case, files_by_tool=bool(case.files) and self._native)
+            extra = TOOL_TURNS * has_tools + bool(self.spec.skill.references and self._native)
+            return len(_stretches(conversation("", case))) + min(extra, self.spec.settings.max_turns - 1)
+
+        return round(fmean(map(typical, self.spec.cases))) if self.spec.cases else 1
+
+    @property
+    def identity(self) -> Any:
+        uses_tools = self.spec.skill.references or any(case.files or case.replies for case in self.spec.cases)
+        tools = self._toolset.identity
+        if not tools and not uses_tools and self.calls_per_sample == 1:
+            return None
+        return [tools, self.spec.settings.max_turns, self._native, list(self._inlined)]
+
+    @property
+    def notes(self) -> list[str]:
+        references = self.spec.skill.references
+        if not references or self._native:
+            return []
+        left_out = [path for path in references if path not in self._inlined]
+        too_long = f" These do not fit its context, and are left out: {listing(left_out)}." if left_out else ""
+        return [f"The target does not call tools itself, so reference files go in its prompt.{too_long}"]
+
+    @property
+    def problems(self) -> list[str]:
+        return [*super().problems, *self._toolset.problems()]
+
+    def opened(self) -> AbstractAsyncContextManager[object]:
+        return self._toolset.opened()
+
     async def run(self, skill: Skill, case: Case, caller: Caller) -> Output:
-        reply = await caller.ask("target", Request(conversation(skill.body, case)))
-        return Output(reply.text, reply.cut_off, reply.output_tokens, reply.seconds)
+        def redact(text: str) -> str:
+            return self._toolset.redact(caller.client.secrets.redact_reply(text))
+
+        tools = self._toolset.for_case(case, files_by_tool=self._native)
+        needs_folder = any(tool.needs_workspace for tool in tools.values())
+        inlined = self._inlined if skill.references else {}
+        if skill.references and self._native:
+            tools = {REFERENCE_TOOL: reference_tool(skill.references)} | tools
+        calling = (NativeCalling if self._native else PromptedCalling)(tools.values())
+        # What every version shares comes first, so that a model's cache of it outlives an edit.
+        parts = (inline(inlined), calling.instructions(), skill.body.strip(), self._about_files(case, tools))
+        script = conversation("\n\n".join(filter(None, parts)), case)
+        with fresh_workspace(case, self.spec.folder) if needs_folder else nullcontext() as workspace:
+            toolbox = Toolbox(tools, workspace.path if workspace else None, redact)
+            talk = _Talk(calling, toolbox, caller)
+            answers = [await talk.answer(turns, self.spec.settings.max_turns) for turns in _stretches(script)]
+            files = workspace.snapshot(redact) if workspace else {}
+        counts = [reply.output_tokens for reply in talk.replies]
+        return Output(
+            text=answers[-1],
+            cut_off=talk.cut_off,
+            tokens=None if None in counts else sum(filter(None, counts)),
+            seconds=talk.tool_seconds + sum(reply.seconds for reply in talk.replies),
+            trace=tuple(toolbox.trace),
+            tools=toolbox.liveness,
+            files=files,
+            inlined=list(inlined),
+            earlier=answers[:-1],
+        )
+
+    @cached_property
+    def _native(self) -> bool:
+        return calls_tools(self._target, self.spec.folder)
+
+    @cached_property
+    def _inlined(self) -> dict[str, str]:
+        """The same for every version, so that only their instructions differ."""
+        skill = self.spec.skill
+        if not skill.references or self._native:
+            return {}
+        room = catalogue.context_tokens(self._target) * INLINE_BYTES_PER_TOKEN - len(skill.body.encode())
+        return those_that_fit(skill.references, skill.body, room)
+
+    def _about_files(self, case: Case, tools: Mapping[str, object]) -> str:
+        if not case.files:
+            return ""
+        files = fixtures(case, self.spec.folder)
+        if "read_file" in tools:
+            return f"Your workspace holds: {listing(files)}"
+        return f"The user has attached:\n\n{inline({name: text_or_binary(path) for name, path in files.items()})}"
+
+
+class _Talk:
+    def __init__(self, calling: NativeCalling, toolbox: Toolbox, caller: Caller) -> None:
+        self._messages: list[Message] = []
+        self._calling, self._toolbox, self._caller = calling, toolbox, caller
+        self.replies: list[Reply] = []
+        self.tool_seconds, self.cut_off = 0.0, False
+
+    async def answer(self, turns: list[Message], max_turns: int) -> str:
+        """Add these turns, and run the model's calls until it answers or reaches a limit."""
+        self._messages += turns
+        for _ in range(max_turns):
+            reply = await self._ask()
+            if reply.cut_off or not (calls := self._calling.calls(reply)):
+                self._messages.append({"role": "assistant", "content": reply.text})
+                self.cut_off |= reply.cut_off
+                return reply.text
+            start = time.monotonic()
+            results = [(call, await self._toolbox.use(call.name, call.arguments)) for call in calls]
+            self.tool_seconds += time.monotonic() - start
+            self._messages += self._calling.exchange(reply, results)
+        self.cut_off = True
+        return reply.text
+
+    async def _ask(self) -> Reply:
+        request = self._calling.request(self._messages)
+        try:
+            self.replies.append(await self._caller.ask("target", request))
+        except CallFailed as error:
+            if request.tools and not self.replies and "rejected" in str(error) and "tool" in str(error).lower():
+                raise CallFailed(f"{error} If it cannot call tools, set `tool_calling: false` on the target.") from None
+            raise
+        return self.replies[-1]
 
 
 def conversation(instructions: str, case: Case) -> list[Message]:
     system = [{"role": "system", "content": instructions.strip()}] if instructions.strip() else []
     return [*system, *case.history, {"role": "user", "content": case.prompt}]
+
+
+def _stretches(script: list[Message]) -> list[list[Message]]:
+    """The turns up to each point where the model replies: at the end, and between two turns of the user's."""
+    stretches: list[list[Message]] = [[]]
+    for turn in script:
+        if stretches[-1] and stretches[-1][-1]["role"] == turn["role"] == "user":
+            stretches.append([])
+        stretches[-1].append(turn)
+    return stretches

@@ -1,9 +1,10 @@
 """Picks the runner that a study needs."""
 
 from workbench.domain.spec import StudySpec
+from workbench.runners.agent import AgentRunner
 from workbench.runners.chat import ChatRunner
 from workbench.runners.runner import Runner
 
 
 def choose_runner(spec: StudySpec) -> Runner:
-    return ChatRunner(spec)
+    return AgentRunner(spec, spec.settings.runner) if spec.settings.runner else ChatRunner(spec)

@@ -4,6 +4,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
 from workbench.domain.cases import Case
+from workbench.domain.matching import path_ends_with
 from workbench.domain.samples import Output
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
@@ -23,6 +24,23 @@ class Runner:
     def identity(self) -> Any:
         """JSON for whatever else decides an output, such as tools. A run cannot resume once it changes."""
         return None
+
+    @property
+    def notes(self) -> list[str]:
+        """What `check` should tell of how the skill will run."""
+        return []
+
+    @property
+    def problems(self) -> list[str]:
+        """What bars a run."""
+        references = self.spec.skill.references
+        wanted = {c.argument: c.id for case in self.spec.cases for c in case.criteria if c.kind == "reference_read"}
+        cure = f"Its reference files are: {', '.join(references)}." if references else "It has no reference files."
+        return [
+            f"Criterion `{name}` names {pattern}, which the skill does not hold. {cure}"
+            for pattern, name in wanted.items()
+            if not any(path_ends_with(path, pattern) for path in references)
+        ]
 
     def opened(self) -> AbstractAsyncContextManager[object]:
         """Holds what the samples of a run share, such as servers."""

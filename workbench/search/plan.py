@@ -53,6 +53,8 @@ class Plan:
     def usd(self, samples: float, proposals: float = 0) -> float | None:
         """A rough cost, from the length of the texts. None if a price is unknown."""
         spec, models = self.spec, self.spec.settings.models
+        if not self.runner.uses_target:
+            return None
         skill = len(spec.skill.body) / catalogue.CHARACTERS_PER_TOKEN
         asked = fmean(len(case.prompt) for case in spec.cases) / catalogue.CHARACTERS_PER_TOKEN
         written = min(models.target.max_tokens or ASSUMED_OUTPUT_TOKENS, ASSUMED_OUTPUT_TOKENS)

@@ -1,0 +1,171 @@
+"""Runs a skill in an outside agent: a program, in a fresh folder that has the candidate installed."""
+
+import asyncio
+import shutil
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from workbench.confine import OutsideFolder, confine
+from workbench.domain.cases import Case
+from workbench.domain.digest import digest
+from workbench.domain.errors import BudgetError, BudgetSpent, CallFailed
+from workbench.domain.matching import BINARY, path_parts
+from workbench.domain.samples import Output
+from workbench.domain.skill import Skill
+from workbench.domain.spec import StudySpec
+from workbench.domain.tools import AgentSettings
+from workbench.formats.files import read_bytes, visible_files
+from workbench.models.client import Caller
+from workbench.models.messages import Reply
+from workbench.models.secrets import Secrets
+from workbench.runners import claude_code
+from workbench.runners.process import Finished, named_files_digest, run_program, study_file
+from workbench.runners.runner import Runner
+from workbench.runners.tool import safe_name
+from workbench.runners.workspace import Workspace, fresh_workspace, text_or_binary
+
+SKILLS_FOLDER = ".agents/skills"
+_RESOURCE_FOLDERS = ("assets", "references", "scripts")
+_TRACE_CHECKS = ("tool_called", "tool_not_called", "tool_order", "reference_read", "max_tool_calls", "max_tokens")
+
+
+class AgentRunner(Runner):
+    uses_target = False
+
+    def __init__(self, spec: StudySpec, settings: AgentSettings) -> None:
+        super().__init__(spec)
+        self._settings = settings
+        self._command = settings.command or (claude_code.PROGRAM,)
+        self._name = Path(self._command[0]).name
+        self._skills_folder = claude_code.SKILLS_FOLDER if settings.preset else settings.skills_folder or SKILLS_FOLDER
+        self._room = asyncio.Semaphore(settings.at_once)
+
+    @property
+    def identity(self) -> Any:
+        settings = self._settings.model_dump(exclude={"timeout", "at_once"})
+        resources = {name: digest(content.hex()) for name, (content, _) in self._resources.items()}
+        return [settings, self.spec.settings.max_turns, named_files_digest(self._command, self.spec.folder), resources]
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"`{self._name}` runs the skill in place of the target model. Each run of it counts as one call."]
+
+    @property
+    def problems(self) -> list[str]:
+        spec, preset, program = self.spec, self._settings.preset, self._command[0]
+        traced = [name for name, criterion in spec.criteria.items() if criterion.kind in _TRACE_CHECKS]
+        reserved = {path_parts(self._skills_folder)[:1], (".mcp.json",)}
+        intruders = [name for case in spec.cases for name in case.files if path_parts(name.lower())[:1] in reserved]
+        problems = super().problems
+        if not study_file(program, spec.folder) and not shutil.which(program):
+            problems.append(f"The runner `{program}` is not installed, or not on PATH.")
+        if spec.settings.tools or any(case.replies for case in spec.cases):
+            problems.append("An outside agent brings its own tools. Remove `tools` and `replies`, or `runner`.")
+        if not preset and spec.settings.budget.usd:
+            problems.append("A plain command reports no cost, so budget it by `calls` or `hours`.")
+        if not preset and traced:
+            problems.append(f"A plain command reports no tool calls or tokens, which `{traced[0]}` needs. Remove it.")
+        if intruders:
+            problems.append(f"{intruders[0]} would change the agent's own settings. Take it out of `files`.")
+        return problems
+
+    async def run(self, skill: Skill, case: Case, caller: Caller) -> Output:
+        last: list[Reply] = []
+
+        async def send() -> Reply:
+            last.append(await self._launch(skill, case, caller.client.secrets))
+            return last[0]
+
+        try:
+            async with self._room:
+                reply = await caller.pay("target", self._name, (skill.version, case.fingerprint), send)
+        except BudgetError as error:
+            if isinstance(error, BudgetSpent) or not last or not last[0].unusable:
+                raise
+            cause = f"`{self._name}` ended before it reported its cost, so a dollar budget cannot hold"
+            raise BudgetError(f"{cause}: {last[0].unusable}") from None
+        if reply.unusable:
+            raise CallFailed(f"The runner `{self._name}` gave no result: {reply.unusable}")
+        return Output.from_dict(orjson.loads(reply.text))
+
+    async def _launch(self, skill: Skill, case: Case, secrets: Secrets) -> Reply:
+        """The reply's text is the whole output as JSON, so that a resumed run replays its trace and files too."""
+        settings = self._settings
+        environment = secrets.environment(settings.env, claude_code.KEYS if settings.preset else ())
+        with fresh_workspace(case, self.spec.folder) as workspace:
+            installed = self._install(skill, workspace.path)
+            prompt_file = workspace.path.with_name("prompt.txt")
+            prompt_file.write_bytes(_prompt(case).encode(errors="replace"))
+            arguments = self._arguments(installed, prompt_file, case)
+            finished = await run_program(arguments, workspace.path, prompt_file, environment, settings.timeout)
+            return self._read(finished, installed, workspace, secrets)
+
+    def _install(self, skill: Skill, root: Path) -> str | None:
+        """The skill's folder, from the workspace. With no skill, nothing is installed."""
+        if not skill.body:
+            return None
+        folder = confine(root, f"{self._skills_folder}/{safe_name(skill.name) or 'skill'}")
+        for name, (content, mode) in {**self._resources, "SKILL.md": (skill.text.encode(), 0o644)}.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+            (folder / name).chmod(mode & 0o777)
+        return folder.relative_to(root).as_posix()
+
+    @cached_property
+    def _resources(self) -> dict[str, tuple[bytes, int]]:
+        """The content and mode of each reference file and asset, read once so that they stay frozen."""
+        skill, resources = self.spec.skill, {}
+        for file in visible_files(skill.folder) if skill.folder else ():
+            name = file.relative_to(skill.path.parent).as_posix()
+            if name in skill.references or name.partition("/")[0] in _RESOURCE_FOLDERS:
+                try:
+                    real = confine(skill.path.parent, name)
+                except OutsideFolder:
+                    continue
+                if real.is_file() and (name in skill.references or _is_binary_asset(file, real)):
+                    resources[name] = (read_bytes(real), real.stat().st_mode)
+        return resources
+
+    def _arguments(self, installed: str | None, prompt_file: Path, case: Case) -> list[str]:
+        spec, arguments = self.spec, []
+        for argument in self._command:
+            file = None if argument in case.files else study_file(argument, spec.folder)
+            filled = argument.replace("{skill}", installed or "").replace("{prompt_file}", str(prompt_file))
+            arguments.append(str(file or filled))
+        if self._settings.preset:
+            arguments += claude_code.flags(installed, spec.settings.max_turns, spec.settings.budget.usd)
+        return arguments
+
+    def _read(self, finished: Finished, installed: str | None, workspace: Workspace, secrets: Secrets) -> Reply:
+        def redact(text: str) -> str:
+            """The scratch folder's own path differs every time, and means nothing afterwards."""
+            return secrets.redact_reply(text).replace(f"{workspace.path}/", "").replace(str(workspace.path), ".")
+
+        stdout = redact(finished.stdout)
+        read = claude_code.read_stream(stdout, installed) if self._settings.preset else (Reply(stdout.strip()), [])
+        if read is None or (not self._settings.preset and (finished.status or finished.stopped)):
+            said = " ".join((redact(finished.stderr) or stdout).split())[-400:]
+            ending = f"it ended with status {finished.status}" if finished.status else "it printed no result event"
+            return Reply("", unusable=finished.stopped or f"{ending}. {said}".strip(), seconds=finished.seconds)
+        reply, trace = read
+        if reply.unusable:
+            return replace(reply, seconds=finished.seconds)
+        files = workspace.snapshot(secrets.redact_reply, workspace.path / installed if installed else None)
+        output = Output(reply.text, reply.cut_off, reply.output_tokens, finished.seconds, tuple(trace), "live", files)
+        return replace(reply, text=orjson.dumps(output).decode(), seconds=finished.seconds)
+
+
+def _is_binary_asset(file: Path, real: Path) -> bool:
+    """Text that is no reference was withheld on purpose, as tests and keys are."""
+    return not file.is_symlink() and text_or_binary(real) == BINARY
+
+
+def _prompt(case: Case) -> str:
+    if not case.history:
+        return case.prompt
+    earlier = "\n\n".join(f"{turn['role'].capitalize()}: {turn['content']}" for turn in case.history)
+    return f"The conversation so far:\n\n{earlier}\n\nReply to the user's latest message:\n\n{case.prompt}"

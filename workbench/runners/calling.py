@@ -1,0 +1,94 @@
+"""How tool calls pass between a model and the runner: by the provider's own means, or written in the text."""
+
+import inspect
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from workbench.domain.settings import ModelSettings
+from workbench.models import catalogue
+from workbench.models.messages import Message, Reply, Request
+from workbench.runners.tool import Tool, as_text
+from workbench.user_code import load_function
+
+
+class Call(NamedTuple):
+    id: str
+    name: str
+    arguments: str  # JSON text
+
+
+def calls_tools(model: ModelSettings, folder: Path) -> bool:
+    """Whether the model has tool calling of its own. One that is not listed is taken to have it."""
+    if model.tool_calling is not None:
+        return model.tool_calling
+    if model.is_function:
+        return "tools" in inspect.signature(model.function or load_function(model.python or "", folder)).parameters
+    return not catalogue.is_small(model) and bool(catalogue.listing(model).get("supports_function_calling", True))
+
+
+class NativeCalling:
+    def __init__(self, tools: Iterable[Tool]) -> None:
+        self.declarations = [tool.declaration for tool in tools]
+
+    def instructions(self) -> str:
+        return ""
+
+    def request(self, messages: Sequence[Message]) -> Request:
+        return Request(list(messages), tools=[{"type": "function", "function": d} for d in self.declarations] or None)
+
+    def calls(self, reply: Reply) -> list[Call]:
+        made = enumerate(reply.tool_calls if self.declarations else ())
+        return [Call(c.get("id") or f"call_{n}", c["name"] or "", as_text(c["arguments"])) for n, c in made]
+
+    def exchange(self, reply: Reply, results: Sequence[tuple[Call, str]]) -> list[Message]:
+        """The messages that record a reply's calls and their results."""
+        made = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _valid(call.arguments)}}
+            for call, _ in results
+        ]
+        answers = ({"role": "tool", "tool_call_id": call.id, "content": text or "(empty)"} for call, text in results)
+        return [{"role": "assistant", "content": reply.text or None, "tool_calls": made}, *answers]
+
+
+class PromptedCalling(NativeCalling):
+    """In the tags that most open models were trained on."""
+
+    def instructions(self) -> str:
+        text = Path(__file__).with_name("prompted_tools.md").read_text(encoding="utf-8").strip()
+        return text.replace("{tools}", "\n".join(map(as_text, self.declarations))) if self.declarations else ""
+
+    def request(self, messages: Sequence[Message]) -> Request:
+        return Request(list(messages))
+
+    def calls(self, reply: Reply) -> list[Call]:
+        blocks = re.findall(r"<tool_call>(.*?)(?:</tool_call>|\Z)", reply.text, re.DOTALL) if self.declarations else []
+        return [call for block in blocks for call in _written_calls(block)]
+
+    def exchange(self, reply: Reply, results: Sequence[tuple[Call, str]]) -> list[Message]:
+        # Whatever follows the last call was written before its result was known.
+        written, closing, rest = reply.text.rpartition("</tool_call>")
+        answers = "\n".join(f"<tool_response>{text}</tool_response>" for _, text in results)
+        return [{"role": "assistant", "content": written + closing or rest}, {"role": "user", "content": answers}]
+
+
+def _written_calls(block: str) -> list[Call]:
+    parsed = _parse(block)
+    items = parsed if isinstance(parsed, list) else [parsed]
+    if not all(isinstance(item, Mapping) and isinstance(item.get("name"), str) for item in items):
+        return [Call("", "(unreadable)", block)]
+    return [Call("", item["name"], as_text(item.get("arguments") or {})) for item in items]
+
+
+def _parse(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)  # models put bare line ends in strings
+    except (ValueError, RecursionError):
+        return None
+
+
+def _valid(arguments: str) -> str:
+    """Providers refuse a conversation that holds broken arguments, even their own model's."""
+    return arguments if isinstance(_parse(arguments), dict) else "{}"

@@ -1,0 +1,106 @@
+"""The tools that a study declares, and those that each case gets."""
+
+import difflib
+import re
+from collections.abc import AsyncIterator, Collection, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from workbench.domain.cases import Case
+from workbench.domain.errors import StudyError
+from workbench.domain.scalars import suggestion
+from workbench.domain.spec import StudySpec
+from workbench.domain.tools import REFERENCE_TOOL, TOOL_NAME, ToolSettings
+from workbench.models.secrets import Secrets
+from workbench.runners import mcp_tools
+from workbench.runners.fixed import declared_tool, implied_tool, with_reply
+from workbench.runners.functions import function_tool
+from workbench.runners.process import named_files_digest
+from workbench.runners.tables import table_tool
+from workbench.runners.tool import Redact, Tool, by_name
+from workbench.runners.workspace import WORKSPACE_TOOLS, checks_files
+
+# A run's server tools, and what hides their keys. Two runs of one study may be open at once.
+_served: ContextVar[tuple[list[Tool], Redact]] = ContextVar("served")
+
+
+class Toolset:
+    def __init__(self, spec: StudySpec) -> None:
+        self._spec, settings = spec, spec.settings.tools
+        self._servers = [tool for tool in settings if tool.mcp]
+        self._declared = [self._build(tool) for tool in settings if not tool.mcp and not tool.workspace]
+        self._always_workspace = any(tool.workspace for tool in settings)
+
+    @property
+    def identity(self) -> list[Any]:
+        folder = self._spec.folder
+        servers = [
+            (mcp_tools.server_name(server), server.only, named_files_digest(server.mcp or (), folder))
+            for server in self._servers
+        ]
+        return [*((t.declaration, t.source) for t in self._declared), *servers, *["workspace"] * self._always_workspace]
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        secrets = Secrets(self._spec.folder)
+        async with AsyncExitStack() as stack:
+            served: list[Tool] = []
+            for server in self._servers:
+                served += await stack.enter_async_context(mcp_tools.connected(server, self._spec.folder, secrets))
+            stack.callback(_served.reset, _served.set((served, secrets.redact_reply)))
+            if self._servers and (problem := next(self._misnamed_tools(), None)):
+                raise StudyError(problem)
+            yield
+
+    def redact(self, text: str) -> str:
+        return _served.get(([], str))[1](text)
+
+    def for_case(self, case: Case, *, files_by_tool: bool) -> dict[str, Tool]:
+        tools = self._study_tools()
+        if self._always_workspace or checks_files(case) or (case.files and files_by_tool):
+            tools = {tool.name: tool for tool in WORKSPACE_TOOLS} | tools
+        for name, reply in case.replies.items():
+            tools[name] = with_reply(tools.get(name) or implied_tool(name, reply), reply)
+        return tools
+
+    def has_tools(self, case: Case, *, files_by_tool: bool) -> bool:
+        return bool(self._servers or self.for_case(case, files_by_tool=files_by_tool))
+
+    def problems(self) -> list[str]:
+        """A server's tools are known only once it runs, so with one these come to light when a run starts."""
+        return [] if self._servers else list(dict.fromkeys(self._misnamed_tools()))
+
+    def _study_tools(self) -> dict[str, Tool]:
+        return by_name([*self._declared, *_served.get(([], str))[0]])
+
+    def _build(self, settings: ToolSettings) -> Tool:
+        try:
+            if settings.kind == "reply":
+                return declared_tool(settings)
+            return (table_tool if settings.table else function_tool)(settings, self._spec.folder)
+        except StudyError as error:
+            raise StudyError(f"{self._spec.path}, `tools`: {error}") from None
+
+    def _misnamed_tools(self) -> Iterator[str]:
+        """A misspelt name would pass `tool_not_called` every time, or let a live tool run in place of a reply."""
+        cases, declared = self._spec.cases, self._study_tools()
+        known = {name: None for case in cases for name in self.for_case(case, files_by_tool=True)}
+        known |= {REFERENCE_TOOL: None} if self._spec.skill.references else {}
+        for case in cases:
+            for name in (name for name in case.replies if name not in declared):
+                if close := difflib.get_close_matches(name, declared, n=1, cutoff=0.8):
+                    cure = f"Did you mean `{close[0]}`? If not, list it under `tools`."
+                    yield f"`replies` names `{name}`, which is not one of the study's tools. {cure}"
+                elif not re.fullmatch(TOOL_NAME, name):
+                    yield f"`replies` names `{name}`. A tool's name has only letters, digits, _ and -."
+            yield from _unknown_in_criteria(case, known)
+
+
+def _unknown_in_criteria(case: Case, known: Collection[str]) -> Iterator[str]:
+    for criterion in case.criteria:
+        if criterion.kind in ("tool_called", "tool_not_called", "tool_order"):
+            names = criterion.argument if isinstance(criterion.argument, list) else [criterion.argument]
+            for name in (name for name in names if name not in known):
+                cure = suggestion(name, known) if known else "Add it under `tools`."
+                yield f"Criterion `{criterion.id}` names the tool `{name}`, which this study does not have. {cure}"

@@ -1,0 +1,147 @@
+"""A scratch folder for one sample, which starts with the case's files."""
+
+import os
+import shutil
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from workbench.confine import confine
+from workbench.domain.cases import Case
+from workbench.domain.errors import CallFailed, StudyError
+from workbench.domain.matching import BINARY, NOT_STORED, path_matches
+from workbench.formats.files import MAX_FOLDER_FILES, read_text, visible_files
+from workbench.runners.references import listing, page, reading_parameters
+from workbench.runners.tool import Arguments, Redact, Tool, ToolError, as_text, text_parameters
+
+FILE_CHECKS = ("file_exists", "file_matches")
+LARGEST_STORED_FILE = 1_000_000  # bytes
+MOST_STORED = 5_000_000  # bytes for one sample
+MOST_STORED_UNCHANGED = 20_000  # bytes of the case's own files, beyond those that a criterion reads
+_UNREAD_FOLDERS = (".git", ".venv", "node_modules", "__pycache__")
+
+
+def checks_files(case: Case) -> bool:
+    return any(criterion.kind in FILE_CHECKS for criterion in case.criteria)
+
+
+def fixtures(case: Case, folder: Path) -> dict[str, Path]:
+    """The case's files, by their path in the workspace, which is their path from the study's folder."""
+    root = folder.resolve()
+    named = (confine(root, name) for name in case.files)
+    files = (file for path in named for file in (visible_files(path) if path.is_dir() else [path]))
+    return {file.relative_to(root).as_posix(): confine(root, file) for file in files}
+
+
+def text_or_binary(path: Path) -> str:
+    try:
+        return read_text(path)
+    except StudyError:
+        return BINARY
+
+
+@contextmanager
+def fresh_workspace(case: Case, folder: Path) -> Iterator["Workspace"]:
+    with TemporaryDirectory(prefix="workbench-", ignore_cleanup_errors=True) as scratch:
+        yield Workspace(Path(scratch).resolve() / "workspace", case, folder)
+
+
+class Workspace:
+    def __init__(self, path: Path, case: Case, folder: Path) -> None:
+        self.path, self._case, self._fixtures = path, case, fixtures(case, folder)
+        path.mkdir()
+        try:
+            for name, source in self._fixtures.items():
+                (path / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(source, path / name)
+                (path / name).chmod(source.stat().st_mode | 0o600)
+        except OSError as error:
+            raise CallFailed(f"The files of case `{case.id}` cannot be copied: {error}") from None
+
+    def snapshot(self, redact: Redact, leave_out: Path | None = None) -> dict[str, str]:
+        """The text of each file, within limits. An empty folder's name ends in a slash."""
+        files, room, room_for_unchanged = {}, MOST_STORED, MOST_STORED_UNCHANGED
+        for name in _entries(self.path, leave_out):
+            path, text = self.path / name, "" if name.endswith("/") else NOT_STORED
+            if text and (size := path.stat().st_size) <= min(LARGEST_STORED_FILE, room):
+                content = text_or_binary(path)
+                idle = name in self._fixtures and not self._is_checked(name)
+                idle = idle and content == text_or_binary(self._fixtures[name])
+                if content == BINARY:
+                    text = BINARY
+                elif not idle or size <= room_for_unchanged:
+                    text, room, room_for_unchanged = content, room - size, room_for_unchanged - size * idle
+            files[redact(name)] = redact(text)
+        return files
+
+    def _is_checked(self, name: str) -> bool:
+        return any(
+            c.kind == "python" or (c.kind == "file_matches" and path_matches(name, c.argument["path"]))
+            for c in self._case.criteria
+        )
+
+
+def _entries(root: Path, leave_out: Path | None = None) -> list[str]:
+    """Plain files and empty folders. Links are never followed, since they may lead anywhere."""
+    found: list[str] = []
+    for parent, folders, names in os.walk(root):
+        here = Path(parent)
+        is_empty = not folders and not names and here != root
+        folders[:] = [] if here.name in _UNREAD_FOLDERS else [name for name in folders if here / name != leave_out]
+        if is_empty or here.name in _UNREAD_FOLDERS:
+            found.append(f"{here.relative_to(root).as_posix()}/")
+            continue
+        plain = (here / name for name in names if (here / name).is_file() and not (here / name).is_symlink())
+        found += [path.relative_to(root).as_posix() for path in plain]
+        if len(found) > MAX_FOLDER_FILES:
+            raise CallFailed(f"The workspace holds more than {MAX_FOLDER_FILES:,} files, too many to store.")
+    return sorted(found)
+
+
+def _list_files(arguments: Arguments, root: Path) -> str:
+    wanted = str(arguments.get("path") or ".")
+    return listing([name for name in _entries(root) if path_matches(name, wanted)]) or "There are no files."
+
+
+def _read_file(arguments: Arguments, root: Path) -> str:
+    path = confine(root, str(arguments["path"]))
+    if not path.is_file():
+        raise ToolError(f"there is no such file. The workspace holds: {listing(_entries(root)) or 'nothing'}")
+    if (text := text_or_binary(path)) == BINARY:
+        raise ToolError("that is not a UTF-8 text file.")
+    return page(text, arguments)
+
+
+def _write_file(arguments: Arguments, root: Path) -> str:
+    path = confine(root, str(arguments["path"]))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(as_text(arguments["content"]).encode())
+    return f"Wrote {path.relative_to(root).as_posix()}."
+
+
+def _on_disk(action: Callable[[Arguments, Path], str]) -> Callable[[Arguments, Path | None], Awaitable[Any]]:
+    async def call(arguments: Arguments, workspace: Path | None) -> str:
+        assert workspace is not None
+        try:
+            return action(arguments, workspace)
+        except OSError as error:  # its own text holds the scratch path, which differs every time
+            raise ToolError(f"{error.strerror}.") from None
+
+    return call
+
+
+WORKSPACE_TOOLS = tuple(
+    Tool(name, description, parameters, _on_disk(action), needs_workspace=True)
+    for name, description, parameters, action in (
+        ("list_files", "List the files in the workspace.", text_parameters({}, {"path": "A folder."}), _list_files),
+        ("read_file", "Read a text file in the workspace.", reading_parameters(), _read_file),
+        (
+            "write_file",
+            "Write a text file in the workspace.",
+            text_parameters({"path": "", "content": ""}),
+            _write_file,
+        ),
+    )
+)
