@@ -5,7 +5,7 @@ Each module here imports the rest of the workbench inside its commands, so that 
 
 import click
 
-from workbench.cli import export, init, measure, verify, versions
+from workbench.cli import audit, export, init, measure, verify, versions
 
 main = click.Group(
     "workbench",
@@ -16,7 +16,9 @@ main = click.Group(
         measure.check,
         measure.baseline,
         measure.improve,
+        audit.audit,
         verify.verify,
+        verify.scheduled,
         export.export,
         export.exact,
         versions.show,

@@ -33,6 +33,13 @@ _PATH = click.Path(path_type=Path)
 @click.option("--criterion", multiple=True, help="One yes/no question about an output. Repeat it for more.")
 @click.option("--duration", help="How long a run may go on: 300 calls, $5, 2 hours or 10 rounds.")
 @click.option("--calls", type=click.IntRange(1), help="The duration, in calls.")
+@click.option(
+    "--schedule",
+    type=click.Choice(["improve", "verify"]),
+    is_flag=False,
+    flag_value="improve",
+    help="Also write a GitHub Actions workflow that does this every week. Alone, it improves.",
+)
 @click.option("--no-input", is_flag=True, help="Ask nothing, even on a terminal.")
 def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | None, **flags: Any) -> Outcome:
     """Make a study and its notebooks. No file is ever overwritten."""
@@ -49,7 +56,14 @@ def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | Non
         f"Next: `workbench {verb} {place}`, or open the notebooks with `jupyter lab {place}`.",
         *([f"Keys go in the environment, or in {spec.folder / '.env'}."] if answers.models else []),
     ]
-    return Outcome({"study": str(spec.path), "notebooks": str(notebooks)}, "\n".join(lines))
+    made = {"study": str(spec.path), "notebooks": str(notebooks)}
+    if flags["schedule"]:
+        from workbench.unattended.workflow import key_variables, write_workflow
+
+        made["workflow"] = str(write_workflow(spec, flags["schedule"]))
+        lines.append(f"Commit {made['workflow']}, the study and the .workbench folder to the default branch.")
+        lines += [f"Add {key} to the repository's secrets." for key in key_variables(spec)]
+    return Outcome(made, "\n".join(lines))
 
 
 def on_terminal() -> bool:

@@ -33,6 +33,15 @@ def baseline(study: "Study", name: str | None, no_skill: bool, fresh: bool) -> O
 @command
 @takes_study
 @name_option
-def improve(study: "Study", name: str | None) -> Outcome:
+@click.option("--git", is_flag=True, help="Commit each kept edit and the results on the branch workbench/NAME.")
+def improve(study: "Study", name: str | None, git: bool) -> Outcome:
     """Search for a better version, confirm it, and save it beside the original."""
-    return Outcome.of(study.improve(name))
+    if not git:
+        return Outcome.of(study.improve(name))
+    from workbench.unattended.git import Repository, commit_run
+
+    Repository.around(study.spec.skill.path)  # fails before anything is paid for
+    run = study.improve(name)
+    (data, text, status), branch = Outcome.of(run), commit_run(run)
+    said = f"Committed on the branch {branch}." if branch else "No version was saved, so nothing is committed."
+    return Outcome({**data, "branch": branch}, f"{text}\n{said}", status)

@@ -1,4 +1,4 @@
-"""The command that checks for drift."""
+"""The commands that check for drift, and that a schedule calls."""
 
 import functools
 from collections.abc import Callable
@@ -52,3 +52,24 @@ def verify(study: "Study", against: str, name: str | None, min_pass_rate: float 
     """Run the cases afresh. Exit with 1 if the score or a criterion truly fell, and 3 if the provider is down."""
     run = study.verify(against, name, min_pass_rate=min_pass_rate)
     return Outcome(run.result, repr(run), 0 if run.result["passed"] else FELL)
+
+
+@command
+@takes_study
+@click.option("--task", type=click.Choice(["improve", "verify", "baseline"]), required=True)
+@minimum_option
+@click.option("--markdown", type=file, help="Write a Markdown summary here.")
+@click.option("--message", type=file, help="Write a commit message here.")
+def scheduled(
+    study: "Study", task: str, min_pass_rate: float | None, markdown: Path | None, message: Path | None
+) -> Outcome:
+    """Take one turn of a schedule, carrying on from the last. An `improved` version replaces the skill."""
+    from workbench.progress import printable
+    from workbench.unattended.scheduled import take_turn
+
+    turn = take_turn(study, task, min_pass_rate)
+    for path, text in ((markdown, turn.markdown), (message, turn.message)):
+        if path:
+            path.write_text(printable(text), encoding="utf-8")
+    data, text, status = Outcome.of(turn.run)
+    return Outcome(data, text, status if data.get("passed", True) else FELL)

@@ -19,6 +19,10 @@ class MissingKey(StudyError):
     """The variable that should hold an API key is not set."""
 
 
+class CannotResume(StudyError):
+    """The study is no longer the one that the run began with."""
+
+
 class BudgetError(WorkbenchError):
     """The job cannot be done within its budget."""
 

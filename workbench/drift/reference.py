@@ -26,7 +26,7 @@ class Reference:
     def __init__(self, record: Record, plan: Plan) -> None:
         if record.kind not in KINDS:
             raise StudyError(f"`{record.name}` is a {record.kind} run. Name a baseline, improve or verify run.")
-        if record.result is None or record.result.get("stopped") == "interrupted":
+        if not record.finished:
             raise StudyError(f"Run `{record.name}` is unfinished. Run its name again first, or name another run.")
         self.record, self._plan = record, plan
         self.version = self._version_in_use()
@@ -113,7 +113,8 @@ class Reference:
         if record.kind != "improve":
             return record.select("baseline", version=version)
         before_any_choice = record.select("search", version=version, round=0) if version == record.skill.version else []
-        return [*before_any_choice, *record.select("confirm", version=version)]
+        untouched = set(record.holdout or record.cases)  # a failed confirmation's cases may have joined the search
+        return [*before_any_choice, *(s for s in record.select("confirm", version=version) if s.key.case in untouched)]
 
 
 def _listed(details: list[str]) -> str:

@@ -38,6 +38,12 @@ def describe(settings: ModelSettings) -> str:
     return embedded.describe(settings.model) if is_small(settings) else settings.model
 
 
+def provider_name(settings: ModelSettings) -> str:
+    """litellm's name for the provider, which the name of its key's variable starts with."""
+    prefix, slash, _ = settings.model.partition("/")
+    return prefix if slash else str(listing(settings).get("litellm_provider", ""))
+
+
 def price(settings: ModelSettings) -> Price | None:
     if settings.input_price is not None and settings.output_price is not None:
         return Price(settings.input_price / 1e6, settings.output_price / 1e6)

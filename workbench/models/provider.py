@@ -24,7 +24,7 @@ _UNKNOWN_MODEL_WORDS = ("model_not_found", "provider not provided", "invalid mod
 
 
 @cache
-def _litellm() -> Any:
+def load_litellm() -> Any:
     os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION")
     import litellm
 
@@ -39,7 +39,7 @@ class Provider:
         self._local = catalogue.is_small(settings)
         bare = "/" not in settings.model
         model = f"openai/{settings.model}" if bare and settings.api_base else settings.model
-        self._name = catalogue.listing(settings).get("litellm_provider", "") if bare else model.partition("/")[0]
+        self._name = catalogue.provider_name(settings)
         self._marks_cache = "claude" in model and not model.startswith("openai/")
         chosen = settings.model_dump(include={"temperature", "max_tokens", "api_base"}, exclude_none=True)
         self._arguments: dict[str, Any] = {
@@ -54,7 +54,7 @@ class Provider:
 
     async def open(self) -> int | None:
         """Get ready to call. Returns how many calls it can take at once, if it has a limit."""
-        importing = asyncio.ensure_future(call_function(_litellm))
+        importing = asyncio.ensure_future(call_function(load_litellm))
         endpoint = await call_function(embedded.serve, self._settings.model) if self._local else None
         await importing
         if endpoint is None:
@@ -73,7 +73,7 @@ class Provider:
         if request.tools:
             arguments["tools"] = list(request.tools)
         try:
-            response = await _litellm().acompletion(**arguments)
+            response = await load_litellm().acompletion(**arguments)
         except Exception as error:
             raise self._sort(error) from None
         return self._read(response)
@@ -123,7 +123,7 @@ class Provider:
         return float(listed or self._price.of(sent, received))
 
     def _sort(self, error: Exception) -> Exception:
-        litellm = _litellm()
+        litellm = load_litellm()
         detail = " ".join(self._secrets.redact(str(error)).split())[:400]
         said = f"{detail} {getattr(error, 'body', '')}".lower()
         status, model = getattr(error, "status_code", None), self._settings.model

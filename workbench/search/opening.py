@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.domain.cases import Case
-from workbench.domain.errors import StoreError, StudyError
+from workbench.domain.errors import CannotResume, StoreError, StudyError
 from workbench.domain.settings import Role
 from workbench.models import catalogue
 from workbench.search.identity import changed_parts, fingerprint, name_parts
@@ -84,7 +84,7 @@ def _require_same_study(
     if "proposer" in roles and record.settings:
         changes += [f"`{key}`" for key in _KEPT_ON_RESUME if record.settings[key] != settings[key]]
     if changes:
-        raise StudyError(
+        raise CannotResume(
             f"Run `{record.name}` cannot resume, because these changed since it began: {', '.join(changes)}. "
             "Undo the change, or use a new name."
         )

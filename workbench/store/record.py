@@ -62,6 +62,10 @@ class Record:
         return not self.spend.calls and not any(sample.output for sample in self.samples.values())
 
     @property
+    def finished(self) -> bool:
+        return self.result is not None and self.result.get("stopped") != "interrupted"
+
+    @property
     def best(self) -> str:
         return self.rounds[-1].best if self.rounds else self.skill.version
 

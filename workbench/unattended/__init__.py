@@ -1,0 +1,1 @@
+"""Runs that nobody watches: their commits, and their schedule."""
