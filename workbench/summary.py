@@ -31,6 +31,8 @@ def summarise_run(result: Mapping[str, Any], diff: str = "") -> str:
         lines += _improvement(result, diff)
     elif "drifted" in result:
         lines += describe_drift(result)
+    elif "shorter" in result:
+        lines += _audit(result)
     elif "criteria" in result:
         lines += _measurement(result)
     return "\n".join([*lines, *caveats(result), *_spending(result)])
@@ -94,6 +96,21 @@ def _improvement(result: Mapping[str, Any], diff: str) -> Iterator[str]:
     yield f"Stopped after {result['rounds']} rounds: {EXPLANATIONS[result['stopped']]} ({result['stopped']})."
     if result["saved"]:
         yield f"Saved: {result['saved']}\n\n{diff}"
+
+
+def _audit(result: Mapping[str, Any]) -> Iterator[str]:
+    yield "What each rule adds to the score, in points with a 90% interval:"
+    for rule in sorted(result["rules"], key=lambda rule: -rule["worth"]):
+        worth = f"{100 * rule['worth']:+5.1f} ({100 * rule['low']:+5.1f} to {100 * rule['high']:+5.1f})"
+        text = " ".join(rule["rule"].split())
+        fate = "cut" if rule["dropped"] and result["saved"] else "kept"
+        yield f"  {worth}  {rule['mark']:<20}  {fate:<4}  {text[:60]}{'…' * (len(text) > 60)}"
+    yield result["explanation"]
+    if result["lift"] is not None:
+        yield f"Shorter against the original: {points(result['lift'], result['lift_interval'])}."
+    if result["saved"]:
+        yield f"Saved: {result['saved']}, less about {result['tokens_saved']} of {result['tokens_before']} tokens."
+    yield "This holds for these cases and criteria only. A rule that none of them tests shows no effect."
 
 
 def _measurement(result: Mapping[str, Any]) -> Iterator[str]:

@@ -21,13 +21,18 @@ def calls_to_confirm(session: Session) -> float:
 
 
 async def confirm(session: Session, version: str) -> Confirmation:
-    """If this version was confirmed before, as under a smaller budget, those samples count too."""
-    record, round = session.record, len(session.record.rounds)
-    note = f"confirmation/{round}/{session.meter.budget}"
+    return conclude(session, *await compare(session, version, _cases_to_run(session), len(session.record.rounds)))
+
+
+async def compare(session: Session, version: str, cases: list[str], round: int) -> tuple[list[Sample], list[Sample]]:
+    """Samples of the original and of the version, a pair for each of `cases` that the budget allows.
+
+    If this version was confirmed before, as under a smaller budget, those samples count too.
+    """
+    record, note = session.record, f"confirmation/{round}/{session.meter.budget}"
     if note not in record.notes:
         paid = len(record.select("confirm", round=round))
         affordable = (paid + session.meter.calls_left() / session.calls_per_sample()) / 2
-        cases = _cases_to_run(session)
         record.log("note", key=note, value=cases[: int(min(len(cases), affordable + 1e-9))])
     pairs = [(arm, case) for case in record.notes[note] for arm in (session.original, version)]
     await session.ensure(pairs, "confirm", round)
@@ -35,7 +40,7 @@ async def confirm(session: Session, version: str) -> Confirmation:
     rounds = {round, *(sample.round for sample in after)}
     before = [sample for sample in record.select("confirm", version=session.original) if sample.round in rounds]
     session.require_scored(before)
-    return conclude(session, before, after)
+    return before, after
 
 
 def release_failed_cases(session: Session, confirmation: Confirmation) -> bool:

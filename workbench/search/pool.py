@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from collections import Counter
 from itertools import islice
 
 import numpy as np
@@ -13,6 +12,7 @@ from workbench.domain.samples import Sample
 from workbench.models import catalogue
 from workbench.search.context import Search
 from workbench.search.pool_aims import EDITS_PER_CALL, aim_proposals
+from workbench.search.pool_evidence import next_cases, panel_of
 from workbench.search.pool_plan import design, inclusion
 from workbench.search.pool_view import View
 from workbench.search.scores import Cells
@@ -106,7 +106,7 @@ async def _first_look(search: Search) -> Round | str:
     """Samples of the original, to find what fails."""
     total = _Pace(search).total
     count = int(min(max(FIRST_LOOK, total / MOST_ROUNDS), max(total / 5, 4), LARGEST_BATCH))
-    cases = _shuffled_cases(search)
+    cases = panel_of(search.cases, total, search.settings.seed)
     pairs = [(search.session.original, cases[n % len(cases)]) for n in range(count)]
     samples = await search.session.ensure(pairs, "search")
     search.require_scored()
@@ -130,22 +130,8 @@ async def _sample(search: Search, view: View, pace: _Pace, count: int) -> list[S
     versions = design(shares, view.layout, math.ceil(count / sharing), rng)
     if local:  # versions that begin alike follow one another
         versions.sort(key=lambda version: [name not in version for name in view.layout.ids])
-    cases = _next_cases(search, view, pace, count, rng)
+    cases = next_cases(panel_of(search.cases, pace.total, search.settings.seed), view.samples, count, rng)
     return await search.sample((versions[n // sharing], case) for n, case in enumerate(cases))
-
-
-def _next_cases(search: Search, view: View, pace: _Pace, count: int, rng: np.random.Generator) -> list[str]:
-    """The least sampled of a panel that is small enough for each case to be seen under several versions."""
-    taken = Counter(sample.key.case for sample in view.samples)
-    panel = list(dict.fromkeys([*taken, *_shuffled_cases(search)[: int(max(pace.total / 6, FIRST_LOOK))]]))
-    cases = []
-    while len(cases) < count:
-        cases += sorted(rng.permutation(panel).tolist(), key=taken.__getitem__)
-    return cases[:count]
-
-
-def _shuffled_cases(search: Search) -> list[str]:
-    return list(np.random.default_rng(search.settings.seed).permutation(list(search.cases)).tolist())
 
 
 def _is_news(decision: Decision, before: Decision) -> bool:

@@ -53,24 +53,21 @@ class Versions:
         totals = np.tensordot(sets.astype(np.float32), self._parts, 1)
         return self._effects.rates(totals[:, 0] + totals[:, 1] ** (1 / OVERLAP_POWER))
 
-    def judge(self, sets: Bools, prices: Floats) -> tuple[Floats, Floats]:
+    def judge(self, sets: Bools, edit_price: float) -> tuple[Floats, Floats]:
         """Set by draw: the lift, and the lift less the prices of the edits and of regressions."""
         change = self.rates(sets) - self._before
         lift = change @ self._effects.share
         regressed = np.clip(change * (-1 / REGRESSION) - 0.5, 0, 1) @ self._minded
-        return lift, lift - REGRESSION_PRICE * regressed - (sets @ prices)[:, None]
+        return lift, lift - REGRESSION_PRICE * regressed - edit_price * sets.sum(axis=1, keepdims=True)
 
 
-def look_ahead(
-    effects: Effects, layout: Layout, eligible: Bools, rng: np.random.Generator, prices: Floats | None = None
-) -> Outlook:
+def look_ahead(effects: Effects, layout: Layout, eligible: Bools, rng: np.random.Generator) -> Outlook:
     """Climb to the best set of eligible edits, adding or dropping one at a time."""
     versions = Versions(effects, rng, DRAWS)
-    prices = np.full(len(eligible), EDIT_PRICE) if prices is None else prices
     kept = np.zeros(len(eligible), dtype=bool)
     while True:
         sets = np.vstack([layout.flips(kept), kept])
-        lift, value = versions.judge(sets, prices)
+        lift, value = versions.judge(sets, EDIT_PRICE)
         open_to = ~(sets & ~eligible).any(axis=1) & (sets @ layout.growth <= layout.room)
         gain = np.where(open_to, value.mean(axis=1) - value[-1].mean(), 0)
         if gain.max() <= 1e-6:
@@ -92,9 +89,13 @@ def inclusion(outlook: Outlook, in_trial: Bools, progress: float, crowd: float =
 
 def design(shares: Floats, layout: Layout, count: int, rng: np.random.Generator) -> list[tuple[str, ...]]:
     """`count` versions, with each edit in about its share of them."""
+    return [layout.settle(rng.permutation(np.flatnonzero(row)).tolist()) for row in deal(shares, count, rng)]
+
+
+def deal(shares: Floats, count: int, rng: np.random.Generator) -> Bools:
+    """Version by edit. Each edit gets its share to within one version, and independently of the others."""
     ranks = rng.permuted(np.tile(np.arange(count)[:, None], len(shares)), axis=0)
-    wanted = ranks + rng.random(len(shares)) < shares * count
-    return [layout.settle(rng.permutation(np.flatnonzero(row)).tolist()) for row in wanted]
+    return ranks + rng.random(len(shares)) < shares * count
 
 
 def summarise(draws: Floats) -> Estimate:

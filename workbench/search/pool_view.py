@@ -37,8 +37,10 @@ class View:
         live |= {needed for name in live if record.edits[name].find for needed in record.bases[name]}
         edits = [edit for name, edit in record.edits.items() if name in live]
         self.layout = Layout(record.skill.body, edits, record.bases, _room_for_edits(search))
+        held = [set(record.versions[sample.key.version]) for sample in self.samples]
+        included = np.array([[name in names for name in self.layout.ids] for names in held], dtype=bool)
         self.evidence, self.criteria = gather(
-            self.samples, search.cases, record.versions, edits, these_cases_only=not record.holdout
+            self.samples, search.cases, included, edits, these_cases_only=not record.holdout
         )
         self.effects = estimate(self.evidence, NEW_EDITS)
         self.trials = self.evidence.included.sum(axis=0)

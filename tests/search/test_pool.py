@@ -1,0 +1,119 @@
+import json
+
+import pytest
+
+from tests.support import scripted
+from tests.support.simulation import Conditions, Simulation
+from tests.support.studies import SKILL, make_study
+from workbench.search.plan import held_out_cases
+
+
+def offering(*edits):
+    """A proposer that offers all of these (criterion, find, replace) whose text to find is in its prompt."""
+
+    def propose(messages, schema):
+        fields = ("criterion", "find", "replace")
+        usable = [dict(zip(fields, edit, strict=True)) for edit in edits if edit[1] in messages[-1]["content"]]
+        return json.dumps({"edits": [edit | {"hypothesis": "It may help."} for edit in reversed(usable)]})
+
+    return propose
+
+
+def improve(tmp_path, *edits, target=scripted.target, cases=10, **keys):
+    study = make_study(tmp_path, cases, functions={"target": target, "proposer": offering(*edits)}, **keys)
+    return study.improve(progress=False)
+
+
+def decisions(run):
+    return {run.record.edits[name].replace: decision for name, decision in run.record.decisions.items()}
+
+
+def test_each_edit_gets_its_own_decision_and_effect(tmp_path):
+    def target(messages):
+        return scripted.target(messages).replace("Noted", "Seen" if "Vary" in messages[0]["content"] else "Noted")
+
+    run = improve(
+        tmp_path, *(("greets", "", line) for line in ("- Start with Hello.", "- Vary.", "- Smile.")), target=target
+    )
+    good, bad, idle = (decisions(run)[line] for line in ("- Start with Hello.", "- Vary.", "- Smile."))
+    assert (good.status, bad.status) == ("kept", "discarded")
+    assert (good.effect, bad.effect, idle.effect) == pytest.approx((1 / 3, -1 / 3, 0), abs=0.07)
+    assert bad.high < 0 < good.low
+    assert run.saved.read_text() == f"{SKILL}- Start with Hello.\n"
+
+
+def test_of_two_rewordings_of_one_line_the_better_is_kept(tmp_path):
+    one, both = scripted.RULES["greets"], "\n".join(scripted.RULES.values())
+    run = improve(tmp_path, ("greets", "- Repeat the request.", one), ("greets", "- Repeat the request.", both))
+    assert run.saved.read_text() == SKILL.replace("- Repeat the request.", both)
+    assert decisions(run)[one].reason == "a better edit changes the same text"
+
+
+def test_a_later_edit_can_reword_a_line_that_an_earlier_one_added(tmp_path):
+    added = "- Start with Hello. Then stop."
+    run = improve(tmp_path, ("greets", "", added), ("signs", "Then stop.", "- End with Regards."))
+    assert run.saved.read_text() == f"{SKILL}- Start with Hello. - End with Regards.\n"
+
+
+def test_a_harmful_rule_is_deleted(tmp_path):
+    def target(messages):
+        return scripted.target(messages) + " Hello" * ("Repeat" not in messages[0]["content"])
+
+    run = improve(tmp_path, ("greets", "- Repeat the request.", ""), target=target)
+    assert (run.verdict, "Repeat" in run.saved.read_text()) == ("improved", False)
+
+
+def test_with_nothing_held_out_curing_one_cases_own_criterion_counts(tmp_path):
+    words = ["Hello", "Noted", "request"]
+    cases = [{"id": w, "input": "request", "criteria": [{"id": w.lower(), "contains": w}]} for w in words]
+    run = improve(tmp_path, ("hello", "", scripted.RULES["greets"]), cases=cases, criteria=[])
+    assert (run.verdict, run.result["held_out"]) == ("improved", False)
+    assert run.lift == pytest.approx(1 / 3)
+
+
+def test_no_sample_outgrows_max_growth(tmp_path):
+    world = Simulation(Conditions(), 0)
+    world.study(tmp_path, max_growth=70, budget={"calls": 150}).improve(progress=False)
+    assert 40 < max(map(len, world.prompts)) - min(map(len, world.prompts)) <= 70
+
+
+@pytest.mark.parametrize(
+    ("keys", "rule"),
+    [
+        ({"stop": {"target": 0.55}}, "target"),
+        ({"stop": {"discards": 2}}, "discards"),
+        ({"budget": {"rounds": 2}}, "rounds"),
+    ],
+)
+def test_stop_rules_end_the_search_early(tmp_path, keys, rule):
+    result = Simulation(Conditions(), 0).study(tmp_path, **keys).improve(progress=False).result
+    assert result["stopped"] == rule
+    assert result["calls"] < 280
+
+
+def test_a_plateau_ends_a_search_that_finds_nothing(tmp_path):
+    study = Simulation(Conditions(helps=0, noise=0.01), 0).study(tmp_path, stop={"plateau": 2})
+    assert study.improve(progress=False).result["stopped"] == "plateau"
+
+
+def test_after_a_failed_confirmation_only_untouched_cases_confirm(tmp_path):
+    """The first cure works for the search cases alone. The second is offered once a held-out failure is seen."""
+
+    def target(messages):
+        skill, case = messages[0]["content"], f"c{messages[-1]['content'].split()[1]}"
+        return "Hello" if "Always" in skill or ("Mostly" in skill and case not in held_out) else f"Missed {case}."
+
+    def proposer(messages, schema):
+        informed = any(f"Missed {case}." in messages[-1]["content"] for case in held_out)
+        return offering(("greets", "", "- Always greet." if informed else "- Mostly greet."))(messages, schema)
+
+    criteria, functions = [{"id": "greets", "contains": "Hello"}], {"target": target, "proposer": proposer}
+    study = make_study(tmp_path, 200, criteria=criteria, functions=functions, budget={"calls": 500})
+    held_out = set(held_out_cases(study.spec))
+    run = study.improve("twice", progress=False)
+    released = held_out - set(run.record.holdout)
+    searched = {sample.key.case for sample in run.record.select("search")}
+    assert (run.verdict, run.lift, "Always" in run.diff) == ("improved", 1, True)
+    assert released & searched
+    assert set(run.result["confirmed_on"]) <= held_out - released - searched
+    assert study.improve("twice", progress=False).result == run.result
