@@ -1,6 +1,7 @@
 """One attempt at one call through litellm, with its failures sorted by what can be done about them."""
 
 import asyncio
+import gc
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,7 +27,13 @@ _UNKNOWN_MODEL_WORDS = ("model_not_found", "provider not provided", "invalid mod
 @cache
 def load_litellm() -> Any:
     os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION")
-    import litellm
+    # Its millions of objects live for good, and scanning them for garbage slows the import and every call.
+    gc.disable()
+    try:
+        import litellm
+    finally:
+        gc.freeze()
+        gc.enable()
 
     litellm.suppress_debug_info = True
     return litellm
@@ -48,6 +55,7 @@ class Provider:
             "timeout": settings.timeout or (LOCAL_TIMEOUT if self._local else TIMEOUT),
             "max_retries": 0,
             "drop_params": True,
+            **(_SKIP_PRICE_SEARCH if (self._local or settings.api_base) and not listing else {}),
             **chosen,
             **settings.params,
         }
