@@ -4,8 +4,6 @@ import re
 import sys
 import textwrap
 
-from tqdm import tqdm
-
 from workbench.store.journal import Event
 from workbench.store.record import Record
 
@@ -22,6 +20,8 @@ class Progress:
     """Listens to a live record."""
 
     def __init__(self, record: Record, expected_calls: int | None) -> None:
+        from tqdm import tqdm
+
         self._record = record
         self._announced: dict[str, str] = {}
         interactive = sys.stderr.isatty() or "ipykernel" in sys.modules

@@ -149,6 +149,11 @@ def test_cost_and_cached_tokens_are_reported(server, tmp_path):
     assert result["tokens"] == {"input": 400, "output": 40, "cached": 240}
 
 
+def test_an_unlisted_models_cost_is_unknown_and_no_price_is_sent(server, tmp_path):
+    assert study_on(server, tmp_path, 1).baseline().result["usd"] is None
+    assert set(server.requests[0]) == {"model", "messages", "headers"}
+
+
 def test_a_dollar_budget_holds_when_calls_cost_more_than_estimated(server, tmp_path):
     usage = {"prompt_tokens": 100_000, "completion_tokens": 0, "total_tokens": 100_000}
     server.answer = lambda request: {"content": "Noted", "usage": usage}

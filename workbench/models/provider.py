@@ -20,6 +20,8 @@ from workbench.user_code import call_function
 TIMEOUT = 180
 LOCAL_TIMEOUT = 900
 LOCAL_MAX_TOKENS = 512  # a small model can loop until its context is full
+# litellm spends a quarter of a call's CPU looking for an unlisted model's price. This one is never reported.
+_SKIP_PRICE_SEARCH = {"input_cost_per_token": 1e-9, "output_cost_per_token": 1e-9}
 _QUOTA_WORDS = ("insufficient_quota", "exceeded your current quota", "credit balance", "billing_hard_limit")
 _UNKNOWN_MODEL_WORDS = ("model_not_found", "provider not provided", "invalid model", "not a valid model")
 
@@ -27,7 +29,7 @@ _UNKNOWN_MODEL_WORDS = ("model_not_found", "provider not provided", "invalid mod
 @cache
 def load_litellm() -> Any:
     os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION")
-    # Its millions of objects live for good, and scanning them for garbage slows the import and every call.
+    # Its many objects live for good, and scanning them for garbage slows the import and every call.
     gc.disable()
     try:
         import litellm
@@ -46,6 +48,8 @@ class Provider:
         self._local = catalogue.is_small(settings)
         bare = "/" not in settings.model
         model = f"openai/{settings.model}" if bare and settings.api_base else settings.model
+        listing = catalogue.listing(settings)
+        self._priced_by_litellm = bool(listing) and settings.input_price is None
         self._name = catalogue.provider_name(settings)
         self._marks_cache = "claude" in model and not model.startswith("openai/")
         chosen = settings.model_dump(include={"temperature", "max_tokens", "api_base"}, exclude_none=True)
@@ -127,7 +131,7 @@ class Provider:
         if self._price is None or sent is None or received is None:
             return 0.0 if self._price == (0, 0) else None
         # litellm's own figure knows the discounts for cached tokens.
-        listed = response._hidden_params.get("response_cost") if self._settings.input_price is None else None
+        listed = response._hidden_params.get("response_cost") if self._priced_by_litellm else None
         return float(listed or self._price.of(sent, received))
 
     def _sort(self, error: Exception) -> Exception:
