@@ -4,19 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from workbench.analysis.compare import compare_runs as compare_runs
     from workbench.analysis.frames import load_runs as load_runs
+    from workbench.analysis.review import Review as Review
+    from workbench.batch.run import run_batch as run_batch
     from workbench.domain.errors import WorkbenchError as WorkbenchError
     from workbench.notebook import open_study as open_study
     from workbench.run import Run as Run
     from workbench.study import Study as Study
+    from workbench.views.dashboard import watch as watch
 
 # Imported on first use, so that `import workbench` and `--help` are instant.
 _HOMES = {
+    "Review": "workbench.analysis.review",
     "Run": "workbench.run",
     "Study": "workbench.study",
     "WorkbenchError": "workbench.domain.errors",
+    "compare_runs": "workbench.analysis.compare",
     "load_runs": "workbench.analysis.frames",
     "open_study": "workbench.notebook",
+    "run_batch": "workbench.batch.run",
+    "watch": "workbench.views.dashboard",
 }
 __all__ = list(_HOMES)
 

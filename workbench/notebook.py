@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from workbench.domain.errors import StudyError
 from workbench.formats.load import load_spec
 from workbench.study import Study
@@ -31,6 +33,14 @@ def open_study(
     if seed not in (None, ""):
         overrides["seed"] = seed
     return Study(load_spec(find_study(study), overrides=overrides, draft=draft), runs_dir)
+
+
+def flag(name: str, value: object) -> bool:
+    """papermill leaves `-p name false` as text, which Python would take for true."""
+    try:
+        return TypeAdapter(bool).validate_python(value or False)
+    except ValidationError:
+        raise StudyError(f"`{name}` is `{value}`. Set it to True or False.") from None
 
 
 def find_study(study: str | Path | None = None) -> Path:

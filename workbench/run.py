@@ -106,5 +106,10 @@ class Run:
             self.record = record
             return action(record)
 
+    def _repr_html_(self) -> str:
+        from workbench.views.result import result_html
+
+        return result_html(Record(self.folder)).page
+
     def __repr__(self) -> str:
         return summarise_run(self.result, self.diff)

@@ -125,6 +125,17 @@ class Study:
         require_auditable(self.plan)
         return self.start("audit", audit, name, progress=progress)
 
+    def start_fill_in(self, name: str, *, progress: bool = False) -> "Job":
+        """Run both versions of an improve run on the cases that lack an output of either, for its review."""
+        from workbench.analysis.review import Review
+        from workbench.search.side_by_side import add_outputs, missing_outputs, outputs_run
+
+        reviewed = Review.load(name, self.runs_dir).record
+        missing = missing_outputs(self.plan, reviewed)
+        self.plan.require_fit("Filling in the outputs", len(missing))
+        procedure, calls = partial(add_outputs, reviewed=reviewed, missing=missing), self.plan.calls(len(missing))
+        return self.start("review", procedure, outputs_run(name), progress=progress, expected_calls=calls)
+
     def start(
         self,
         kind: str,
@@ -154,6 +165,11 @@ class Study:
         bar = Progress(record, expected_calls or self.spec.settings.budget.call_limit)
         record.listeners.append(bar)
         return Job(session, procedure, bar.close)
+
+    def _repr_html_(self) -> str:
+        from workbench.views.result import study_html
+
+        return study_html(self).page
 
     def __repr__(self) -> str:
         from workbench.summary import summarise_check

@@ -43,7 +43,7 @@ def summarise_check(plan: Mapping[str, Any]) -> str:
     held = improve["held_out"]
     lines = [
         f"{plan['cases']} cases, {plan['assertions']} assertions, {plan['trigger_queries']} trigger queries.",
-        *_models(plan["models"]),
+        *describe_models(plan["models"]),
         f"Budget: {plan['budget']}.",
         f"Baseline: {baseline['repeats']} repeats, {baseline['calls']:,} calls, {_estimate(baseline['usd'])}.",
         f"Improve: {improve['strategy']} search, {held or 'no'} cases held out, {_estimate(improve['usd'])}.",
@@ -93,7 +93,10 @@ def _improvement(result: Mapping[str, Any], diff: str) -> Iterator[str]:
         yield f"Score: {percent(result['baseline'])} before, {percent(result['score'])} after."
     elif result["baseline"] is not None:
         yield f"Baseline: {percent(result['baseline'])}."
-    yield f"Stopped after {result['rounds']} rounds: {EXPLANATIONS[result['stopped']]} ({result['stopped']})."
+    if "tuned_on" in result:
+        yield f"The version is that of run {result['source']}, which searched on {result['tuned_on']}."
+    else:
+        yield f"Stopped after {result['rounds']} rounds: {EXPLANATIONS[result['stopped']]} ({result['stopped']})."
     if result["saved"]:
         yield f"Saved: {result['saved']}\n\n{diff}"
 
@@ -129,13 +132,13 @@ def _spending(result: Mapping[str, Any]) -> Iterator[str]:
     tokens = result["tokens"]
     counted = f"{tokens['input']:,} tokens in ({tokens['cached']:,} cached) and {tokens['output']:,} out; "
     yield f"Spent: {result['calls']:,} calls; {counted if tokens['input'] else ''}cost {dollars(result['usd'])}."
-    yield from _models(result["models"])
+    yield from describe_models(result["models"])
 
 
 def _estimate(usd: float | None) -> str:
     return f"estimated cost {dollars(usd)}"
 
 
-def _models(models: Mapping[str, str]) -> Iterator[str]:
+def describe_models(models: Mapping[str, str]) -> Iterator[str]:
     for model in dict.fromkeys(models.values()):
         yield f"{', '.join(role for role in models if models[role] == model).capitalize()}: {model}"

@@ -5,7 +5,7 @@ Each module here imports the rest of the workbench inside its commands, so that 
 
 import click
 
-from workbench.cli import audit, export, init, measure, verify, versions
+from workbench.cli import audit, batch, export, init, measure, review, verify, versions, watch
 
 main = click.Group(
     "workbench",
@@ -17,11 +17,18 @@ main = click.Group(
         measure.baseline,
         measure.improve,
         audit.audit,
+        batch.batch,
         verify.verify,
         verify.scheduled,
         export.export,
         export.exact,
+        watch.watch,
+        watch.stop,
         versions.show,
+        review.review,
+        review.vote,
+        review.fill_in,
+        review.keep,
         versions.promote,
         versions.rollback,
         versions.discard,

@@ -7,6 +7,7 @@ from workbench.domain.results import Confirmation, Estimate, Round
 from workbench.domain.samples import Sample
 from workbench.search.scores import Cells, clearly_fell, lift
 from workbench.search.session import Session
+from workbench.store.record import Record
 
 SHARE = 0.2  # of the budget
 FEWEST_PAIRS = 4
@@ -36,11 +37,16 @@ async def compare(session: Session, version: str, cases: list[str], round: int) 
         record.log("note", key=note, value=cases[: int(min(len(cases), affordable + 1e-9))])
     pairs = [(arm, case) for case in record.notes[note] for arm in (session.original, version)]
     await session.ensure(pairs, "confirm", round)
-    after = record.select("confirm", version=version)
-    rounds = {round, *(sample.round for sample in after)}
-    before = [sample for sample in record.select("confirm", version=session.original) if sample.round in rounds]
+    before, after = confirmation_samples(record, version, round)
     session.require_scored(before)
     return before, after
+
+
+def confirmation_samples(record: Record, version: str, round: int | None = None) -> tuple[list[Sample], list[Sample]]:
+    """The original's and the version's samples that its lift rests on."""
+    after = record.select("confirm", version=version)
+    rounds = {len(record.rounds) if round is None else round, *(sample.round for sample in after)}
+    return [s for s in record.select("confirm", version=record.skill.version) if s.round in rounds], after
 
 
 def release_failed_cases(session: Session, confirmation: Confirmation) -> bool:

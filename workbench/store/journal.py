@@ -98,12 +98,15 @@ def is_being_written(folder: Path) -> bool:
         return False
 
 
-def request_stop(folder: Path) -> None:
-    """Ask whichever process writes this run to stop, and keep its best so far."""
+def request_stop(folder: Path) -> bool:
+    """Ask whichever process writes this run to stop, and keep its best so far. False if none does."""
+    if not is_being_written(folder):
+        return False
     try:
         (folder / STOP_REQUEST).touch()
     except OSError as error:
         raise StoreError(f"Cannot ask run `{folder.name}` to stop: {error.strerror}.") from None
+    return True
 
 
 def stop_requested(folder: Path) -> bool:

@@ -38,8 +38,20 @@ def save_version(record: LiveRecord, version: str, label: str, new: Skill | None
 
 def saved_path(record: Record) -> Path | None:
     """The Markdown file of the version that the run ended on, unless it was discarded."""
-    path = record.saved.get(record.result["version"]) if record.result and record.result.get("saved") else None
+    result = record.result or {}
+    wanted = result.get("saved") or record.notes.get("kept", "") == result.get("version")
+    path = record.saved.get(result["version"]) if wanted else None
     return Path(path) if path else None
+
+
+def keep(record: LiveRecord) -> Path:
+    """Settle on the version as a file beside the original. One that was discarded, or showed no gain, is saved."""
+    result = record.result or {}
+    if result.get("version", record.skill.version) == record.skill.version:
+        raise StoreError(f"Run `{record.name}` has no new version to keep.")
+    path = save_version(record, result["version"], result["verdict"])
+    record.log("note", key="kept", value=result["version"])
+    return path
 
 
 def promote(record: LiveRecord) -> Path:

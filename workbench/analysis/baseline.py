@@ -1,0 +1,76 @@
+"""What a baseline found: by criterion, by case, and which failures are steady."""
+
+from statistics import fmean
+
+import pandas as pd
+
+from workbench.domain.samples import Sample, Verdict
+from workbench.search.scores import Cells
+from workbench.store.record import Record
+
+
+def criterion_scores(record: Record) -> pd.DataFrame:
+    """Each criterion's pass rate with its 90% interval, the weakest first. `no_skill` is its rate with no skill."""
+    bare = Cells(record.select("no_skill"), record.cases).rates()
+    rows = [
+        (name, *estimate, len(part.scores), bare.get(name))
+        for name, part in Cells(record.select("baseline"), record.cases).by_criterion().items()
+        if (estimate := part.score())
+    ]
+    frame = pd.DataFrame(rows, columns=["criterion", "score", "low", "high", "cases", "no_skill"])
+    return frame.astype({"no_skill": float}).sort_values(["score", "criterion"], ignore_index=True)
+
+
+def cell_outcomes(record: Record) -> pd.DataFrame:
+    """One row for each criterion on each case.
+
+    `pattern` is passes, steady (failed every repeat), flaky (failed some), once (failed its only try) or unscored.
+    """
+    verdicts: dict[tuple[str, str], list[bool | None]] = {}
+    for sample in record.select("baseline"):
+        for verdict in sample.verdicts:
+            verdicts.setdefault((sample.key.case, verdict.criterion), []).append(verdict.passed)
+    rows = []
+    for cell, outcomes in verdicts.items():
+        passed, failed = outcomes.count(True), outcomes.count(False)
+        rows.append((*cell, passed, failed, outcomes.count(None), _pattern(passed, failed)))
+    return pd.DataFrame(rows, columns=["case", "criterion", "passed", "failed", "unscored", "pattern"])
+
+
+def worst_cases_first(cells: pd.DataFrame) -> list[str]:
+    totals = cells.groupby("case")[["passed", "failed"]].sum()
+    return list((totals["passed"] / totals.sum(axis=1)).sort_values(kind="stable", na_position="first").index)
+
+
+def steadiness(cells: pd.DataFrame) -> pd.DataFrame:
+    """For each criterion that fails anywhere, the cases on which it is steady, flaky or failed once."""
+    failing = cells[cells["failed"] > 0]
+    rows = [
+        (name, *(list(part.loc[part["pattern"] == kind, "case"]) for kind in ("steady", "flaky", "once")))
+        for name, part in failing.groupby("criterion")
+    ]
+    rows.sort(key=lambda row: (-len(row[1]), -len(row[2]) - len(row[3])))
+    return pd.DataFrame(rows, columns=["criterion", "steady", "flaky", "once"])
+
+
+def failing_outputs(record: Record) -> dict[str, list[tuple[Sample, Verdict]]]:
+    """For each criterion, one failing output from each case that fails it."""
+    found: dict[str, dict[str, tuple[Sample, Verdict]]] = {}
+    for sample in record.select("baseline"):
+        for verdict in sample.verdicts:
+            if verdict.passed is False:
+                found.setdefault(verdict.criterion, {}).setdefault(sample.key.case, (sample, verdict))
+    return {name: list(by_case.values()) for name, by_case in found.items()}
+
+
+def typical_output(record: Record, phase: str = "baseline") -> tuple[float | None, float | None]:
+    """The mean tokens and seconds of one output. None where that is unknown."""
+    outputs = [sample.output for sample in record.select(phase) if sample.output]
+    tokens = [output.tokens for output in outputs if output.tokens is not None]
+    return fmean(tokens) if tokens else None, fmean(output.seconds for output in outputs) if outputs else None
+
+
+def _pattern(passed: int, failed: int) -> str:
+    if not failed:
+        return "passes" if passed else "unscored"
+    return "flaky" if passed else "steady" if failed > 1 else "once"

@@ -1,0 +1,55 @@
+"""A review in plain words, for notebooks and the terminal alike."""
+
+import shlex
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from workbench.analysis.review import Review
+
+
+def describe_tally(tally: Mapping[str, Any]) -> str:
+    decisive = tally["new"] + tally["original"]
+    left = f" {tally['left']} left to vote on." if tally["left"] else ""
+    if not decisive:
+        return ("Every vote is a tie." if tally["tie"] else "No votes have been cast.") + left
+    finding = {"new": "The new version is preferred", "original": "The original is preferred"}
+    low, high = tally["interval"]
+    return (
+        f"{finding.get(tally['preferred'], 'The votes show no clear preference')}: the new version won "
+        f"{tally['new']} of the {decisive} that took a side (90% interval {low:.0%} to {high:.0%}).{left}"
+    )
+
+
+def describe_standing(review: "Review") -> str:
+    record = review.record
+    if record.promotion:
+        return f"Promoted: {record.skill.path} is the new version. The original is in {record.promotion['archived']}."
+    return {
+        "unchanged": "This run found no new version, so there is nothing to decide.",
+        "saved": f"Not decided yet. The new version is saved as {review.saved}, and is not in use.",
+        "kept": f"Kept as {review.saved}, beside the original.",
+        "unsaved": "The new version is not saved. The run still holds its text, so you can keep it after all.",
+    }[review.standing]
+
+
+def describe_ballot(review: "Review") -> str:
+    """The next pair, blind. The tally waits for the last vote, since each step of it would give one away."""
+    if not (pair := review.next_pair()):
+        return describe_tally(review.tally()) if review.ballot else "No case has two different outputs to vote on."
+    sides = (f"--- {side} ---\n{text}" for side, text in pair.blind.items())
+    ask = f"To vote: {shlex.join(['workbench', 'vote', review.name, pair.case.id])} A, B or tie."
+    return "\n\n".join([f"--- Case {pair.case.id} ---\n{pair.case.input}", *sides, ask])
+
+
+def summarise_review(review: "Review") -> str:
+    facts = review.facts()
+    parts = [facts["diff"]]
+    for pair in facts["outputs"]:
+        turns = "".join(f", {how} {', '.join(pair[how])}" for how in ("broke", "fixed") if pair[how])
+        parts += [
+            f"=== Case {pair['case']}{turns} ===\n{pair['input']}",
+            f"--- Original ---\n{pair['original']}\n--- New ---\n{pair['new']}",
+        ]
+    parts += [describe_tally(facts["votes"])] * review.changed + [describe_standing(review)]
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,129 @@
+"""The live dashboard in a notebook. `await` it, so that the cell waits for the run while its Stop button works."""
+
+import asyncio
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import ipywidgets as widgets
+from IPython.display import DisplayHandle, display
+
+from workbench.job import Job
+from workbench.notebook import flag
+from workbench.run import Run
+from workbench.store.journal import existing_run_folder, is_being_written, read_header, request_stop, run_folder
+from workbench.store.record import Record
+from workbench.views.kernel import attended
+from workbench.views.markup import join
+from workbench.views.progress import Panels, progress_line
+
+if TYPE_CHECKING:
+    from workbench.study import Study
+
+REDRAW = 0.4  # seconds
+REPORT = 5.0  # seconds between lines of progress, when nobody is watching
+
+
+async def baseline(study: "Study", name: str | None = None, *, no_skill: object = False, fresh: object = False) -> Run:
+    """Measure the study's skill, or attach to the run of that name if another process is writing it."""
+    if _written_elsewhere(study, name, "baseline"):
+        return await watch(str(name), study.runs_dir)
+    return await watch(study.start_baseline(name, no_skill=flag("no_skill", no_skill), fresh=flag("fresh", fresh)))
+
+
+async def improve(study: "Study", name: str | None = None) -> Run:
+    """Improve the study's skill, or attach to the run of that name if another process is writing it."""
+    if _written_elsewhere(study, name, "improve"):
+        return await watch(str(name), study.runs_dir)
+    return await watch(study.start_improve(name))
+
+
+async def watch(run: Job | str, runs_dir: str | Path | None = None) -> Run:
+    """Show a job, or the run with this name, until it ends. An interrupt stops a job, but only leaves a named run."""
+    job = run if isinstance(run, Job) else None
+    try:
+        panels = Panels(Record(run.folder if isinstance(run, Job) else existing_run_folder(runs_dir, run)))
+        screen = _Widgets(panels) if attended() else _Log(panels)
+        with suppress(asyncio.CancelledError, KeyboardInterrupt):
+            await _follow(panels, screen, job)
+    finally:
+        if job:  # whatever ended the watch, nothing may go on spending unseen
+            job.stop()
+    try:
+        return job.wait() if job else Run(panels.record)
+    finally:
+        panels = Panels(Record(panels.record.folder))  # an interrupt can leave a thread reading the old record
+        panels.update()
+        screen.end(panels)
+
+
+async def _follow(panels: Panels, screen: "_Widgets | _Log", job: Job | None) -> None:
+    while not (job and job.done):
+        await asyncio.to_thread(panels.update)  # so that a click on Stop is heard while a chart is drawn
+        if not panels.status.live and not job:
+            return
+        screen.show()
+        await asyncio.sleep(REDRAW)
+
+
+class _Widgets:
+    def __init__(self, panels: Panels) -> None:
+        self._panels, self._headline, self._history = panels, widgets.HTML(), widgets.HTML()
+        self._stop = widgets.Button(description="Stop", icon="stop", tooltip="Stop now, and keep what is done")
+        self._stop.on_click(self._request_stop)
+        self._headline.layout.flex = "1"
+        self._stop.layout.margin = "16px 0 0 16px"
+        self._box = widgets.VBox([widgets.HBox([self._headline, self._stop]), self._history])
+        self._output = DisplayHandle()
+        self._output.display(self._box)
+
+    def show(self) -> None:
+        self._headline.value, self._history.value = self._panels.headline.page, self._panels.history.page
+
+    def end(self, panels: Panels) -> None:
+        """Static output takes the widgets' place, since it needs no kernel."""
+        self._output.update(join(panels.headline, panels.history))
+        self._box.close()
+
+    def _request_stop(self, _: object) -> None:
+        request_stop(self._panels.record.folder)
+        self._stop.description, self._stop.disabled = "Stopping…", True
+
+
+class _Log:
+    """Under papermill: a static dashboard in the notebook as it is saved, and lines in the caller's terminal."""
+
+    def __init__(self, panels: Panels) -> None:
+        self._panels, self._due = panels, 0.0
+        self._output = display(join("Starting…"), display_id=True)
+
+    def show(self) -> None:
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + REPORT
+            self.end(self._panels)
+
+    def end(self, panels: Panels) -> None:
+        if self._output:
+            self._output.update(join(panels.headline, panels.history))
+        _tell_terminal(progress_line(panels.record, panels.status))
+
+
+def _tell_terminal(line: str) -> None:
+    """A kernel's `sys.stderr` leads into the notebook, but its descriptor is the terminal that started it."""
+    try:
+        descriptor = sys.stderr.fileno()
+    except OSError:
+        descriptor = 2
+    with suppress(OSError):  # a closed terminal is no reason to stop a run
+        os.write(descriptor, f"{line}\n".encode())
+
+
+def _written_elsewhere(study: "Study", name: str | None, kind: str) -> bool:
+    """Unattended, a second start of the same name is a mistake, and is refused."""
+    if not name or not attended():
+        return False
+    folder = run_folder(study.runs_dir, name)
+    return (read_header(folder) or {}).get("kind") == kind and is_being_written(folder)
