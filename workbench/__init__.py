@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from workbench.analysis.compare import compare_runs as compare_runs
+    from workbench.analysis.export import export as export
     from workbench.analysis.frames import load_runs as load_runs
+    from workbench.analysis.patterns import failure_patterns as failure_patterns
     from workbench.analysis.review import Review as Review
     from workbench.batch.run import run_batch as run_batch
     from workbench.domain.errors import WorkbenchError as WorkbenchError
@@ -21,6 +23,8 @@ _HOMES = {
     "Study": "workbench.study",
     "WorkbenchError": "workbench.domain.errors",
     "compare_runs": "workbench.analysis.compare",
+    "export": "workbench.analysis.export",
+    "failure_patterns": "workbench.analysis.patterns",
     "load_runs": "workbench.analysis.frames",
     "open_study": "workbench.notebook",
     "run_batch": "workbench.batch.run",

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from workbench.criteria.build import slug
+from workbench.criteria.build import criterion_fields
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion
 from workbench.domain.spec import StudySpec
 from workbench.drafting import yaml_edits
+from workbench.drafting.draft_file import with_free_id
+from workbench.drafting.forms import from_question
 from workbench.formats.files import visible_files
 from workbench.formats.load import load_spec
-from workbench.formats.prose import exact_check
 from workbench.formats.skill_file import find_file, skill_file
 from workbench.formats.sources import STUDY_FILES
 from workbench.store.versions import ARCHIVE
@@ -39,7 +40,7 @@ class Answers:
 
 
 def example_names() -> list[str]:
-    return sorted(path.name for path in _bundled("examples", "data/inputs").iterdir() if path.is_dir())
+    return sorted(path.name for path in bundled("examples", "data/inputs").iterdir() if path.is_dir())
 
 
 def read_duration(text: str) -> dict[str, float]:
@@ -54,12 +55,6 @@ def read_duration(text: str) -> dict[str, float]:
     raise StudyError(f"`{text}` is no duration. Write it as 300 calls, $5, 2 hours, 20 minutes or 10 rounds.")
 
 
-def typed_criterion(question: str) -> dict[str, Any]:
-    """A criterion in its owner's words, checked by code where code can decide."""
-    check = exact_check(question)
-    return {"id": slug(question), **({**check, "description": question} if check else {"judge": question})}
-
-
 def create_study(folder: Path, answers: Answers, example: str | None = None) -> StudySpec:
     """Write the files that are missing. None is ever overwritten, and a study that does not load leaves nothing."""
     folder = folder.expanduser().resolve()
@@ -71,7 +66,7 @@ def create_study(folder: Path, answers: Answers, example: str | None = None) -> 
         taken = find_file(folder, *STUDY_FILES) if name == STUDY_FILES[0] else folder / name
         if taken and taken.exists() and (taken.is_dir() or taken.read_bytes() != content):
             raise StudyError(f"{taken} already exists, and is never overwritten. Edit it, or name a new folder.")
-    notebooks = _bundled("notebooks", "notebooks").glob("*.ipynb")
+    notebooks = bundled("notebooks", "notebooks").glob("*.ipynb")
     files |= {f"notebooks/{path.name}": path.read_bytes() for path in notebooks} | {".gitignore": _IGNORED.encode()}
     made: list[Path] = []
     try:
@@ -89,7 +84,7 @@ def _study_files(folder: Path, answers: Answers, example: str | None) -> dict[st
     if example:
         if example not in (names := example_names()):
             raise StudyError(f"There is no example `{example}`. {suggestion(example, names)}")
-        files = _copy(_bundled("examples", "data/inputs") / example)
+        files = _copy(bundled("examples", "data/inputs") / example)
     else:
         files = {} if skill else _copy(_STARTER)
     given = {
@@ -97,7 +92,7 @@ def _study_files(folder: Path, answers: Answers, example: str | None) -> dict[st
         "cases": _relative(answers.cases, folder) if isinstance(answers.cases, Path) else _cases(answers.cases),
         "criteria": _relative(answers.criteria, folder)
         if isinstance(answers.criteria, Path)
-        else [typed_criterion(question) for question in dict.fromkeys(answers.criteria)],
+        else _criteria(answers.criteria),
         "models": answers.models,
         "budget": answers.budget,
     }
@@ -118,6 +113,11 @@ def find_skill(folder: Path) -> Path | None:
 
 def _cases(inputs: Sequence[str]) -> list[dict[str, str]]:
     return [{"id": f"case-{number}", "input": text} for number, text in enumerate(inputs, 1)]
+
+
+def _criteria(questions: Sequence[str]) -> list[dict[str, Any]]:
+    taken: set[str] = set()
+    return [criterion_fields(with_free_id(from_question(question), taken)) for question in dict.fromkeys(questions)]
 
 
 def _relative(path: Path, folder: Path) -> str:
@@ -147,6 +147,6 @@ def _create(path: Path, content: bytes, made: list[Path]) -> None:
         file.write(content)
 
 
-def _bundled(in_wheel: str, in_checkout: str) -> Path:
+def bundled(in_wheel: str, in_checkout: str) -> Path:
     installed = _PACKAGE / "bundled" / in_wheel
     return installed if installed.is_dir() else _PACKAGE.parent / in_checkout

@@ -64,7 +64,8 @@ class Caller:
                 return Reply(**{name: call[name] for name in _REPLY_FIELDS})
         meter = self.client.meter
         async with meter.permit(role):
-            reply = await send()
+            provider = self.client.settings.models.for_role(role).provider if meter.shared else ""
+            reply = await (meter.shared.pay(provider, model, send) if meter.shared else send())
             self.client.log_call(
                 scope=self._scope,
                 role=role,

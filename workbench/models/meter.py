@@ -10,11 +10,13 @@ from contextlib import asynccontextmanager
 from workbench.domain.errors import BudgetError, BudgetSpent
 from workbench.domain.results import Spend
 from workbench.domain.settings import Budget
+from workbench.models.shared_limits import SharedLimits
 
 
 class Meter:
     def __init__(self, budget: Budget, spend: Spend) -> None:
         self.budget, self._spend = budget, spend
+        self.shared = SharedLimits.from_environment()  # a batch's, which hold as well as this budget
         self._started = time.monotonic() - spend.seconds
         self._in_flight: Counter[str] = Counter()
         self._dearest: dict[str, float] = {}  # by role, the highest cost of one call
@@ -68,6 +70,8 @@ class Meter:
 
     def _left_by_limit(self) -> dict[str, float]:
         budget, spend = self.budget, self._spend
+        if self.shared and self.shared.refused:
+            return {"calls": 0}
         left: dict[str, float] = {}
         if budget.call_limit:
             left["calls"] = budget.call_limit - spend.calls

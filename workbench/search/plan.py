@@ -79,8 +79,8 @@ class Plan:
         cost = self.usd(calls * (1 - PROPOSER_SHARE) / self.calls_per_sample, calls * PROPOSER_SHARE)
         return None if cost is None else min(cost, budget.usd or cost)
 
-    def require_prices(self, roles: list[Role]) -> None:
-        for role in roles if self.spec.settings.budget.usd else ():
+    def require_prices(self, roles: list[Role], *, in_dollars: bool = False) -> None:
+        for role in roles if in_dollars or self.spec.settings.budget.usd else ():
             model = self.spec.settings.models.for_role(role)
             if catalogue.price(model) is None:
                 raise BudgetError(

@@ -1,0 +1,92 @@
+"""Runs side by side: pass rate, lift and cost for each skill and model."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from workbench.domain.errors import StoreError
+from workbench.store.journal import resolve_runs_dir, run_folder, run_folders
+from workbench.store.record import Record
+
+MANIFEST = "jobs.json"
+KINDS = ("baseline", "improve", "carry-over")
+_COLUMNS = {
+    **dict.fromkeys(("run", "study", "model"), object),
+    "seed": "Int64",
+    **dict.fromkeys(("parameters", "task", "tuned_on", "status", "outcome", "verdict"), object),
+    **dict.fromkeys(("pass_rate", "pass_low", "pass_high", "new_pass_rate", "lift", "lift_low", "lift_high"), float),
+    "held_out": "boolean",
+    "calls": int,
+    "usd": float,
+    "message": object,
+}
+
+
+def batch_folder(runs_dir: str | Path | None, name: str) -> Path:
+    return run_folder(resolve_runs_dir(runs_dir) / "batches", name)
+
+
+def compare_runs(runs_dir: str | Path | None = None, batch: str | None = None) -> pd.DataFrame:
+    """A row for each job of this batch, or for every baseline, improve and carry-over run."""
+    rows = _batch_rows(resolve_runs_dir(runs_dir), batch) if batch else _all_rows(runs_dir)
+    return pd.DataFrame(list(rows), columns=list(_COLUMNS), dtype=object).astype(_COLUMNS)
+
+
+def by_model(jobs: pd.DataFrame) -> pd.DataFrame:
+    """A row for each study, model and set of parameters. Rates are means over seeds; calls and dollars are sums."""
+    rows = []
+    keys = ["study", "model", "parameters"]
+    for key, group in jobs.fillna({"parameters": ""}).groupby(keys, sort=False):
+        done = group[group.status == "done"]
+        searches, measured = done[done.lift.notna() & done.tuned_on.isna()], done[done.pass_low.notna()]
+        own = searches if measured.empty else measured  # a baseline has every case
+        figures = {"pass_rate": own.pass_rate.mean(), "lift": searches.lift.mean(), "searches": len(searches)}
+        figures |= {"improved": (searches.verdict == "improved").sum(), "calls": group.calls.sum()}
+        rows.append(dict(zip(keys, key, strict=True)) | figures | {"usd": group.usd.sum(skipna=False)})
+    return pd.DataFrame(rows, columns=[*keys, "pass_rate", "lift", "searches", "improved", "calls", "usd"])
+
+
+def _batch_rows(runs_dir: Path, batch: str) -> Iterator[dict[str, Any]]:
+    manifest = batch_folder(runs_dir, batch) / MANIFEST
+    if not manifest.exists():
+        others = ", ".join(sorted(path.parent.name for path in runs_dir.glob(f"batches/*/{MANIFEST}"))) or "none"
+        raise StoreError(f"There is no batch `{batch}` in {runs_dir}. Batches there: {others}.")
+    for job in json.loads(manifest.read_bytes()):
+        try:
+            yield _row(Record(runs_dir / job["run"]), {"status": "unfinished", **job})
+        except StoreError as error:
+            yield job | {"status": "failed", "outcome": "failed", "calls": 0, "message": str(error)}
+
+
+def _all_rows(runs_dir: str | Path | None) -> Iterator[dict[str, Any]]:
+    for record in map(Record, run_folders(runs_dir)):
+        if record.kind in KINDS:
+            labels = {"run": record.name, "study": record.header["skill"], "task": record.kind}
+            labels |= {"model": record.header["models"].get("target", {}).get("model", "its own command")}
+            labels |= {"seed": record.settings.get("seed"), "tuned_on": (record.result or {}).get("tuned_on")}
+            status = "done" if record.finished else "failed" if record.failure else "unfinished"
+            yield _row(record, labels | {"status": status, "message": record.failure})
+
+
+def _row(record: Record, labels: dict[str, Any]) -> dict[str, Any]:
+    row = labels | {"outcome": labels["status"], "calls": record.spend.calls, "usd": record.spend.usd}
+    result = record.result if record.result and record.finished else {}
+    if "verdict" in result:
+        low, high = result["lift_interval"] or (None, None)
+        row |= {"pass_rate": result["baseline"], "new_pass_rate": result["score"], "verdict": result["verdict"]}
+        row |= {"lift": result["lift"], "lift_low": low, "lift_high": high, "held_out": result["held_out"]}
+        if row["status"] == "done":
+            row["outcome"] = _carried(result) if "tuned_on" in result else result["verdict"].replace("_", " ")
+    elif result.get("score_interval"):
+        low, high = result["score_interval"]
+        row |= {"pass_rate": result["score"], "pass_low": low, "pass_high": high}
+    return row
+
+
+def _carried(result: dict[str, Any]) -> str:
+    if result["verdict"] == "improved":
+        return "carries over"
+    return "harms" if result["fell"] or (result["lift_interval"] or (0, 0))[1] < 0 else "not shown"

@@ -1,0 +1,57 @@
+"""Whether a version that was found on one model also beats the original on another."""
+
+from functools import partial
+from typing import Any
+
+from workbench.domain.errors import BudgetSpent, StudyError
+from workbench.run import Run
+from workbench.search.baseline import count_samples
+from workbench.search.confirm import FEWEST_PAIRS, conclude
+from workbench.search.plan import DEFAULT_REPEATS, Plan, held_out_cases
+from workbench.search.session import Session
+from workbench.store.record import Record
+from workbench.study import Study
+
+CARRY_OVER = "carry-over"
+
+
+def carry_over(study: Study, source: Record, name: str | None = None) -> Run:
+    """Sample both versions afresh on this study's model, on the cases that the run `source` never searched."""
+    if source.skill.version != study.spec.skill.version:
+        raise StudyError(f"The skill has changed since run `{source.name}`.")
+    return study.start(CARRY_OVER, partial(_sample_both, source=source), name, holdout=source.holdout).wait()
+
+
+def samples_needed(plan: Plan) -> tuple[int, int]:
+    """At the least, and for full use of the cases."""
+    cases = len(held_out_cases(plan.spec) or plan.spec.cases)
+    return 2 * min(cases, FEWEST_PAIRS), 2 * cases * (plan.spec.settings.repeats or DEFAULT_REPEATS)
+
+
+async def _sample_both(session: Session, source: Record) -> dict[str, Any]:
+    record = session.record
+    version = session.version(body=source.skill_at((source.result or {})["version"]).body)
+    cases = list(record.holdout or session.cases) * (session.spec.settings.repeats or DEFAULT_REPEATS)
+    # The two sides of a pair go out together, so a budget that ends early leaves whole pairs.
+    samples = await session.ensure([(arm, case) for case in cases for arm in (session.original, version)], "confirm")
+    before, after = ([sample for sample in samples if sample.key.version == arm] for arm in (session.original, version))
+    if not after:
+        raise BudgetSpent(str(session.meter.budget))
+    session.require_scored(before)
+    outcome = conclude(session, before, after)
+    return {
+        "source": source.name,
+        "tuned_on": source.header["models"].get("target", {}).get("model"),
+        "verdict": outcome.verdict,
+        "explanation": outcome.explanation,
+        "saved": None,
+        "version": version,
+        "baseline": outcome.baseline,
+        "score": outcome.score,
+        "lift": outcome.lift and outcome.lift.value,
+        "lift_interval": outcome.lift and outcome.lift[1:],
+        "confirmed_on": outcome.cases,
+        "held_out": outcome.held_out,
+        "fell": outcome.fell,
+        **count_samples(samples),
+    }

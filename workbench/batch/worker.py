@@ -1,0 +1,85 @@
+"""The process of one job. It reads its order from standard input, and ends when that input closes."""
+
+import json
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import filelock
+import psutil
+
+from workbench.batch.order import DONE, Order, literal
+from workbench.domain.errors import Interrupted, WorkbenchError
+from workbench.models.secrets import Secrets
+from workbench.store.journal import JOURNAL, is_being_written
+from workbench.store.record import Record
+
+ORPHAN_SECONDS = 30  # the kernel of a killed job takes a moment to notice, and holds the run until then
+KERNEL_START_SECONDS = 300
+
+
+def main() -> None:
+    order = Order(**json.loads(sys.stdin.buffer.readline()))
+    threading.Thread(target=_end_with_input, daemon=True).start()
+    try:
+        _work(order, Path(order.output).parent)
+    except Exception as error:
+        message = str(error) if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
+        print("\n" + " ".join(Secrets(Path.cwd()).redact(message).split()), file=sys.stderr, flush=True)
+        os._exit(1)  # so that this is the last line of the log
+
+
+def _work(order: Order, folder: Path) -> None:
+    if folder == Path(order.batch_folder):
+        return _run_notebook(order)
+    with filelock.FileLock(folder / "job.lock"):  # Dask may hand out a job again while its first try still runs
+        if (folder / DONE).exists():
+            return None
+        deadline = time.monotonic() + ORPHAN_SECONDS
+        while is_being_written(folder) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        _run_notebook(order) if order.notebook else _carry_over(folder, **order.parameters)
+        if (folder / JOURNAL).exists() and not Record(folder).finished:
+            raise Interrupted("Its notebook ended, but its run did not.")
+        return (folder / DONE).touch()
+
+
+def _run_notebook(order: Order) -> None:
+    import papermill
+
+    assert order.notebook
+    try:
+        papermill.execute_notebook(
+            literal(order.notebook),
+            literal(order.output),
+            order.parameters,
+            kernel_name="python3",
+            progress_bar=False,
+            start_timeout=KERNEL_START_SECONDS,
+        )
+    except papermill.PapermillExecutionError as error:
+        raise WorkbenchError(f"{error.ename}: {error.evalue}") from None
+
+
+def _carry_over(folder: Path, source: str, **opening: Any) -> None:
+    from workbench.batch.carry_over import carry_over
+    from workbench.notebook import open_study
+
+    carry_over(open_study(**opening), Record(folder.with_name(source)), folder.name)
+
+
+def _end_with_input() -> None:
+    """The journal has every paid reply, so nothing is gained by a gentler end."""
+    os.read(sys.stdin.fileno(), 1)
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    os._exit(Interrupted.exit_status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""Draws the frame of `compare_runs`."""
+
+import pandas as pd
+
+from workbench.summary import dollars, points
+from workbench.views.figures import label, new_figure, picture
+from workbench.views.markup import Html, badge, bar, join, muted, note, tiles
+from workbench.views.style import GREY, mark
+from workbench.views.tables import table
+
+MOST_ROWS = 200
+MOST_DRAWN = 40
+_STATUS = {"carries over": "improved", "not shown": "unproven", "done": "passed"}
+
+
+def overview(jobs: pd.DataFrame) -> Html:
+    """The totals, and each job that has no result."""
+    if jobs.empty:
+        return note("There are no runs to compare yet. Run `workbench batch batch.yaml`, or a baseline.")
+    usd = jobs.usd.sum(skipna=False)
+    figures = {f"jobs {status}": count for status, count in jobs.status.value_counts().items()}
+    figures |= {"calls": f"{jobs.calls.sum():,}", "cost": dollars(None if pd.isna(usd) else usd)}
+    failed = jobs[jobs.status == "failed"].head(MOST_DRAWN).to_dict("records")
+    return join(tiles(figures), (note(f"{job['run']} failed. {job['message']}", status="failed") for job in failed))
+
+
+def model_table(models: pd.DataFrame) -> Html:
+    """Of `by_model`."""
+    shown = models.assign(
+        improved=[
+            f"{won} of {tried}" if tried else None for won, tried in zip(models.improved, models.searches, strict=True)
+        ],
+        usd=_costs(models),
+    )
+    formats = {"pass_rate": lambda rate: join(f"{rate:.0%} ", bar(rate)), "lift": points}
+    headers = {"pass_rate": "Pass rate", "lift": "Mean lift", "improved": "Improved", "calls": "Calls", "usd": "Cost"}
+    return table(shown, formats, headers=_labels(models, "study", "model", "parameters") | headers, most=MOST_ROWS)
+
+
+def lift_table(jobs: pd.DataFrame, empty: str) -> Html:
+    """For jobs that compare two versions."""
+    shown = jobs.assign(
+        interval=[
+            None if pd.isna(low) else f"{100 * low:+.1f} to {100 * high:+.1f}"
+            for low, high in zip(jobs.lift_low, jobs.lift_high, strict=True)
+        ],
+        usd=_costs(jobs),
+    )
+    formats = {"pass_rate": "{:.0%}", "new_pass_rate": "{:.0%}", "lift": points, "outcome": _badge}
+    headers = _labels(jobs, "study", "tuned_on", "model", "seed", "parameters") | {"outcome": "Outcome"}
+    headers |= {"pass_rate": "Before", "new_pass_rate": "After", "lift": "Lift", "interval": "90% interval"}
+    narrow = sorted(set(jobs.study[~jobs.held_out.fillna(True) & jobs.new_pass_rate.notna()]))
+    caveat = muted(f"No cases were held out for {', '.join(narrow)}, so a lift holds for those cases only.")
+    drawn = table(shown, formats, headers=headers | {"calls": "Calls", "usd": "Cost"}, most=MOST_ROWS, empty=empty)
+    return join(drawn, caveat if narrow else None)
+
+
+def lift_plot(jobs: pd.DataFrame) -> Html:
+    """Each search's lift with its interval, and beneath it the same version on the other models."""
+    rows = jobs[jobs.lift.notna()].assign(source=jobs.tuned_on.fillna(jobs.model), carried=jobs.tuned_on.notna())
+    if rows.empty:
+        return muted("No run has a lift.")
+    varying = [name for name in ("study", "source", "seed", "parameters") if rows[name].nunique() > 1] or ["source"]
+    drawn = rows.sort_values([*varying, "carried"], kind="stable").head(MOST_DRAWN).to_dict("records")
+    figure, axes = new_figure(height=0.9 + 0.32 * len(drawn))
+    names = []
+    for place, job in enumerate(drawn):
+        colour, _, marker = mark(_STATUS.get(job["outcome"], job["outcome"]))
+        axes.plot([100 * job["lift_low"], 100 * job["lift_high"]], [place, place], color=colour)
+        axes.plot(100 * job["lift"], place, marker, color=colour, markerfacecolor="white" if job["carried"] else colour)
+        axes.text(1.01, place, job["outcome"], transform=axes.get_yaxis_transform(), va="center", fontsize=9)
+        own = ", ".join(
+            f"seed {job[name]}" if name == "seed" else label(job[name], 28) for name in varying if job[name] != ""
+        )
+        names.append(f"↳ on {label(job['model'], 28)}" if job["carried"] else own)
+    axes.axvline(0, color=GREY, linewidth=1)
+    axes.set_yticks(range(len(drawn)), names)
+    axes.set_ylim(len(drawn) - 0.5, -0.5)
+    first = f" (the first {len(drawn)} of {len(rows)})" if len(rows) > len(drawn) else ""
+    axes.set_xlabel(f"Lift in points, with its 90% interval{first}")
+    return picture(figure, "The lift of each new version, on its own model and on the others")
+
+
+def _labels(frame: pd.DataFrame, *names: str) -> dict[str, str]:
+    """The headers of those of these columns that say anything."""
+    return {name: name.replace("_", " ").capitalize() for name in names if frame[name].dropna().astype(str).any()}
+
+
+def _costs(frame: pd.DataFrame) -> list[str]:
+    return [dollars(None if pd.isna(usd) else usd) for usd in frame.usd]
+
+
+def _badge(outcome: str) -> Html:
+    return badge(_STATUS.get(outcome, outcome), outcome)
