@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 
 from workbench.domain.digest import digest
 
 _HEAD = re.compile(r"\ufeff?(?:\s*---[ \t]*[\r\n](?:.*?[\r\n])??(?:---|\.\.\.)[ \t]*(?:\r\n?|\n|\Z))?", re.DOTALL)
+_LINE = re.compile(r".*\n|.+")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Skill:
     description: str = ""
     folder: Path | None = None  # set for a skill folder
     references: Mapping[str, str] = field(default_factory=dict)  # text by path within the folder
+    mixed_body: str = ""  # the body as saved, if its lines end in more than one way
 
     @classmethod
     def from_text(cls, path: Path, text: str) -> "Skill":
@@ -31,12 +34,26 @@ class Skill:
             return replace(cls.from_text(path, text.replace("\r", "\n")), head=head, newline="\r")
         folder = path.parent if path.name.lower() == "skill.md" else None
         name = folder.name if folder else path.stem
-        return cls(path, text[len(head) :].replace("\r\n", "\n"), head, newline, name, folder=folder)
+        saved = text[len(head) :]
+        body = saved.replace("\r\n", "\n")
+        mixed = "" if body.replace("\n", newline) == saved else saved
+        return cls(path, body, head, newline, name, folder=folder, mixed_body=mixed)
 
     @property
     def text(self) -> str:
         """The whole file, with the original's line ends."""
-        return self.head + self.body.replace("\n", self.newline)
+        return self.head + self._body_as_saved()
+
+    def _body_as_saved(self) -> str:
+        """Each line that the original has keeps its own end."""
+        if not self.mixed_body:
+            return self.body.replace("\n", self.newline)
+        saved, lines = _LINE.findall(self.mixed_body), _LINE.findall(self.body)
+        ended = [line.replace("\n", self.newline) for line in lines]
+        original = [line.replace("\r\n", "\n") for line in saved]
+        for old, new, size in SequenceMatcher(None, original, lines, autojunk=False).get_matching_blocks():
+            ended[new : new + size] = saved[old : old + size]
+        return "".join(ended)
 
     @cached_property
     def version(self) -> str:
