@@ -153,18 +153,20 @@ class _Batch:
     def _sum_up(self) -> BatchResult:
         self._write_manifest()
         result = BatchResult(self.folder, compare_runs(self.runs_dir, self.folder.name), self.limits.spent())
-        done = self.folder / DONE
-        if result.csv.exists() and result.csv.read_bytes() == result.as_csv() and done.exists():
-            return result
-        done.unlink(missing_ok=True)
-        result.csv.write_bytes(result.as_csv())
+        if not result.csv.exists() or result.csv.read_bytes() != result.as_csv():
+            (self.folder / DONE).unlink(missing_ok=True)
+            result.csv.write_bytes(result.as_csv())
+        if not (self.folder / DONE).exists():
+            self._compare(result)
+        return result
+
+    def _compare(self, result: BatchResult) -> None:
         notebook = bundled("notebooks", "notebooks") / "07_compare.ipynb"
         parameters = {"runs_dir": str(self.runs_dir), "name": self.folder.name}
         order = Order(str(self.folder), str(self.folder), str(self.folder / NOTEBOOK), str(notebook), parameters)
         if error := carry_out(order):
             raise WorkbenchError(f"The jobs are summed up in {result.csv}, but the comparison notebook failed. {error}")
-        done.touch()
-        return result
+        (self.folder / DONE).touch()
 
 
 @contextmanager

@@ -61,7 +61,11 @@ def _need(job: Job, unit: str, paid: float) -> Need:
     assert job.study
     plan, settings = job.study.plan, job.study.spec.settings
     if job.task == "baseline":
-        samples: tuple[float, float] = (len(plan.spec.cases) * (settings.repeats or 1), plan.baseline_samples())
+        arms = 2 if job.own_parameters.get("no_skill") else 1
+        samples: tuple[float, float] = (
+            arms * len(plan.spec.cases) * (settings.repeats or 1),
+            plan.baseline_samples(arms),
+        )
     elif job.task == CARRY_OVER:
         samples = samples_needed(plan)
     else:
