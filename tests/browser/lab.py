@@ -13,10 +13,10 @@ import nbformat
 from playwright.sync_api import expect
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
-PATIENCE = 120  # seconds; only a failure waits this long
+PATIENCE = 60  # seconds; only a failure waits this long
 SETTINGS = {
     # Cells out of sight must be drawn too, or their widgets cannot be found.
-    "notebook-extension/tracker": {"windowingMode": "none", "kernelShutdown": True},
+    "notebook-extension/tracker": {"windowingMode": "none", "scrollPastEnd": False, "kernelShutdown": True},
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False, "doNotDisturbMode": True},
     "docmanager-extension/plugin": {"autosave": False},
 }

@@ -117,7 +117,7 @@ def _score(result: Mapping[str, Any], cases: int) -> Html:
 def _criteria(record: Record) -> Html:
     scores, wording = baseline.criterion_scores(record), wordings(record)
     rows = scores.to_dict("records")
-    shown = scores.assign(
+    shown = scores.astype({"no_skill": object}).assign(
         passes=[rate_bar(row["score"], low=row["low"], high=row["high"]) for row in rows],
         interval=[tag("span", f"{row['low']:.0%} to {row['high']:.0%}", class_="nowrap") for row in rows],
     )

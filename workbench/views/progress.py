@@ -103,7 +103,8 @@ def duration(seconds: float) -> str:
 
 
 def rate_bar(rate: float, colour: str = BLUE, low: float | None = None, high: float | None = None) -> Html:
-    return tag("span", bar(rate, low, high, colour), f"\u00a0\u00a0{rate:.0%}", class_="nowrap")
+    share = tag("span", f"{rate:.0%}", style="display:inline-block;width:38px;margin-right:8px;text-align:right")
+    return tag("div", share, bar(rate, low, high, colour), style="white-space:nowrap;text-align:left")
 
 
 def effect_gauge(value: float, low: float, high: float, reach: float, colour: str) -> Html:
@@ -142,7 +143,7 @@ def _ending(record: Record, status: Status) -> Html | None:
 def _criteria(record: Record) -> Html:
     rates, wording = progress.search_rates(record), progress.wordings(record)
     return table(
-        rates,
+        rates.astype(object),
         {
             "criterion": lambda name: criterion_label(name, wording),
             "before": lambda rate: rate_bar(rate, GREY),
@@ -177,9 +178,10 @@ def _edit_row(edit: Mapping[Any, Any], reach: float) -> dict[str, object]:
     status = edit["status"]
     measured = not pd.isna([edit["effect"], edit["low"], edit["high"]]).any()
     effect = effect_gauge(edit["effect"], edit["low"], edit["high"], reach, mark(status).colour) if measured else None
+    pill = tag("span", badge(status), style=f"background-color:{tint(mark(status).colour, 0.2)};padding:2px 8px")
     why = ": ".join(filter(None, (edit["criterion"], edit["hypothesis"])))
     return {
-        "Edit": tag("span", f"#{edit['number']}\u2002", badge(status), class_="nowrap"),
+        "Edit": tag("span", f"#{edit['number']}\u2002", pill, class_="nowrap"),
         "Change, and the idea behind it": join(_change(edit["find"], edit["replace"]), muted(clip(why, 300))),
         "Effect in points (90% interval)": join(effect, muted(clip(edit["reason"], 200) or "not tried yet")),
     }
@@ -190,4 +192,4 @@ def _change(find: str, replace: str) -> Html:
         find, replace = "", replace.replace(find, "", 1)
     old, new = find.strip(), replace.strip()
     lines = {"Replace": old, "with": new} if old and new else {"Remove": old} if old else {"Add": new}
-    return join(tag("div", tag("i", verb), " ", clip(text, 400)) for verb, text in lines.items())
+    return join(tag("div", tag("i", f"{verb}:"), " ", clip(text, 400)) for verb, text in lines.items())
