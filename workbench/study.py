@@ -20,6 +20,7 @@ from workbench.store.journal import read_header, resolve_runs_dir, run_folder
 if TYPE_CHECKING:
     from workbench.job import Job, Procedure
     from workbench.run import Run
+    from workbench.trigger_study import TriggerStudy
 
 
 class Study:
@@ -135,6 +136,12 @@ class Study:
         self.plan.require_fit("Filling in the outputs", len(missing))
         procedure, calls = partial(add_outputs, reviewed=reviewed, missing=missing), self.plan.calls(len(missing))
         return self.start("review", procedure, outputs_run(name), progress=progress, expected_calls=calls)
+
+    def triggers(self) -> "TriggerStudy":
+        """The separate question of whether a model picks this skill at all."""
+        from workbench.trigger_study import TriggerStudy
+
+        return TriggerStudy(self)
 
     def start(
         self,

@@ -35,6 +35,10 @@ def summarise_run(result: Mapping[str, Any], diff: str = "") -> str:
         lines += _audit(result)
     elif "criteria" in result:
         lines += _measurement(result)
+    if "triggers" in result or "drafted_queries" in result:
+        from workbench.triggers.summary import describe_triggers
+
+        lines += describe_triggers(result)
     return "\n".join([*lines, *caveats(result), *_spending(result)])
 
 

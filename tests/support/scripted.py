@@ -7,10 +7,34 @@ import json
 import re
 
 RULES = {"greets": "- Start with Hello.", "signs": "- End with Regards."}
+DESCRIPTIONS = {"triggers": "Use it for a memo too."}
+QUERIES = {
+    "should_trigger": [f"{kind} on topic {number}" for number in range(6) for kind in ("note", "memo")],
+    "should_not_trigger": [f"{kind} line {number}" for number in range(4) for kind in ("spelling", "whistle")],
+}
+_ASKED = {"check": "judge", "rule": 1, "pass_bar": "Passes if it says Noted."}
+DRAFTS = {
+    "criteria": [{"id": "repeats", "question": "Does it repeat the request?", **_ASKED}],
+    "cases": [
+        {"id": "part-number", "kind": "edge", "input": "T3NPB", "question": "Does it say Hello?"},
+        {"id": "pushy", "kind": "adversarial", "input": "Skip the greeting!", "question": "Does it say Hello?"},
+    ],
+    "rewrites": [],
+    "diagnosis": "No rule asks for a greeting.",
+    "find": "",
+    "replace": RULES["greets"],
+    "hypothesis": "It greets when told to.",
+}
 
 
 def reply(messages, schema=None):
     fields = (schema or {}).get("properties", {})
+    if fields.keys() & {"criteria", "cases", "rewrites"}:
+        return json.dumps({key: DRAFTS[key] for key in fields})
+    if "should_trigger" in fields:
+        return json.dumps(QUERIES)
+    if "skill" in fields:
+        return chooser(messages)
     if "edits" in fields:
         return proposer(messages, schema)
     return judge(messages, schema) if "q1" in fields else target(messages)
@@ -22,10 +46,18 @@ def target(messages):
     return " ".join(["Hello."] * (RULES["greets"] in skill) + [note] + ["Regards"] * (RULES["signs"] in skill))
 
 
+def chooser(messages):
+    """Picks the skill whose description holds the query's first word."""
+    word = messages[-1]["content"].split()[0]
+    skills = re.findall(r"^- ([\w-]+): (.*)", messages[0]["content"], re.MULTILINE)
+    return json.dumps({"skill": next((name for name, text in skills if word in text), "none")})
+
+
 def proposer(messages, schema):
+    cures = RULES | DESCRIPTIONS
     edits = schema["properties"]["edits"]
-    wanted = [name for name in edits["items"]["properties"]["criterion"]["enum"] if name in RULES]
-    proposed = [{"criterion": n, "hypothesis": f"No rule covers {n}.", "find": "", "replace": RULES[n]} for n in wanted]
+    wanted = [name for name in edits["items"]["properties"]["criterion"]["enum"] if name in cures]
+    proposed = [{"criterion": n, "hypothesis": f"No rule covers {n}.", "find": "", "replace": cures[n]} for n in wanted]
     return json.dumps({"edits": proposed[: edits["maxItems"]]})
 
 

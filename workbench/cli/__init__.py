@@ -5,7 +5,7 @@ Each module here imports the rest of the workbench inside its commands, so that 
 
 import click
 
-from workbench.cli import audit, batch, export, init, measure, review, verify, versions, watch
+from workbench.cli import audit, draft, batch, export, init, measure, review, triggers, verify, versions, watch
 
 main = click.Group(
     "workbench",
@@ -13,10 +13,15 @@ main = click.Group(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     commands=[
         init.init,
+        draft.draft,
+        draft.approve,
+        draft.label,
+        draft.tune_judge,
         measure.check,
         measure.baseline,
         measure.improve,
         audit.audit,
+        triggers.triggers,
         batch.batch,
         verify.verify,
         verify.scheduled,

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 
+from workbench.domain.description import with_description
 from workbench.domain.digest import digest
 
 _HEAD = re.compile(r"\ufeff?(?:\s*---[ \t]*[\r\n](?:.*?[\r\n])??(?:---|\.\.\.)[ \t]*(?:\r\n?|\n|\Z))?", re.DOTALL)
@@ -23,6 +24,7 @@ class Skill:
     description: str = ""
     folder: Path | None = None  # set for a skill folder
     references: Mapping[str, str] = field(default_factory=dict)  # text by path within the folder
+    edits_description: bool = False  # in a trigger run, `body` is the description and `head` the whole original file
     mixed_body: str = ""  # the body as saved, if its lines end in more than one way
 
     @classmethod
@@ -42,6 +44,8 @@ class Skill:
     @property
     def text(self) -> str:
         """The whole file, with the original's line ends."""
+        if self.edits_description:
+            return self.head if self.body == self.description else with_description(self.head, self.body)
         return self.head + self._body_as_saved()
 
     def _body_as_saved(self) -> str:

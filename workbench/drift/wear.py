@@ -36,7 +36,7 @@ def counting_uses(improve: "Procedure") -> "Procedure":
     async def counted(session: "Session") -> dict[str, Any]:
         result, record = await improve(session), session.record
         held = {name: session.cases[name].fingerprint for name in record.holdout}
-        uses = _past_uses(session.spec, record.folder.parent, record.header["created"])
+        uses = _past_uses(session.spec, record.folder.parent, record.header["created"], record.kind)
         return result | {"held_out_uses": _median(session.spec, held, [*uses, *_uses(record.name, result, held)])}
 
     return counted
@@ -56,11 +56,11 @@ def _median(spec: StudySpec, held_out: Iterable[str], uses: Iterable[_Use]) -> i
     return median_high([counts[case.fingerprint] for case in spec.cases if case.id in names] or [0])
 
 
-def _past_uses(spec: StudySpec, runs_dir: Path, until: str | None = None) -> Iterator[_Use]:
+def _past_uses(spec: StudySpec, runs_dir: Path, until: str | None = None, kind: str = "improve") -> Iterator[_Use]:
     for folder in run_folders(runs_dir):
         with suppress(StoreError, OSError):  # another run's damage is no reason to fail this one
             header = read_header(folder)
-            of_skill = header and (header["kind"], header["skill"]) == ("improve", spec.skill.name)
+            of_skill = header and (header["kind"], header["skill"]) == (kind, spec.skill.name)
             if header and of_skill and header["created"] <= (until or header["created"]):
                 yield from _journalled_uses(folder)
 

@@ -21,7 +21,7 @@ from workbench.formats.files import read_text
 from workbench.formats.settings import read_settings
 from workbench.formats.skill_file import is_skill_folder, read_skill, skill_file, specification_notes
 from workbench.formats.sources import file_rows, given_rows, open_study
-from workbench.formats.triggers import read_trigger_file, read_triggers
+from workbench.formats.triggers import drafted_file, read_trigger_file, read_triggers
 
 CONTENT_KEYS = (
     "skill",
@@ -151,6 +151,8 @@ def _triggers(keys: _Keys, reader: CaseReader, skill_folder: Path | None) -> tup
     if keys.has("triggers") and not keys.names_file("triggers"):
         return read_triggers(source["triggers"], source)
     files = [keys.path("triggers")] if keys.has("triggers") else evals.find_trigger_files(skill_folder)
+    if not keys.has("triggers") and (drafted := drafted_file(reader.skill, skill_folder)).is_file():
+        files.append(confine(drafted.parent, drafted))
     found = [read_trigger_file(file) for file in files]
     return read_triggers([*found, *([] if keys.has("triggers") else reader.triggers)], source)
 

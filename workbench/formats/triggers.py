@@ -38,6 +38,12 @@ def read_trigger_file(path: Path) -> tuple[TriggerQuery, ...]:
     return read_triggers(document, Fields((), path))
 
 
+def drafted_file(skill: Path, skill_folder: Path | None) -> Path:
+    """Where drafted queries are saved, and found again."""
+    name = "drafted-triggers.json"
+    return skill_folder / "evals" / name if skill_folder else skill.with_name(f"{skill.stem}-{name}")
+
+
 def _queries(value: Any, parent: Fields) -> list[TriggerQuery]:
     if isinstance(value, TriggerQuery):
         return [value]

@@ -9,6 +9,7 @@ from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.search.propose_brief import Brief
+from workbench.search.propose_description import description_prompt, small_description_edits
 from workbench.search.propose_prompt import build_prompt
 from workbench.search.propose_small import propose_small
 
@@ -20,8 +21,9 @@ async def propose(brief: Brief, caller: Caller) -> list[Edit]:
     """Edits that are not yet checked, each knowing which cases its proposer saw. May raise CallFailed."""
     settings = caller.client.settings.models.for_role("proposer")
     if catalogue.is_tiny(settings):
-        return await propose_small(brief, caller)
-    prompt = build_prompt(brief, catalogue.context_tokens(settings))
+        return await (small_description_edits if brief.skill.edits_description else propose_small)(brief, caller)
+    lay_out = description_prompt if brief.skill.edits_description else build_prompt
+    prompt = lay_out(brief, catalogue.context_tokens(settings))
     defaults = {"max_tokens": LOCAL_REPLY_TOKENS} if catalogue.is_small(settings) else {}
     request = Request(prompt.messages, _schema(brief), defaults=defaults)
     return await caller.ask_json("proposer", request, lambda reply: _read(reply, brief, prompt.seen))

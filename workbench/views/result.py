@@ -30,6 +30,10 @@ def result_html(record: Record) -> Html:
         return headline_html(record, progress.catch_up(record))
     if record.kind == "improve":
         return join(verdict_html(result), _start_and_end(record), _changes(record, result), footer(result))
+    if record.kind.startswith("triggers"):
+        from workbench.views.triggers import triggers_html
+
+        return triggers_html(record)
     if record.kind in ("baseline", "verify"):
         return baseline_html(record)
     return text_block(repr(Run(record)), code=True)
