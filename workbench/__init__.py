@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from workbench.analysis.review import Review as Review
     from workbench.batch.run import run_batch as run_batch
     from workbench.domain.errors import WorkbenchError as WorkbenchError
+    from workbench.drafting.drafter import Drafter as Drafter
+    from workbench.drafting.judge_check import JudgeCheck as JudgeCheck
     from workbench.notebook import open_study as open_study
     from workbench.run import Run as Run
     from workbench.study import Study as Study
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `import workbench` and `--help` are instant.
 _HOMES = {
+    "Drafter": "workbench.drafting.drafter",
+    "JudgeCheck": "workbench.drafting.judge_check",
     "Review": "workbench.analysis.review",
     "Run": "workbench.run",
     "Study": "workbench.study",

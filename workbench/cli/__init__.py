@@ -5,7 +5,7 @@ Each module here imports the rest of the workbench inside its commands, so that 
 
 import click
 
-from workbench.cli import audit, draft, batch, export, init, measure, review, triggers, verify, versions, watch
+from workbench.cli import audit, batch, draft, export, init, measure, review, triggers, verify, versions, watch
 
 main = click.Group(
     "workbench",

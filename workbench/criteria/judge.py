@@ -36,27 +36,26 @@ async def judge(
     temperature: float = 0,
 ) -> list[Verdict]:
     """A verdict for each criterion, or CallFailed. The judge never learns which version wrote the output."""
-    questions = {f"q{number}": criterion for number, criterion in enumerate(criteria, 1)}
     model = caller.client.settings.models.for_role("judge")
-    small, defaults = catalogue.is_tiny(model), {"temperature": temperature}
-    if catalogue.is_small(model):
-        defaults["max_tokens"] = LOCAL_ANSWER_TOKENS * len(criteria)
-    if small:
-        asked, fields = judge_small.prompt(_sections(case, output)), judge_small.fields(criteria, output.text)
-        defaults["max_tokens"] = judge_small.most_tokens(fields)
-    else:
-        asked = f"{_list_questions(questions)}\n\n{material(case, output)}"
-        fields = {key: _answer_schema(criterion) for key, criterion in questions.items()}
-
-    def read(reply: Any) -> list[Verdict]:
-        answers = judge_small.answers(criteria, reply) if small else [reply[key] for key in questions]
-        return [_read(criterion, answer, output) for criterion, answer in zip(criteria, answers, strict=True)]
-
+    instructions = instructions or default_instructions(catalogue.is_tiny(model))
+    if catalogue.is_tiny(model):
+        sections = _sections(case, output)
+        return [
+            _read(criterion, await judge_small.answer(criterion, sections, instructions, caller, temperature), output)
+            for criterion in criteria
+        ]
+    questions = {f"q{number}": criterion for number, criterion in enumerate(criteria, 1)}
     messages = [
-        {"role": "system", "content": instructions or default_instructions(small)},
-        {"role": "user", "content": asked},
+        {"role": "system", "content": instructions},
+        {"role": "user", "content": f"{_list_questions(questions)}\n\n{material(case, output)}"},
     ]
-    return await caller.ask_json("judge", Request(messages, object_schema(fields), defaults=defaults), read)
+    schema = object_schema({key: _answer_schema(criterion) for key, criterion in questions.items()})
+    limit = {"max_tokens": LOCAL_ANSWER_TOKENS * len(criteria)} if catalogue.is_small(model) else {}
+    return await caller.ask_json(
+        "judge",
+        Request(messages, schema, defaults={"temperature": temperature, **limit}),
+        lambda reply: [_read(criterion, reply[key], output) for key, criterion in questions.items()],
+    )
 
 
 def material(case: Case, output: Output) -> str:

@@ -9,6 +9,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
+from workbench.domain.scalars import typed
+
 # Text that a block of lines would not give back exactly.
 _NEEDS_ESCAPES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]|\A\s|\s\Z|[ \t]\n")
 
@@ -72,6 +74,7 @@ def _styled(value: Any, flow: bool) -> Any:
         return {str(key): _styled(item, flow) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_styled(item, flow) for item in value]
+    value = typed(value)  # so that what was read without quotes is written without them
     if not isinstance(value, str):
         return int(value) if isinstance(value, float) and value.is_integer() else value
     if _NEEDS_ESCAPES.search(value) or (flow and re.search(r"[\n?:]", value)):

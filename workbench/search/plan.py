@@ -27,7 +27,9 @@ class Plan:
         return fmean(map(self.calls_for, self.spec.cases))
 
     def calls_for(self, case: Case) -> int:
-        return self.runner.calls_per_sample + _judged(case)
+        one_by_one = catalogue.is_tiny(self.spec.settings.models.for_role("judge"))
+        questions = sum(criterion.judged for criterion in case.criteria)
+        return self.runner.calls_per_sample + (questions if one_by_one else min(questions, 1))
 
     def roles(self, *, improving: bool = False) -> list[Role]:
         needed = (self.runner.uses_target, any(map(_judged, self.spec.cases)), improving)

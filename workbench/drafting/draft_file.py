@@ -1,0 +1,85 @@
+"""The file of what awaits approval. No run reads it, and its owner may edit it by hand."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from workbench.criteria.build import criterion_fields
+from workbench.domain.cases import Case, Criterion
+from workbench.domain.digest import digest
+from workbench.domain.edits import Edit
+from workbench.domain.errors import StudyError
+from workbench.drafting import yaml_edits
+from workbench.drafting.study_file import StudyFile, write_text
+from workbench.formats import values
+from workbench.formats.documents import Fields, read_document
+from workbench.formats.files import read_text
+from workbench.formats.load import EDIT_KEYS
+
+SECTIONS = ("criteria", "delete", "cases", "first_edits")
+_HEADER = """\
+# Drafts that await your approval. Nothing here is used until you approve it.
+# Reword or delete what you like. `workbench draft` tries it again, and `workbench approve` moves it into the study.
+"""
+
+
+def stamp(criterion: Criterion) -> str:
+    """Tells whether a criterion in the study is still the one that a change was drafted for."""
+    return f"was-{digest(criterion_fields(criterion))}"
+
+
+class DraftFile:
+    def __init__(self, study: StudyFile) -> None:
+        self.path = study.beside("criteria-draft", ".yaml")
+        document = (read_document(self.path) if self.path.exists() else None) or Fields({}, self.path)
+        if not isinstance(document, Fields):
+            raise StudyError(f"{self.path} should hold the keys {', '.join(SECTIONS)}. Correct it, or delete it.")
+        values.refuse_unknown(document, ("failure", "diagnosis", *SECTIONS), "a draft")
+        self.failure, self.diagnosis = (values.text_of(document, key) or "" for key in ("failure", "diagnosis"))
+        rows = {key: values.mappings_of(document, key, "{id: short, ...}") for key in SECTIONS}
+        stamps = [values.text_of(row, "replaces") for row in rows["criteria"]]
+        for row in rows["criteria"]:
+            row.pop("replaces", None)
+        self.criteria = {each.id: each for each in study.reader().criteria(rows["criteria"], document)}
+        self.deleted = {_id(row): values.text_of(row, "replaces") for row in rows["delete"]}
+        self.replaces = dict(zip(self.criteria, stamps, strict=True)) | self.deleted
+        self.cases: dict[str, Case] = {case.id: case for case in study.reader().cases(rows["cases"])}
+        self.case_rows = {name: {"id": name, **row} for name, row in zip(self.cases, rows["cases"], strict=True)}
+        self.edits = {_id(row): Edit(*(values.text_of(row, k) or "" for k in EDIT_KEYS)) for row in rows["first_edits"]}
+        self._ids = dict(zip(SECTIONS, map(list, (self.criteria, self.deleted, self.cases, self.edits)), strict=True))
+        for key, names in self._ids.items():
+            if len(names) < len(rows[key]):
+                raise document.error(f"an id is used twice under `{key}`. Give each its own.", key)
+
+    @property
+    def ids(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self._ids.values() for name in names))
+
+    def write(self, sections: Mapping[str, Mapping[str, Mapping[str, Any] | None]], **keys: str) -> None:
+        """By section and id: the new fields, or None to take the item out. This object is stale afterwards."""
+        text, left = read_text(self.path) if self.path.exists() else _HEADER, 0
+        for key, value in keys.items():
+            text = yaml_edits.set_key(text, key, value)
+        for key, names in self._ids.items():
+            items = sections.get(key, {})
+            changed = {names.index(name): fields for name, fields in items.items() if name in names}
+            added = [fields for name, fields in items.items() if fields and name not in names]
+            text = yaml_edits.edit_list(text, key, changed, added)
+            left += len(names) + len(added) - list(changed.values()).count(None)
+        write_text(self.path, text) if left else self.path.unlink(missing_ok=True)
+
+
+def with_free_id(criterion: Criterion, taken: set[str]) -> Criterion:
+    return replace(criterion, id=claim_id(criterion.id, taken))
+
+
+def claim_id(wanted: str, taken: set[str]) -> str:
+    name = next(name for n in range(1, len(taken) + 2) if (name := wanted + f"-{n}" * (n > 1)) not in taken)
+    taken.add(name)
+    return name
+
+
+def _id(row: Fields) -> str:
+    if not (name := values.text_of(row, "id")):
+        raise row.error("this item has no `id`. Give it one.")
+    return name

@@ -1,0 +1,174 @@
+"""Has the models fill a desk: criteria, cases, a diagnosis of one failure, and rewrites."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from workbench.criteria.build import criterion_fields
+from workbench.domain.cases import Case, Criterion
+from workbench.domain.digest import digest
+from workbench.domain.errors import BudgetError, BudgetSpent, CallFailed, Inconclusive, StudyError
+from workbench.drafting import asking
+from workbench.drafting.case_writer import CaseWriter
+from workbench.drafting.criteria_writer import CriteriaWriter
+from workbench.drafting.desk import Desk, edit_fields
+from workbench.drafting.draft_file import claim_id
+from workbench.drafting.failure import Failure, diagnose
+from workbench.drafting.flags import is_duplicate
+from workbench.drafting.review import DraftReview, Samples, rewrite_key
+from workbench.models.client import Caller
+from workbench.models.model import provider_down
+from workbench.search.session import Session
+
+T = TypeVar("T")
+FEW_CASES = 20  # with fewer, cases are drafted unasked
+CASES, SMALL_CASES = 9, 3
+_CURED_BY_REWRITING = {"subjective", "double", "unsteady"}
+
+
+class Drafter(Desk):
+    def draft(
+        self,
+        failure: str | None = None,
+        *,
+        failed_input: str | None = None,
+        failed_output: str | None = None,
+        cases: int | None = None,
+        criteria: bool = True,
+        more: bool = False,
+    ) -> DraftReview:
+        """Every step in turn. Drafts that await approval are tried again and not drafted again, unless `more`."""
+        if (failed_input or failed_output) and not failure:
+            raise StudyError("Say in a few words what went wrong, as well as giving the input or the output.")
+        self.notes.clear()
+        self._require_budget()
+        waiting, spec = self.draft_file(), self.study.spec
+        afresh = more or not (waiting.ids or failure)
+        if cases is None:
+            wanted = afresh and len(spec.cases) + len(waiting.cases) < FEW_CASES
+            cases = wanted * (SMALL_CASES if asking.is_tiny(spec.settings) else CASES)
+        try:
+            if failure and str(failure) != waiting.failure:
+                self.from_failure(Failure(str(failure), str(failed_input or ""), str(failed_output or "")))
+            self._optionally("No cases were drafted.", lambda: self.draft_cases(int(cases or 0)))
+            if afresh and criteria:
+                self.draft_criteria()
+            self.try_out()
+            self._optionally("No rewrites were drafted.", self.suggest_rewrites)
+        except BudgetSpent as spent:
+            self.notes.append(f"Drafting stopped early, because the budget of {spent.limit} is spent.")
+        return self.review()
+
+    def draft_criteria(self) -> list[str]:
+        """Code reads what it can from the rules, and the model writes the rest. Returns the new ids."""
+        self.sitting.sample(cases := self.sample_cases())
+        if cases and not self.samples():
+            raise Inconclusive(
+                f"The skill gave no output to draft from. {self.sitting.evidence.output_error(cases[0])}"
+            )
+        added = self._add_unlike(self._writer().read_from_rules(self.review().untested))
+        writer, drafted = self._writer(), None
+        if not asking.is_tiny(self.study.spec.settings):
+            fallback = "The criteria come from the skill's rules alone."
+            drafted = self._optionally(fallback, lambda: self._ask("criteria", writer.draft))
+        return added + self._add_unlike(writer.plain_questions(self.review().untested) if drafted is None else drafted)
+
+    def draft_cases(self, count: int) -> list[str]:
+        """Asks again for as long as that brings cases which are really new. Returns their ids."""
+        added: list[str] = []
+        while len(added) < count:
+            writer, wanted = self._case_writer(), count - len(added)
+            rows = self._ask("cases", lambda caller: writer.draft(caller, wanted))  # noqa: B023
+            self.write({"cases": {row["id"]: row for row in rows}})
+            added += [row["id"] for row in rows]
+            if len(added) < count and (not rows or asking.is_tiny(self.study.spec.settings)):
+                self.notes.append(f"{len(added)} of {count} cases were drafted. The rest were too like others.")
+                break
+        return added
+
+    def from_failure(self, failure: Failure) -> None:
+        if not failure.report.strip():
+            raise StudyError("Say in a few words what went wrong.")
+        if failure.input and not failure.output and not self.file.template:
+            self.sitting.sample([case := Case("", failure.input)])
+            output = self.sitting.evidence.output(case)
+            failure = replace(failure, output=f"(Run again just now:) {output.text}" if output else "")
+        criteria, cases = self._writer(samples=()), self._case_writer(questions=True)
+        found = self._ask("failure", lambda caller: diagnose(failure, criteria, cases, caller))
+        with self.lock:
+            name = claim_id("recommended-change", set(self.draft_file().ids))
+            edits = {name: {"id": name, **edit_fields(found.edit)}} if found.edit else {}
+            rows = {row["id"]: row for row in found.cases}
+            self.write({"cases": rows, "first_edits": edits}, failure=failure.report, diagnosis=found.text)
+            self._add_unlike([*criteria.read_from_rules(self.review().untested), *found.criteria])
+
+    def suggest_rewrites(self, names: Sequence[str] | None = None) -> None:
+        """For these criteria, or for all with a fault that rewording can cure and no rewrite on offer."""
+        evidence, writer = self.sitting.evidence, self._writer()
+        cards = {card.criterion.id: card for card in self.review().cards}
+        if names is None:
+            flagged = (n for n, card in cards.items() if _CURED_BY_REWRITING & {flag.kind for flag in card.flags})
+            names = [
+                n for n in flagged if not cards[n].rewrite and evidence.recall(rewrite_key(cards[n].criterion)) is None
+            ]
+        if not names or not self.can_rewrite:
+            return
+        faults = {name: [flag.message for flag in cards[name].flags] for name in names}
+
+        async def work(session: Session) -> None:
+            with session.caller(f"rewrite/{digest(faults)}") as caller:
+                for name, new in (await writer.rewrite(caller, faults)).items():
+                    old = cards[name].criterion
+                    changed = [criterion_fields(each) for each in new if each.fingerprint != old.fingerprint]
+                    evidence.keep(session, rewrite_key(old), changed)
+
+        self.sitting.pay(work)
+
+    @property
+    def can_rewrite(self) -> bool:
+        return not asking.is_tiny(self.study.spec.settings)
+
+    def _writer(self, samples: Samples | None = None) -> CriteriaWriter:
+        shown = self.samples() if samples is None else samples
+        return CriteriaWriter(self.study.spec, self.rulebook, self.criteria(), shown)
+
+    def _case_writer(self, *, questions: bool = False) -> CaseWriter:
+        """A drafted case gets a question of its own if the study's cases have theirs."""
+        spec, draft = self.study.spec, self.draft_file()
+        questions = questions or any(len(case.criteria) > len(self.file.shared) for case in spec.cases)
+        taken = [*draft.ids, *(criterion.id for criterion in self.file.shared)]
+        return CaseWriter(spec, self.file.template, [*spec.cases, *draft.cases.values()], taken, questions=questions)
+
+    def _add_unlike(self, drafted: Sequence[Criterion]) -> list[str]:
+        with self.lock:
+            known = self.criteria()
+            start = len(known)
+            for criterion in drafted:
+                known += [] if any(is_duplicate(criterion, other) for other in known) else [criterion]
+            return self.add(*known[start:])
+
+    def _ask(self, scope: str, write: Callable[[Caller], Awaitable[T]]) -> T:
+        async def work(session: Session) -> T:
+            with session.caller(scope) as caller:
+                return await write(caller)
+
+        return self.sitting.pay(work)
+
+    def _optionally(self, consequence: str, step: Callable[[], T]) -> T | None:
+        """A reply that cannot be used costs one step, and not the whole draft."""
+        try:
+            return step()
+        except CallFailed as failure:
+            if failure.outage:
+                raise provider_down(str(failure)) from None
+            self.notes.append(f"{consequence} {failure}")
+            return None
+
+    def _require_budget(self) -> None:
+        budget, evidence = self.study.spec.settings.budget, self.sitting.evidence
+        needed = (
+            sum(not evidence.output(case) for case in self.sample_cases()) * self.study.plan.runner.calls_per_sample
+        )
+        if budget.call_limit and needed >= budget.call_limit:
+            cure = "Raise `budget`, or use fewer samples."
+            raise BudgetError(f"Drafting needs over {needed} calls, and the budget is {budget}. {cure}")

@@ -1,0 +1,152 @@
+"""The outputs and the judge's verdicts that drafting rests on. What any recent run paid for is not paid for again."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from workbench.criteria.checks import CHECKS, run_check
+from workbench.criteria.functions import run_function
+from workbench.criteria.judge import SECOND_OPINION_TEMPERATURE, judge
+from workbench.criteria.scoring import CUT_OFF
+from workbench.domain.cases import Case, Criterion
+from workbench.domain.digest import digest
+from workbench.domain.errors import CallFailed, StoreError
+from workbench.domain.samples import Output, Verdict
+from workbench.search.identity import fingerprint
+from workbench.search.plan import Plan
+from workbench.search.session import Session
+from workbench.store.journal import read_header, run_folders
+from workbench.store.record import Record
+
+KIND = "draft"
+_RECENT = {KIND: 20, "baseline": 2, "improve": 2, "verify": 1}  # runs of each kind that are read
+_MOST_SAMPLES = 1000  # from one run
+_ANY_JUDGED = Case("", "", (Criterion("", "judge"),))
+
+
+def pair_id(case: Case, output: Output) -> str:
+    """The same for whatever the judge cannot tell apart."""
+    steps = [asdict(step) for step in output.trace]
+    return digest(case.prompt, case.history, case.expected, output.text, steps, dict(output.files))
+
+
+class Evidence:
+    """Its entries are the notes of drafting runs, each named by all that decides it."""
+
+    def __init__(self, plan: Plan, runs_dir: Path) -> None:
+        self.parts = fingerprint(replace(plan, spec=replace(plan.spec, cases=(_ANY_JUDGED,))))
+        self.target = digest([self.parts[part] for part in ("skill", "references", "target", "runner")])
+        self._notes: dict[str, Any] = {}
+        self.errors: dict[str, str] = {}  # why a note is missing; never stored, so it is tried again
+        self.seen: dict[str, tuple[Case, Output]] = {}  # outputs of any version, by pair id
+        for record in _recent_runs(runs_dir, plan.spec.skill.name):
+            self._notes |= record.notes if record.kind == KIND else {}
+            self._borrow(record)
+
+    def output(self, case: Case) -> Output | None:
+        fields = self._notes.get(self._output_key(case))
+        return Output.from_dict(fields) if fields else None
+
+    def output_error(self, case: Case) -> str | None:
+        return self.errors.get(self._output_key(case))
+
+    def verdict(self, criterion: Criterion, case: Case, output: Output, opinion: int = 0) -> Verdict | None:
+        """None until it has been asked for."""
+        if criterion.kind in CHECKS:
+            return run_check(criterion, case, output)
+        if output.cut_off:
+            return Verdict(criterion.id, 0.0, CUT_OFF)
+        key = self._verdict_key(criterion, case, output, opinion)
+        if key in self._notes:
+            return Verdict(criterion.id, *self._notes[key])
+        return Verdict(criterion.id, None, self.errors[key]) if key in self.errors else None
+
+    def lacking(self, criteria: Sequence[Criterion], case: Case, output: Output, opinion: int = 0) -> list[Criterion]:
+        wanted = {c.fingerprint: c for c in criteria if c.judged or (c.kind == "python" and not opinion)}
+        known = ((c, self.verdict(c, case, output, opinion)) for c in wanted.values())
+        return [criterion for criterion, verdict in known if verdict is None or verdict.score is None]
+
+    def recall(self, key: str) -> Any:
+        return self._notes.get(key)
+
+    def keep(self, session: Session, key: str, value: Any) -> None:
+        session.record.log("note", key=key, value=value)
+        self._notes[key] = value
+
+    async def sample(self, session: Session, case: Case) -> CallFailed | None:
+        key = self._output_key(case)
+        try:
+            with session.caller(key) as caller:
+                output = await session.plan.runner.run(session.spec.skill, case, caller)
+                self.keep(session, key, asdict(output))
+        except CallFailed as failure:
+            self.errors[key] = str(failure)
+            return failure
+        return None
+
+    async def score(
+        self, session: Session, criteria: Sequence[Criterion], case: Case, output: Output, opinion: int = 0
+    ) -> CallFailed | None:
+        """The second opinion gets the questions in reverse, and a little randomness."""
+        lacking = self.lacking(criteria, case, output, opinion)
+        questions = [criterion for criterion in lacking if criterion.judged][:: -1 if opinion else 1]
+        keys = [self._verdict_key(criterion, case, output, opinion) for criterion in questions]
+        for criterion in (each for each in lacking if not each.judged):
+            verdict = await run_function(criterion, case, output, session.spec.folder)
+            self._store(session, self._verdict_key(criterion, case, output, 0), verdict)
+        if not questions:
+            return None
+        try:
+            with session.caller(f"judge/{digest(keys)}") as caller:
+                temperature = SECOND_OPINION_TEMPERATURE if opinion else 0
+                instructions = session.spec.judge_instructions
+                verdicts = await judge(questions, case, output, caller, instructions, temperature=temperature)
+                for key, verdict in zip(keys, verdicts, strict=True):
+                    self._store(session, key, verdict)
+        except CallFailed as failure:
+            self.errors |= dict.fromkeys(keys, str(failure))
+            return failure
+        return None
+
+    def _store(self, session: Session, key: str, verdict: Verdict) -> None:
+        if verdict.score is None:
+            self.errors[key] = verdict.reason
+        else:
+            self.keep(session, key, [verdict.score, verdict.reason, verdict.evidence])
+
+    def _borrow(self, record: Record) -> None:
+        same = {part for part, value in record.header["fingerprint"].items() if self.parts.get(part) == value}
+        for sample in list(record.samples.values())[-_MOST_SAMPLES:]:
+            case, output = record.cases[sample.key.case], sample.output
+            if output is None:
+                continue
+            self.seen[pair_id(case, output)] = case, output
+            if sample.key.version == self.parts["skill"] and same >= {"references", "target", "runner"}:
+                self._notes.setdefault(self._output_key(case), asdict(output))
+            for criterion, v in zip(case.criteria, sample.verdicts, strict=False):
+                if "judge" in same and criterion.judged and v.score is not None:
+                    self._notes.setdefault(
+                        self._verdict_key(criterion, case, output, 0), [v.score, v.reason, v.evidence]
+                    )
+
+    def _output_key(self, case: Case) -> str:
+        return f"output/{digest(self.target, case.fingerprint)}"
+
+    def _verdict_key(self, criterion: Criterion, case: Case, output: Output, opinion: int) -> str:
+        decider = self.parts["judge"] if criterion.judged else dict(case.variables)
+        return f"verdict/{digest(decider, criterion.fingerprint, pair_id(case, output))}/{opinion}"
+
+
+def _recent_runs(runs_dir: Path, skill: str) -> Iterator[Record]:
+    """Drafting runs come first, so that the samples a person has seen stay the same."""
+    found: dict[str, list[tuple[str, Path]]] = {kind: [] for kind in _RECENT}
+    for folder in run_folders(runs_dir):
+        with suppress(StoreError):  # another run's damage is no reason to fail this one
+            if (header := read_header(folder)) and header["skill"] == skill and header["kind"] in found:
+                found[header["kind"]].append((header["created"], folder))
+    for kind, runs in found.items():
+        for _, folder in sorted(runs)[-_RECENT[kind] :]:
+            with suppress(StoreError):
+                yield Record(folder)

@@ -1,0 +1,100 @@
+"""Labels outputs by click, shows the judge's agreement, and tunes the judge. Its logic is the judge check's."""
+
+import ipywidgets as widgets
+
+from workbench.drafting.judge_check import JudgeCheck
+from workbench.drafting.labels import Item
+from workbench.run import Run
+from workbench.views.actions import Actions, button, row, show
+from workbench.views.agreement import agreement_html, item_html
+from workbench.views.diffs import diff_view
+from workbench.views.markup import Html, join, muted, note, paragraph
+from workbench.views.result import verdict_html
+
+
+class Labelling:
+    def __init__(self, check: JudgeCheck) -> None:
+        self._check, self.actions = check, Actions(check.desk.sitting, self.redraw)
+        self.item: Item | None = None
+        self._skipped: list[str] = []
+        self._labelled: list[Item] = []
+        self._tuning: Run | None = None
+        self._shown, self._agreement = widgets.HTML(), widgets.HTML()
+        self.note = widgets.Text(placeholder="Why? Optional; it helps to tune the judge", layout={"flex": "1"})
+        self._answers = row(
+            button("✓ Pass", lambda: self._label(True)),
+            button("✗ Fail", lambda: self._label(False)),
+            button("Skip", self._skip),
+            self.note,
+        )
+        self._undo = button("Undo the last label", self._take_back)
+        self._adopt = button("Use these instructions anyway", lambda: self.actions.now(self._use_unproven))
+        tools = row(
+            button("Get more outputs", lambda: self.actions.later("Running and judging", self._fetch)),
+            self._undo,
+            button("Tune the judge", lambda: self.actions.later("Tuning the judge", self._tune), main=True),
+        )
+        parts = [self._shown, self._answers, self._agreement, tools, self.actions.box, self._adopt]
+        self.box = widgets.VBox(parts, layout={"max_width": "1000px"})
+        show(self._adopt, False)
+        self.redraw()
+
+    def redraw(self) -> None:
+        with self._check.desk.lock:
+            queue = [entry for entry in self._check.queue() if entry[0].id not in self._skipped]
+            # What is on show stays, so that a click always labels the output that was read.
+            queue.sort(key=lambda entry: not (self.item and entry[0].id == self.item.id))
+            self.item = queue[0][0] if queue else None
+            empty = note("Nothing is waiting for a label. Press “Get more outputs” to run and judge some.")
+            left = muted(f"{len(queue):,} to label, the doubtful ones first.")
+            self._shown.value = (join(left, item_html(queue[0][0], queue[0][1].why)) if queue else empty).page
+            self._agreement.value = agreement_html(self._check.agreement()).page
+            show(self._answers, queue)
+            show(self._undo, self._labelled)
+
+    def _label(self, passed: bool) -> None:
+        def label() -> None:
+            if self.item:
+                self._check.label(self.item, passed, self.note.value.strip())
+                self._labelled.append(self.item)
+                self.note.value = ""
+
+        self.actions.now(label)
+
+    def _skip(self) -> None:
+        self.actions.now(lambda: self.item and self._skipped.append(self.item.id))
+
+    def _take_back(self) -> None:
+        def undo() -> None:
+            self.item = self._labelled.pop()
+            self._check.label(self.item, None)
+
+        if self._labelled:
+            self.actions.now(undo)
+
+    def _fetch(self) -> None:
+        self._check.fetch_more()
+        self._check.judge_labelled()
+
+    def _tune(self) -> Html:
+        self._tuning = run = self._check.tune()
+        show(self._adopt, run.verdict == "unproven")
+        if run.verdict == "improved":
+            self._check.judge_labelled()
+        return tuning_html(run)
+
+    def _use_unproven(self) -> str:
+        assert self._tuning is not None
+        path = self._check.adopt(self._tuning)
+        show(self._adopt, False)
+        self.actions.later("Judging the labelled outputs again", self._check.judge_labelled)
+        return f"The judge now follows {path}."
+
+
+def tuning_html(run: Run) -> Html:
+    """Its score is agreement with the labels."""
+    if run.saved is None:
+        return join(verdict_html(run.result), paragraph("The judge stays as it is."))
+    use = "The judge now follows" if run.verdict == "improved" else "The judge stays as it is. These are saved in"
+    changes = diff_view(run.record.skill.body, run.record.skill_at(run.result["version"]).body)
+    return join(verdict_html(run.result), paragraph(f"{use} {run.saved}."), changes)
