@@ -33,7 +33,7 @@ def test_stop_keeps_the_best_and_another_process_can_be_watched_and_stopped(lab,
 
     (study / "open").touch()
     lab.run_all()
-    expect(notebook.get_by_role("heading", name="✓ Improved")).to_be_visible()
+    expect(notebook.get_by_role("heading", name="✓ Improved").last).to_be_visible()
     expect(notebook.get_by_text("+66.7 points", exact=True).last).to_be_visible()
     lab.screenshot("improve-finished")
 

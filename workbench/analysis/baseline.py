@@ -4,7 +4,7 @@ from statistics import fmean
 
 import pandas as pd
 
-from workbench.domain.samples import Sample, Verdict
+from workbench.domain.samples import Sample
 from workbench.search.scores import Cells
 from workbench.store.record import Record
 
@@ -53,13 +53,13 @@ def steadiness(cells: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["criterion", "steady", "flaky", "once"])
 
 
-def failing_outputs(record: Record) -> dict[str, list[tuple[Sample, Verdict]]]:
+def failing_outputs(record: Record) -> dict[str, list[Sample]]:
     """For each criterion, one failing output from each case that fails it."""
-    found: dict[str, dict[str, tuple[Sample, Verdict]]] = {}
+    found: dict[str, dict[str, Sample]] = {}
     for sample in record.select("baseline"):
         for verdict in sample.verdicts:
             if verdict.passed is False:
-                found.setdefault(verdict.criterion, {}).setdefault(sample.key.case, (sample, verdict))
+                found.setdefault(verdict.criterion, {}).setdefault(sample.key.case, sample)
     return {name: list(by_case.values()) for name, by_case in found.items()}
 
 

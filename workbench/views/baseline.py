@@ -152,9 +152,11 @@ def _map_row(record: Record, case: str, cells: pd.DataFrame, shared: Sequence[st
 
 def _square(cell: Mapping[Any, Any]) -> Html:
     symbol, colour, strength, _ = PATTERNS[cell["pattern"]]
-    share = f" {cell['passed']}/{cell['passed'] + cell['failed']}" if cell["pattern"] == "flaky" else ""
+    if cell["pattern"] == "flaky":
+        tries = cell["passed"] + cell["failed"]
+        symbol, strength = f"{cell['passed']}/{tries}", 0.1 + 0.6 * cell["failed"] / tries
     style = f"background-color:{tint(colour, strength)};text-align:center;padding:2px 6px;white-space:nowrap"
-    return tag("td", symbol, share, style=style, title=_outcome(cell))
+    return tag("td", symbol, style=style, title=_outcome(cell))
 
 
 def _chip(pattern: str, text: str, title: str | None = None) -> Html:

@@ -14,7 +14,7 @@ from workbench.views.progress_chart import score_chart
 from workbench.views.style import BLUE, GREY, mark, tint
 from workbench.views.tables import table
 
-EDITS_IN_VIEW = 10
+EDITS_IN_VIEW = 4  # of each status
 MOST_EDITS = 300
 MOST_CRITERIA = 15
 GAUGE = 130  # pixels
@@ -54,9 +54,14 @@ def headline_html(record: Record, status: Status) -> Html:
     if status.live:
         figures["left, at this pace"] = "–" if status.seconds_left is None else duration(status.seconds_left)
     used = tag("div", style=f"width:{100 * status.done:.0f}%;height:6px;background-color:{BLUE}")
+    verdict = (record.result or {}).get("verdict", "") if status.state == "finished" else ""
     unscored = sum(not sample.fully_scored for sample in record.samples.values())
     return join(
-        heading(activity(status), " ", tag("span", f"run {record.name}", class_="muted")),
+        heading(
+            badge(verdict, VERDICTS[verdict]) if verdict in VERDICTS else activity(status),
+            "\u2002",
+            tag("span", f"run {record.name}", class_="muted"),
+        ),
         tag("div", used, style=f"background-color:{tint(GREY, 0.18)}") if status.live else None,
         tiles(figures),
         note(f"{unscored:,} samples have unscored checks, from errors.", status="undecided") if unscored else None,
@@ -121,7 +126,8 @@ def effect_gauge(value: float, low: float, high: float, reach: float, colour: st
 def _scores(record: Record, status: Status) -> dict[str, object]:
     result = {} if status.live else record.result or {}
     if result.get("confirmed_on") and result["lift"] is not None:
-        return {"confirmed lift": points(result["lift"])}
+        low, high = result["lift_interval"]
+        return {f"lift on fresh samples ({100 * low:+.1f} to {100 * high:+.1f})": points(result["lift"])}
     if not record.rounds:
         return {"outputs scored": f"{len(record.samples):,}"}
     return {"score, by the search's estimate": f"{record.rounds[0].score:.0%} → {record.rounds[-1].score:.0%}"}
@@ -133,11 +139,7 @@ def _ending(record: Record, status: Status) -> Html | None:
     if status.state == "stopped":
         saved = " The best version so far is saved." if (record.result or {}).get("saved") else ""
         return note(f"Nothing paid for is lost.{saved} To go on, run it again with the name {record.name}.")
-    result = {} if status.live else record.result or {}
-    if (verdict := result.get("verdict")) not in VERDICTS or not record.rounds:
-        return None
-    lift = f" {points(result['lift'], result['lift_interval'])}." if result["confirmed_on"] and result["lift"] else ""
-    return note(tag("b", badge(verdict, f"{VERDICTS[verdict]}.")), lift, status=verdict)
+    return None
 
 
 def _criteria(record: Record) -> Html:
@@ -162,14 +164,15 @@ def _edits(edits: pd.DataFrame) -> Html:
     if edits.empty:
         return muted("None has been proposed.")
     reach = max(edits[["low", "high"]].abs().fillna(0).max(axis=None), 0.01)
-    rows = pd.DataFrame([_edit_row(edit, reach) for edit in edits.head(MOST_EDITS).to_dict("records")])
+    rows = pd.DataFrame([_edit_row(edit, reach) for edit in edits.to_dict("records")])
     counts = edits["status"].value_counts(sort=False)
     tally = [(badge(str(status), f"{count} {status}"), "\u2003") for status, count in counts.items() if count]
     headers = {name: name for name in rows.columns}
-    shown, rest = rows.iloc[:EDITS_IN_VIEW], rows.iloc[EDITS_IN_VIEW:]
+    in_view = edits.groupby("status", observed=True).cumcount().lt(EDITS_IN_VIEW) & edits["status"].ne("refused")
+    shown, rest = rows[in_view], rows[~in_view]
     return join(
         tag("div", tally),
-        table(shown, headers=headers),
+        None if shown.empty else table(shown, headers=headers),
         None if rest.empty else details(f"{len(rest)} more edits", table(rest, headers=headers, most=MOST_EDITS)),
     )
 
@@ -192,4 +195,5 @@ def _change(find: str, replace: str) -> Html:
         find, replace = "", replace.replace(find, "", 1)
     old, new = find.strip(), replace.strip()
     lines = {"Replace": old, "with": new} if old and new else {"Remove": old} if old else {"Add": new}
-    return join(tag("div", tag("i", f"{verb}:"), " ", clip(text, 400)) for verb, text in lines.items())
+    parts = ((tag("i", f"{verb}:"), " ", clip(text, 400)) for verb, text in lines.items())
+    return join(tag("div", part, style="white-space:pre-wrap") for part in parts)

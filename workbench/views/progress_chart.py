@@ -30,7 +30,7 @@ def score_chart(rounds: pd.DataFrame, edits: pd.DataFrame, result: Mapping[str, 
         bottom = style_axes(figure.add_subplot(grid[1, 0], sharex=search))
         search.tick_params(labelbottom=False)
         _draw_lanes(bottom, together)
-    bottom.set_xlabel("Round (0 is the original)", fontsize=9, color=INK)
+    bottom.set_xlabel("Round (0 is the original)", fontsize=9, color=INK, labelpad=4 if lanes else 14)
     bottom.set_xlim(-0.3, max(len(rounds) - (not live), 3) + 0.3)
     bottom.xaxis.set_major_locator(MaxNLocator(integer=True))
     _draw_confirmation(style_axes(figure.add_subplot(grid[0, 1], sharey=search)), result, live)
@@ -48,10 +48,17 @@ def _draw_search(axes: Axes, rounds: pd.DataFrame, edits: pd.DataFrame) -> None:
         axes.scatter(part["round"], part["tried"], s=70, c=colour, marker=marker, zorder=3, label=f"{status} edit")
     for edit in edits.to_dict("records") if len(edits) <= MOST_NUMBERED else ():
         place = (edit["round"], edit["tried"])
-        axes.annotate(f"#{edit['number']}", place, (0, -14), textcoords="offset points", ha="center", fontsize=8)
+        away = 7 if edit["tried"] >= rounds["score"].get(edit["round"], 0) else -14  # from the line
+        axes.annotate(f"#{edit['number']}", place, (0, away), textcoords="offset points", ha="center", fontsize=8)
     axes.set_ylim(0, 1.1)
     percent_axis(axes)
-    axes.legend(loc="best", ncols=4, fontsize=8, frameon=False, columnspacing=1.2)
+    axes.legend(
+        loc="lower right" if rounds["score"].min() > 0.3 else "best",
+        ncols=4,
+        fontsize=8,
+        frameon=False,
+        columnspacing=1.2,
+    )
 
 
 def _draw_lanes(axes: Axes, edits: pd.DataFrame) -> None:
@@ -67,7 +74,7 @@ def _draw_lanes(axes: Axes, edits: pd.DataFrame) -> None:
 
 
 def _draw_confirmation(axes: Axes, result: Mapping[str, Any], live: bool) -> None:
-    axes.set_title("Confirmed: trust this", fontweight="bold", **_TITLE)
+    axes.set_title("Confirmation: trust this", fontweight="bold", **_TITLE)
     axes.tick_params(labelleft=False)
     axes.grid(True, axis="y", color=GREY, alpha=0.2)
     if not result.get("confirmed_on") or result["score"] is None:
@@ -78,4 +85,8 @@ def _draw_confirmation(axes: Axes, result: Mapping[str, Any], live: bool) -> Non
     scores = [result["baseline"], result["score"]]
     bars = axes.bar(["original", "new"], scores, width=0.6, color=[GREY, mark(result["verdict"]).colour])
     axes.bar_label(bars, [f"{score:.0%}" for score in scores], padding=2, fontsize=9, color=INK)
-    axes.set_title(f"Confirmed, so trust this:\n{points(result['lift'])}", fontweight="bold", **_TITLE)
+    lift = points(result["lift"], result["lift_interval"]).replace(" (", "\n(")
+    caption = axes.annotate(
+        lift, (0.5, 0), (0, -20), "axes fraction", "offset points", ha="center", va="top", fontsize=9
+    )
+    caption.set_in_layout(False)  # it sits in the room that the other axis needs anyway

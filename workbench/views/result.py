@@ -46,7 +46,7 @@ def verdict_html(result: Mapping[str, Any]) -> Html:
         cases = f"{'held-out ' * result['held_out']}cases, sampled afresh"
         figures = tiles(
             {
-                "confirmed lift": points(result["lift"]),
+                "lift in the confirmation": points(result["lift"]),
                 "its 90% interval": f"{100 * low:+.1f} to {100 * high:+.1f}",
                 "score, original and new": f"{percent(result['baseline'])} → {percent(result['score'])}",
                 cases: len(result["confirmed_on"]),
