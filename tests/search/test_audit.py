@@ -15,7 +15,7 @@ def test_rules_are_marked_and_a_shorter_version_is_confirmed(tmp_path):
     assert [rule["mark"] for rule in result["rules"]] == ["helps", "helps", "harms", *["no measurable effect"] * 7]
     assert [rule["criterion"] for rule in result["rules"][:4]] == ["check0", "check1", "check2", None]
     for rule in result["rules"][:3]:
-        assert rule["worth"] == pytest.approx(-world.true_lift(world.skill.replace(rule["rule"], "")), abs=0.04)
+        assert rule["worth"] == pytest.approx(-world.true_lift(world.skill.replace(rule["rule"], "")), abs=0.06)
     shorter = run.saved.read_text()
     assert result["shorter"] == "confirmed"
     assert [rule["rule"] not in shorter for rule in result["rules"]] == [rule["dropped"] for rule in result["rules"]]

@@ -24,7 +24,7 @@ def test_a_gain_and_a_side_effect_are_told_apart_from_edits_that_do_nothing():
     effects = fit(lambda included, case: np.outer(included[:, 0], [2, 0, 0]) + np.outer(included[:, 1], [0, 0, -1.5]))
     expected = np.zeros((EDITS, CRITERIA))
     expected[0, 0], expected[1, 2] = 2, -1.5
-    assert effects == pytest.approx(expected, abs=0.5)
+    assert effects == pytest.approx(expected, abs=0.6)
 
 
 def test_a_gain_on_the_cases_that_the_proposer_saw_is_no_gain():

@@ -117,3 +117,8 @@ def test_after_a_failed_confirmation_only_untouched_cases_confirm(tmp_path):
     assert released & searched
     assert set(run.result["confirmed_on"]) <= held_out - released - searched
     assert study.improve("twice", progress=False).result == run.result
+
+
+def test_a_case_that_a_first_edit_was_written_for_is_never_held_out(tmp_path):
+    cases = [{"id": f"c{n}", "input": f"request {n}", "tags": ["real-failure"] * (n < 3)} for n in range(6)]
+    assert sorted(held_out_cases(make_study(tmp_path, cases).spec)) == ["c3", "c4", "c5"]

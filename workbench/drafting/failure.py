@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from workbench.criteria.judge import object_schema
-from workbench.domain.cases import Case, Criterion
+from workbench.domain.cases import REAL_FAILURE, Case, Criterion
 from workbench.domain.edits import Edit, EditDoesNotApply
 from workbench.domain.likeness import Index
 from workbench.drafting import asking, readable
@@ -15,7 +15,6 @@ from workbench.models.client import Caller
 from workbench.search.guard import Guard
 from workbench.search.propose_brief import clip
 
-REAL_FAILURE = "real-failure"
 CRITERION = "failure-fixed"
 STARTER_CASES = 8
 STARTER_CRITERIA = 4

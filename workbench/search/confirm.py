@@ -14,6 +14,7 @@ FEWEST_PAIRS = 4
 MOST_REPEATS = 16  # by then the spread between cases is most of what is unknown
 FEWEST_UNTOUCHED = 6
 FEWEST_SPARE_SAMPLES = 30
+_STOPS_THAT_CAN_RETRY = ("perfect", "target")
 
 
 def calls_to_confirm(session: Session) -> float:
@@ -22,7 +23,10 @@ def calls_to_confirm(session: Session) -> float:
 
 
 async def confirm(session: Session, version: str) -> Confirmation:
-    return conclude(session, *await compare(session, version, _cases_to_run(session), len(session.record.rounds)))
+    record, cases = session.record, _cases_to_run(session)
+    if record.stopped not in _STOPS_THAT_CAN_RETRY:  # what the search left over goes to further cases
+        cases += record.holdout[len(cases) : 2 * len(cases)]
+    return conclude(session, *await compare(session, version, cases, len(record.rounds)))
 
 
 async def compare(session: Session, version: str, cases: list[str], round: int) -> tuple[list[Sample], list[Sample]]:
@@ -57,7 +61,7 @@ def release_failed_cases(session: Session, confirmation: Confirmation) -> bool:
     if (
         confirmation.verdict != "no_gain"
         or confirmation.score is None
-        or record.stopped not in ("perfect", "target")
+        or record.stopped not in _STOPS_THAT_CAN_RETRY
         or not used <= set(record.holdout)
         or len(record.holdout) - len(used) < FEWEST_UNTOUCHED
         or spare < FEWEST_SPARE_SAMPLES

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +11,7 @@ from workbench.domain.edits import Decision, Edit
 from workbench.domain.errors import BudgetSpent, CallFailed, Inconclusive
 from workbench.domain.results import Round
 from workbench.domain.samples import Sample
+from workbench.domain.themes import criterion_themes
 from workbench.models.model import provider_down
 from workbench.search.confirm import calls_to_confirm
 from workbench.search.guard import Guard
@@ -38,6 +40,11 @@ class Search:
     @property
     def best_edits(self) -> tuple[str, ...]:
         return self.record.versions[self.record.best]
+
+    @cached_property
+    def themes(self) -> dict[str, str]:
+        """For each criterion id, its theme, as in the failure patterns."""
+        return criterion_themes(self.session.spec.skill.body, self.cases.values())
 
     def rng(self, *salt: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, self.round, *salt])

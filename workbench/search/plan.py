@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from statistics import fmean
 
-from workbench.domain.cases import Case
+from workbench.domain.cases import REAL_FAILURE, Case
 from workbench.domain.errors import BudgetError
 from workbench.domain.settings import ROLES, Role
 from workbench.domain.spec import StudySpec
@@ -108,14 +108,14 @@ class Plan:
 
 def held_out_cases(spec: StudySpec) -> list[str]:
     """The cases that only the confirmation uses, with each tag in about its share."""
-    share, count = spec.settings.holdout, len(spec.cases)
-    if count < FEWEST_CASES_TO_HOLD_OUT or not share:
+    cases = sorted((case for case in spec.cases if REAL_FAILURE not in case.tags), key=lambda case: case.id)
+    share, count = spec.settings.holdout, len(cases)
+    if len(spec.cases) < FEWEST_CASES_TO_HOLD_OUT or count < 3 or not share:
         return []
     dice = random.Random(spec.settings.seed)
-    cases = sorted(spec.cases, key=lambda case: case.id)
     dice.shuffle(cases)
     cases.sort(key=lambda case: case.tags)
-    held = min(max(round(share * count), 3), count - 2)
+    held = min(max(round(share * len(spec.cases)), 3), len(spec.cases) - 2, count)
     start = dice.random()
     chosen = [cases[int((start + index) * count / held)].id for index in range(held)]
     dice.shuffle(chosen)

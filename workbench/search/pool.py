@@ -117,7 +117,7 @@ async def _first_look(search: Search) -> Round | str:
 
 async def _propose(search: Search, view: View, calls: int) -> list[Sample]:
     rng = search.rng(1, search.record.spend.by_role["proposer"])
-    briefs = aim_proposals(view.room(), view.samples, view.likeness(), rng)
+    briefs = aim_proposals(view.room(), search.themes, view.samples, view.likeness(), rng)
     if catalogue.is_tiny(search.settings.models.for_role("proposer")):
         calls = min(calls, 1)  # it takes several calls to answer one brief
     asked = list(islice(briefs, int(min(calls, search.calls_left()))))

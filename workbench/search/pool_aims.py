@@ -15,15 +15,21 @@ SHOWN_ALREADY = 0.3
 
 
 def aim_proposals(
-    room: Mapping[str, float], samples: Sequence[Sample], likeness: Sequence[float], rng: np.random.Generator
+    room: Mapping[str, float],
+    themes: Mapping[str, str],
+    samples: Sequence[Sample],
+    likeness: Sequence[float],
+    rng: np.random.Generator,
 ) -> Iterator[tuple[list[str], list[Sample]]]:
     """For one call after another: the criteria to aim at, and the samples to show.
 
     `room` is the score to be gained on each criterion, and `likeness` how like the best version each sample's is.
+    A criterion stands for its whole theme, since one edit may cure them all.
     A call sees few cases, since only the others can show whether its edits help.
     """
     names = list(room)
-    wanted = np.array([room[name] for name in names])
+    theme = np.unique([themes[name] for name in names], return_inverse=True)[1]
+    wanted = np.bincount(theme, list(room.values()))[theme]
     rows = [row for row, sample in enumerate(samples) if sample.output and _shortfalls(sample)][-MOST_CANDIDATES:]
     failing, fresh = [samples[row] for row in rows], np.array([likeness[row] for row in rows])
     short = np.array([[lost.get(name, 0) for name in names] for lost in map(_shortfalls, failing)])
@@ -41,7 +47,7 @@ def aim_proposals(
             return
         evident = wanted * short[shown].any(axis=0)
         aims = [n for n in np.argsort(-evident, kind="stable")[:EDITS_PER_CALL] if evident[n] > SLIGHT * evident.max()]
-        wanted[aims] *= ASKED_ALREADY
+        wanted[np.isin(theme, theme[aims])] *= ASKED_ALREADY
         fresh[shown] *= ASKED_ALREADY
         criteria, failures = [names[n] for n in aims], [failing[row] for row in shown]
         yield criteria, failures + _contrast(samples, failures, criteria[0])

@@ -11,9 +11,10 @@ from workbench.search.pool_text import Layout
 from workbench.search.scores import LEVEL
 
 DRAWS = 128
-EDIT_PRICE = 0.003  # the score that an edit must earn to be worth reading
+EDIT_PRICE = 0.004  # the score that an edit must earn to be worth reading
 REGRESSION = 0.05  # a fall in one criterion that its owner would mind
-REGRESSION_PRICE = 0.05  # the score given up to avoid one for certain
+REGRESSION_PRICE = 0.06  # the score given up to avoid one for certain
+CONVINCING = 0.85  # the chance of a gain, below which the best set is taken for the luckiest of many
 OVERLAP_POWER = 1.3  # gains on one criterion add up as this norm: two cures are not twice one
 MOST_INCLUDED = 0.5  # the share of samples at which an edit is measured best
 FOCUS = 1.3  # how strongly samples go to the edits with most at stake
@@ -73,6 +74,9 @@ def look_ahead(effects: Effects, layout: Layout, eligible: Bools, rng: np.random
         if gain.max() <= 1e-6:
             break
         kept = sets[gain.argmax()]
+    if kept.any() and (lift[-1] > 0).mean() < CONVINCING:
+        kept = np.zeros_like(kept)
+        lift, value = versions.judge(np.vstack([layout.flips(kept), kept]), EDIT_PRICE)
     sign = np.where(kept, -1, 1)[:, None]
     rates = versions.rates(kept[None])[0]
     effect, worth = ((each[:-1] - each[-1]) * sign for each in (lift, value))
