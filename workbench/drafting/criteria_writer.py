@@ -32,8 +32,9 @@ class CriteriaWriter:
     existing: Sequence[Criterion]
     samples: Sequence[tuple[Case, Output]]
 
-    def read_from_rules(self, untested: Sequence[Located]) -> list[Criterion]:
+    def read_from_rules(self) -> list[Criterion]:
         """Rules in a list that a condition leads into, or in a reference file, may not hold for every output."""
+        untested = self.rulebook.untested(self.existing)
         own = [rule for rule in untested if rule.file == self.spec.skill.path.name and not rule.conditional]
         cases = [replace(case, criteria=(*case.criteria, *self.existing)) for case in self.spec.cases]
         found = [readable.expected_answer(cases), *(readable.read_rule(rule.words) for rule in own)]

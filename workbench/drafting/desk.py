@@ -21,6 +21,7 @@ from workbench.drafting.rulebook import Rulebook
 from workbench.drafting.sitting import Sitting
 from workbench.drafting.study_file import StudyFile
 from workbench.formats import prose
+from workbench.formats.cases import EXPECTED_ID
 from workbench.formats.documents import Fields
 from workbench.formats.load import EDIT_KEYS, load_spec
 from workbench.models import catalogue
@@ -160,8 +161,10 @@ class Desk:
                 criteria = {n: draft.criteria.get(n) for n in draft.ids if n in chosen and n in draft.replaces}
                 cases = [row for name, row in draft.case_rows.items() if name in chosen]
                 edits = [edit_fields(edit) for name, edit in draft.edits.items() if name in chosen]
-                spec = self.file.change(criteria, cases, edits)
+                carried = self._carried_over(criteria, draft)
+                spec = self.file.change(criteria | carried, cases, edits)
                 draft.write({key: dict.fromkeys(chosen) for key in SECTIONS})
+                chosen += carried
             if exact:
                 prose.approve(spec, exact)
             self._reopen(spec.path)
@@ -174,6 +177,16 @@ class Desk:
     def _reopen(self, path: Path) -> None:
         self.sitting.reopen(load_spec(path, draft=True))
         self.file, self.rulebook = StudyFile(self.study.spec), Rulebook(self.study.spec)
+
+    def _carried_over(self, criteria: Mapping[str, Criterion | None], draft: DraftFile) -> dict[str, Criterion]:
+        """A case with no criteria is judged by its expected answer, which a first criterion would silently end."""
+        cases, new = self.study.spec.cases, [each for each in criteria.values() if each]
+        relied_on = any(case.expected and not case.criteria for case in cases)
+        if not (relied_on and new) or any(c.id == EXPECTED_ID or c.kind.endswith("_expected") for c in new):
+            return {}
+        if EXPECTED_ID in draft.criteria:
+            raise StudyError(f"Approve `{EXPECTED_ID}` as well, or the expected answers would no longer be checked.")
+        return {EXPECTED_ID: readable.agrees_with_expected([*cases, *draft.cases.values()])}
 
     def _stamp(self, name: str) -> dict[str, str]:
         return next(({"replaces": stamp(each)} for each in self.file.shared if each.id == name), {})

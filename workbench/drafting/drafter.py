@@ -66,7 +66,7 @@ class Drafter(Desk):
             raise Inconclusive(
                 f"The skill gave no output to draft from. {self.sitting.evidence.output_error(cases[0])}"
             )
-        added = self._add_unlike(self._writer().read_from_rules(self.review().untested))
+        added = self._add_unlike(self._writer().read_from_rules())
         writer, drafted = self._writer(), None
         if not asking.is_tiny(self.study.spec.settings):
             fallback = "The criteria come from the skill's rules alone."
@@ -100,7 +100,7 @@ class Drafter(Desk):
             edits = {name: {"id": name, **edit_fields(found.edit)}} if found.edit else {}
             rows = {row["id"]: row for row in found.cases}
             self.write({"cases": rows, "first_edits": edits}, failure=failure.report, diagnosis=found.text)
-            self._add_unlike([*criteria.read_from_rules(self.review().untested), *found.criteria])
+            self._add_unlike([*criteria.read_from_rules(), *found.criteria])
 
     def suggest_rewrites(self, names: Sequence[str] | None = None) -> None:
         """For these criteria, or for all with a fault that rewording can cure and no rewrite on offer."""

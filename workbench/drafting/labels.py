@@ -44,9 +44,8 @@ def read_labels(path: Path) -> dict[str, Label]:
         try:
             if int(row["format"]) > FORMAT:
                 raise StoreError(f"{path} is from a newer workbench. Upgrade to read it.")
-            row = typed(row)
-            case = Case.from_dict({**row["case"], "criteria": ()})
-            item = Item(Criterion(**row["criterion"]), case, Output.from_dict(row["output"]))
+            case = Case.from_dict({**typed(row["case"]), "criteria": ()})
+            item = Item(Criterion(**typed(row["criterion"])), case, Output.from_dict(typed(row["output"])))
             labels.pop(item.id, None)
             if row["passed"] is not None:
                 labels[item.id] = Label(item, {True: True, False: False}[row["passed"]], str(row.get("note", "")))

@@ -28,7 +28,7 @@ _AS_FACT = (
     (r"^(?:valid )?json(?: only| and nothing else)?$", "valid json"),
     (rf"^(start|begin|end) {_REPLY} ", r"\1 "),
     (r"^(?:max|maximum)\.? ", "at most "),
-    (r"^do not ", "does not "),
+    (r"^(?:do not|don['’]t) ", "does not "),
 )
 _VERBS = re.compile(
     r"(?:acknowledge|add|address|answer|apologi[sz]e|ask|begin|blame|call|cite|claim|close|confirm|define|describe"
@@ -72,9 +72,17 @@ def expected_answer(cases: Sequence[Case]) -> Criterion | None:
     if len(answers) == len(cases) and all(len(answer.split()) <= LABEL_WORDS for answer in answers):
         fields = {"contains_expected": True, "ignore_case": True, "whole_word": True}
         return build_criterion({"id": EXPECTED_ID, **fields, "description": "Gives the expected answer"})
+    return agrees_with_expected(cases)
+
+
+def agrees_with_expected(cases: Sequence[Case]) -> Criterion:
     question = "Does the output agree in substance with the expected answer?"
     agrees = build_criterion({"id": EXPECTED_ID, "judge": question})
-    return agrees if len(answers) == len(cases) else replace(agrees, argument=f"{question} Yes if none is shown.")
+    return (
+        agrees
+        if all(case.expected for case in cases)
+        else replace(agrees, argument=f"{question} Yes if none is shown.")
+    )
 
 
 def _all(cases: Sequence[Case]) -> list[Criterion]:

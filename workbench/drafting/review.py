@@ -148,7 +148,7 @@ def build_review(
     }
     approved = replace(spec, cases=tuple(replace(case, criteria=(*active, *case.criteria)) for case in own))
     warnings = [*notes, *conflicts(shared, draft), *_set_warnings(cards, own)]
-    untested = tuple(rulebook.untested(active, shared_ids))
+    untested = tuple(rulebook.untested(active, own))
     open_offers = tuple(offers(own[: len(spec.cases)]))
     return DraftReview(spec, draft, tuple(cards), case_trials, untested, open_offers, reach(approved), tuple(warnings))
 

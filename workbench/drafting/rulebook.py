@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from workbench.domain.cases import Criterion
+from workbench.domain.cases import Case, Criterion
 from workbench.domain.rules import split_rules
 from workbench.domain.spec import StudySpec
 from workbench.domain.themes import Assertion, assertions_of, group_assertions
@@ -45,15 +45,14 @@ class Rulebook:
             self.rules.append(Located(rule.words, names[file], line, section, rule.kind == "code", conditional))
         self._by_words = {rule.words: rule for rule in reversed(self.rules)}
         self._found: dict[Assertion, Located | None] = {}
-        self._assertions = assertions_of(spec.cases)
 
     def rule_of(self, criterion: Criterion) -> Located | None:
         """The rule that it quotes, or else the one that its wording is clearly about."""
         return self._locate([_assertion(criterion)])[0]
 
-    def untested(self, shared: Sequence[Criterion], ignoring: set[str]) -> list[Located]:
-        """By `shared` and by the cases' criteria, other than those with the ids in `ignoring`."""
-        own = [assertion for assertion in self._assertions if assertion.criterion not in ignoring]
+    def untested(self, shared: Sequence[Criterion], cases: Sequence[Case] = ()) -> list[Located]:
+        """By the criteria for every case, and by these cases' own."""
+        own = assertions_of(cases)
         tested = {rule.words for rule in self._locate([*map(_assertion, shared), *own]) if rule}
         return [rule for rule in self.rules if rule.words not in tested and _is_testable(rule)]
 

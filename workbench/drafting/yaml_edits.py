@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
 from workbench.domain.scalars import typed
@@ -29,10 +29,12 @@ def set_key(text: str, key: str, value: Any) -> str:
     root = _compose(text)
     if root is not None and root.flow_style:
         return _splice(text, root, dump({**YAML(typ="safe").load(text), key: value}, flow=True).rstrip("\n"))
+    indent = " " * (root.start_mark.column if root else 0)
+    new = dump({key: value}).rstrip("\n").replace("\n", f"\n{indent}")
     if not (entry := _entry(root, key)):
-        return f"{text.rstrip()}\n\n{dump({key: value})}".lstrip("\n")
-    start, end = entry[0].start_mark.index, _end(text, entry[1])
-    new, rest = dump({key: value}).rstrip("\n"), text[end:]
+        before = text.rstrip().removesuffix("\n...")
+        return f"{before}\n\n{indent}{new}\n".lstrip("\n")
+    start, rest = entry[0].start_mark.index, text[_end(text, entry[1]) :]
     if "\n" in new:  # a comment after the old value stays on the key's line
         comment, newline, rest = rest.partition("\n")
         new, rest = new.replace("\n", f"{comment}\n", 1), newline + rest
@@ -45,9 +47,12 @@ def edit_list(
     """Change the list under `key`, or the list that is the whole file. None in `changed` deletes that item."""
     if not changed and not added:
         return text
-    items = _list_node(text, key)
-    if items is None:
+    root = _compose(text)
+    name, items = _entry(root, key) or (None, root if isinstance(root, SequenceNode) else None)
+    if items is None or (isinstance(items, ScalarNode) and items.tag.endswith(":null")):
         return set_key(text, key, list(added))
+    if not isinstance(items, SequenceNode):
+        return edit_list(_as_list(text, name, items), key, changed, added)
     if items.flow_style:
         return _splice(text, items, _flow_list(text, items, changed, added))
     indent = " " * items.start_mark.column
@@ -86,14 +91,16 @@ def _compose(text: str) -> Any:
     return YAML(typ="safe", pure=True).compose(text)
 
 
-def _entry(root: Any, key: str) -> tuple[Node, Node] | None:
+def _entry(root: Any, key: str) -> tuple[Any, Any] | None:
     return next((pair for pair in root.value if pair[0].value == key), None) if isinstance(root, MappingNode) else None
 
 
-def _list_node(text: str, key: str) -> SequenceNode | None:
-    root = _compose(text)
-    node = entry[1] if (entry := _entry(root, key)) else root
-    return node if isinstance(node, SequenceNode) else None
+def _as_list(text: str, name: Any, node: Any) -> str:
+    """One item alone may stand for a list of one."""
+    start, end = node.start_mark.index, _end(text, node)
+    beside_key = node.start_mark.line == name.start_mark.line
+    opening = f"\n{' ' * name.start_mark.column}  - " if beside_key else "- "
+    return text[:start] + opening + text[start:end].replace("\n", "\n    " if beside_key else "\n  ") + text[end:]
 
 
 def _end(text: str, node: Any) -> int:

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+
+from tests.drafting.shop import card, flags, open_desk, write_shop
+from tests.support.studies import make_study
+from workbench.domain.cases import Criterion
+from workbench.drafting import forms, power, readable
+from workbench.drafting.flags import wording_flags
+from workbench.search.scores import Cells, lift
+
+
+@pytest.mark.parametrize(
+    ("question", "wanted"),
+    [
+        ("Is the reply engaging?", {"subjective"}),
+        ("Is it polite? Passes if it thanks the customer and blames nobody.", set()),
+        ('Does it say "good morning and welcome"?', set()),
+        ("Does it name a price and offer a refund?", {"double"}),
+        ("Is it signed? Is it dated?", {"double"}),
+        ("Does it give between two and four options?", set()),
+        ("Is the reply under 300 words?", {"exact"}),
+        ("Does the output name the PRICE?", {"duplicate"}),
+        ("Does it not name the price?", set()),
+        ("Does it name the date?", set()),
+    ],
+)
+def test_wording(question, wanted):
+    earlier = [Criterion("price", "judge", "Does it name the price?")]
+    assert {flag.kind for flag in wording_flags(Criterion("new", "judge", question), earlier)} == wanted
+
+
+def test_what_the_samples_and_decoys_show(tmp_path):
+    desk = open_desk(write_shop(tmp_path))
+    desk.add("Under 40 words")
+    desk.try_out()
+    assert flags(desk, "under-40-words") == {"always", "empty"}
+    assert "An empty reply would get full marks" in desk.review().warnings[0]
+    desk.add(forms.from_form("contains", "Oslo", id="oslo"), "Does it say Sorry?", "Does it say Regards?")
+    desk.try_out()
+    assert [flags(desk, name) for name in ("oslo", "say-sorry", "say-regards")] == [
+        {"constant"},
+        {"constant"},
+        {"never"},
+    ]
+
+
+def test_a_split_shares_the_weight(tmp_path):
+    desk = open_desk(write_shop(tmp_path))
+    (name,) = desk.add(forms.from_question("Does it say Sorry, and is it under 9 words?", weight=3))
+    halves = [card(desk, each).criterion for each in desk.use_rewrite(name)]
+    assert [(c.argument, c.weight) for c in halves] == [("Does it say Sorry?", 1.5), (8, 1.5)]
+
+
+@pytest.mark.parametrize(
+    ("rule", "check"),
+    [
+        ("Keep your reply under 80 words.", ("max_words", 79)),
+        ("Limit responses to three sentences.", ("max_sentences", 3)),
+        ("Reply with JSON only.", ("valid_json", True)),
+        ("Never use em dashes.", ("no_em_dashes", True)),
+        ("Don't end with a question.", ("last_line_not_question", True)),
+        ('Never say "delve," "synergy" or "game changer".', ("banned_words", ["delve", "synergy", "game changer"])),
+        ('Always start your reply with "Category:".', ("starts_with", "Category:")),
+        ('Start with "Dear <name>".', None),
+        ("If the user is angry, keep the reply under 80 words.", None),
+        ("Keep the subject line under 8 words.", None),
+        ('Never say "sorry" twice.', None),
+    ],
+)
+def test_code_reads_a_rule_only_if_it_says_all_of_it(rule, check):
+    criterion = readable.read_rule(rule)
+    assert (criterion and (criterion.kind, criterion.argument)) == check
+
+
+def test_a_rule_under_a_condition_is_not_made_a_check_for_all(tmp_path):
+    folder = write_shop(tmp_path)
+    (folder / "shop.md").write_text("When it is a text message:\n\n- Keep it under 20 words.\n\nNever use em dashes.\n")
+    assert list(open_desk(folder).draft(cases=0).criteria.kind) == ["no_em_dashes"]
+
+
+def test_the_provable_gain_is_about_what_the_real_interval_proves(tmp_path):
+    reach, dice, proved = power.reach(make_study(tmp_path, 30).spec), np.random.default_rng(0), 0
+    flips = power.CHANCE_FLIPS
+    for _ in range(400):
+        before, after = Cells((), {}), Cells((), {})
+        for case in range(reach.held_out):
+            shared = dice.random()
+            for check in range(3):
+                luck = shared if dice.random() < power.CORRELATION**0.5 else dice.random()
+                cell = (case, check)
+                before.scores[cell], after.scores[cell] = [luck > reach.gain + flips], [luck < 1 - flips]
+                before.weights[cell] = after.weights[cell] = 1
+        proved += lift(before, after).low > 0
+    assert 0.7 < proved / 400 < 0.92
+
+
+def test_the_cases_asked_for_are_enough(tmp_path):
+    few = power.reach(make_study(tmp_path, 9).spec)
+    assert few.gain > 0.4
+    assert power.reach(make_study(tmp_path, 9 + few.needed[0.2]).spec).gain == pytest.approx(0.2, abs=0.011)
+    assert "these cases only" in str(power.reach(make_study(tmp_path, 5).spec))
