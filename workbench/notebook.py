@@ -35,6 +35,14 @@ def open_study(
     return Study(load_spec(find_study(study), overrides=overrides, draft=draft), runs_dir)
 
 
+def study_of_runs(study: str | Path | None, runs_dir: str | Path | None, name: str | None = None) -> Study:
+    """The study given, or else that of the named or the latest run."""
+    from workbench.analysis.scope import choose_runs
+
+    recorded = [] if study else list(choose_runs(runs_dir, None, name)[0].runs["study"])
+    return open_study(recorded[-1] if recorded else study, runs_dir)
+
+
 def flag(name: str, value: object) -> bool:
     """papermill leaves `-p name false` as text, which Python would take for true."""
     try:

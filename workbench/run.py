@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from workbench.analysis.frames import Runs
+    from workbench.analysis.patterns import Patterns
 
 
 class Run:
@@ -88,6 +89,22 @@ class Run:
     @property
     def calls(self) -> "pd.DataFrame":
         return self.frames.calls
+
+    def patterns(self, version: str | None = None) -> "Patterns":
+        """Where the original fails. `version` may also be best, measured or all."""
+        from workbench.analysis.patterns import failure_patterns
+
+        return failure_patterns(self.folder.parent, name=self.name, version=version)
+
+    def failures(self, version: str | None = None) -> "pd.DataFrame":
+        """Criteria, most often failed first."""
+        return self.patterns(version).criteria
+
+    def report(self, path: str | Path | None = None) -> Path:
+        """Write one self-contained HTML file, by default report.html in the run's folder."""
+        from workbench.views.report import write_report
+
+        return write_report(Record(self.folder), path)
 
     def promote(self) -> Path:
         """Put the saved version in the original's place. Returns where the original is archived."""

@@ -126,6 +126,12 @@ class Study:
         require_auditable(self.plan)
         return self.start("audit", audit, name, progress=progress)
 
+    def name_themes(self, name: str | None = None, *, progress: bool = True) -> "Run":
+        """Have the proposer model group the assertions and match them to rules. Failure patterns then use that."""
+        from workbench.analysis.refine import refine_themes
+
+        return self.start("themes", refine_themes, name, roles=["proposer"], progress=progress).wait()
+
     def start_fill_in(self, name: str, *, progress: bool = False) -> "Job":
         """Run both versions of an improve run on the cases that lack an output of either, for its review."""
         from workbench.analysis.review import Review

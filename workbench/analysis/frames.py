@@ -19,13 +19,20 @@ _DTYPES = {pa.bool_(): pd.BooleanDtype()}
 class Runs:
     """Some runs of one folder. Each frame is read on first use, and has the column `run`."""
 
-    def __init__(self, runs_dir: Path, tables: Iterable[RunTables], skipped: Iterable[str] = ()) -> None:
-        self.runs_dir = runs_dir
+    def __init__(
+        self, runs_dir: Path, tables: Iterable[RunTables], skipped: Iterable[str] = (), among: "Runs | None" = None
+    ) -> None:
+        self.runs_dir, self._among = runs_dir, among
         self.skipped = list(skipped)  # for each run that could not be read, why
         self._tables = {run.folder.name: run for run in tables}
 
     def only(self, names: Iterable[str]) -> "Runs":
-        return Runs(self.runs_dir, (self._tables[name] for name in names), self.skipped)
+        return Runs(self.runs_dir, (self._tables[name] for name in names), self.skipped, self._among or self)
+
+    @property
+    def siblings(self) -> "Runs":
+        """Every run in the same folder."""
+        return self._among or load_runs(self.runs_dir, warn=False)
 
     def table(self, name: str) -> pa.Table:
         return pa.concat_tables([SCHEMAS[name].empty_table(), *(run[name] for run in self._tables.values())])
@@ -87,7 +94,9 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     return frame
 
 
-def load_runs(runs_dir: str | Path | None = None, names: str | Iterable[str] | None = None) -> Runs:
+def load_runs(
+    runs_dir: str | Path | None = None, names: str | Iterable[str] | None = None, *, warn: bool = True
+) -> Runs:
     """All the runs in a folder, or the named ones. Among all, a damaged run is left out with a warning."""
     runs_dir = resolve_runs_dir(runs_dir)
     if names is not None:
@@ -100,5 +109,6 @@ def load_runs(runs_dir: str | Path | None = None, names: str | Iterable[str] | N
                 readable.append(tables)
         except (StoreError, OSError) as error:
             skipped.append(f"Run `{folder.name}` is left out: {error}")
-            warnings.warn(skipped[-1], stacklevel=2)
+            if warn:
+                warnings.warn(skipped[-1], stacklevel=2)
     return Runs(runs_dir, readable, skipped)

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from workbench.domain.digest import digest
 from workbench.domain.errors import StoreError
 from workbench.store.journal import Event
 from workbench.store.record import Record
@@ -23,7 +24,7 @@ _TYPES = {
 _COLUMNS = {
     "runs": "kind skill study created:time status model judge original best verdict score:float score_low:float "
     "score_high:float baseline:float lift:float lift_low:float lift_high:float samples:int errors:int calls:int "
-    "usd:float seconds:float",
+    "usd:float seconds:float setup grader rescored_from",
     "samples": "version case repeat:int phase round:int score:float failed:int unscored:int output error cut_off:bool "
     "tokens:int seconds:float",
     "verdicts": "version case repeat:int phase criterion passed:bool score:float weight:float reason evidence",
@@ -32,7 +33,7 @@ _COLUMNS = {
     "cut_off:bool unusable",
     "cases": "case input expected tags:list held_out:bool fingerprint",
     "criteria": "case criterion kind wording rule weight:float fingerprint",
-    "versions": "version edits:list text",
+    "versions": "version edits:list text first_line:int",
 }
 SCHEMAS = {
     name: pa.schema((column.partition(":")[0], _TYPES[column.partition(":")[2]]) for column in ["run", *text.split()])
@@ -90,7 +91,8 @@ def _table(run: str, schema: pa.Schema, rows: list[Row]) -> pa.Table:
     )
 
 
-def _chosen(record: Record) -> str:
+def chosen_version(record: Record) -> str:
+    """The version that a run ended with, or its best so far."""
     version = (record.result or {}).get("version")
     return version if version in record.versions else record.best
 
@@ -108,7 +110,7 @@ def _run(record: Record) -> Row:
         models.get("target"),
         models.get("judge"),
         record.skill.version,
-        _chosen(record),
+        chosen_version(record),
         result.get("verdict"),
         result.get("score"),
         *(result.get("score_interval") or (None, None)),
@@ -120,6 +122,9 @@ def _run(record: Record) -> Row:
         spend.calls,
         spend.usd,
         spend.seconds,
+        digest(header["fingerprint"]["cases"], header["fingerprint"]["criteria"]),
+        header["fingerprint"]["judge"] if "judge" in models else None,
+        record.notes.get("rescored_from"),
     )
 
 
@@ -156,6 +161,7 @@ def _edits(record: Record) -> Iterator[Row]:
 
 def _versions(record: Record) -> Iterator[Row]:
     """A search makes hundreds of versions, so only the original's and the best one's text is held."""
-    with_text = (record.skill.version, _chosen(record))
+    with_text = (record.skill.version, chosen_version(record))
+    first_line = record.skill.head.count("\n") + 1
     for version, edits in record.versions.items():
-        yield version, edits, record.skill_at(version).body if version in with_text else None
+        yield version, edits, record.skill_at(version).body if version in with_text else None, first_line

@@ -5,7 +5,7 @@ Each module here imports the rest of the workbench inside its commands, so that 
 
 import click
 
-from workbench.cli import audit, batch, draft, export, init, measure, review, triggers, verify, versions, watch
+from workbench.cli import analyse, audit, batch, draft, export, init, measure, review, triggers, verify, versions, watch
 
 main = click.Group(
     "workbench",
@@ -20,6 +20,10 @@ main = click.Group(
         measure.check,
         measure.baseline,
         measure.improve,
+        analyse.runs,
+        analyse.failures,
+        analyse.themes,
+        analyse.report,
         audit.audit,
         triggers.triggers,
         batch.batch,

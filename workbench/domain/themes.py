@@ -6,6 +6,7 @@ Most assertions in real eval sets occur once, so only their groups have enough f
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from workbench.domain.cases import JUDGED_KINDS, Case
@@ -132,6 +133,7 @@ class _Skill:
         self._by_rule = Index(rule.words for rule in rules)
         self._by_section = Index(f"{' '.join(path[-1:] * 4)} {text}" for path, text in texts.items())
         self._plain = [" ".join(words(rule.words)) for rule in rules]
+        self._likeness = cache(lambda text: self._by_section.likeness(self._by_section.vector(text)))
         tops = {path[0] for path in self._sections if path}
         self._titled = len(tops) == 1  # a heading above all others names the skill, and no theme
 
@@ -163,5 +165,5 @@ class _Skill:
         return self._sections[best] if best is not None and scores[best] >= SECTION_MATCH else ()
 
     def _section_scores(self, text: str, context: str) -> dict[int, float]:
-        own, hint = (self._by_section.likeness(self._by_section.vector(each)) for each in (text, context))
+        own, hint = self._likeness(text), self._likeness(context)
         return {number: score + CASE_HINT * hint.get(number, 0) for number, score in own.items()}

@@ -17,7 +17,7 @@ def diff_view(before: str, after: str, context: int = 3) -> Html:
         return muted("The text is unchanged.")
     lines: list[Html] = []
     for group in SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(context):
-        lines.append(tag("div", f"from line {group[0][1] + 1}", class_="muted"))
+        lines += [tag("div", "  ⋯", class_="muted")] * (group[0][1] > 0)
         for change, i, j, k, m in group:
             if change == "equal":
                 lines += [tag("div", "  ", clip(line), style="white-space:pre-wrap") for line in old[i:j]]

@@ -13,7 +13,7 @@ from re import sub
 from workbench.views.style import BLUE, GREY, mark, tint
 
 LONGEST_TEXT = 20_000
-_EMPTY_ELEMENTS = ("br", "hr", "img", "input", "meta")
+_EMPTY_ELEMENTS = ("br", "hr", "img", "input", "link", "meta")
 
 
 @cache

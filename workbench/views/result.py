@@ -34,6 +34,10 @@ def result_html(record: Record) -> Html:
         from workbench.views.triggers import triggers_html
 
         return triggers_html(record)
+    if record.kind == "audit":
+        from workbench.views.rules import audit_html
+
+        return audit_html(record)
     if record.kind in ("baseline", "verify"):
         return baseline_html(record)
     return text_block(repr(Run(record)), code=True)

@@ -1,0 +1,79 @@
+"""Writes frames as CSV or Excel files, in which no text becomes a formula."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.domain.errors import StoreError, StudyError
+
+EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+
+
+def export(frames: pd.DataFrame | Mapping[str, pd.DataFrame], path: str | Path) -> Path:
+    """An .xlsx file gets a sheet for each frame, and a .csv file the first frame."""
+    sheets = {"table": frames} if isinstance(frames, pd.DataFrame) else frames
+    path = Path(str(path)).expanduser().resolve()
+    write = {".csv": _write_csv, ".xlsx": _write_excel}.get(path.suffix.lower())
+    if write is None:
+        raise StudyError(f"Cannot export to {path.name}. End the name in .csv or .xlsx.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write(sheets, path)
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {error.strerror}. Close it if it is open, or choose another.") from None
+    return path
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple | np.ndarray):
+        return ", ".join(map(str, value))
+    return None if pd.isna(value) else value
+
+
+def _write_csv(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
+    """CSV has no types, so text that a spreadsheet would run gets an apostrophe in front."""
+
+    def defused(value: Any) -> Any:
+        value = _plain(value)
+        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_SIGNS) else value
+
+    frame = next(iter(sheets.values()))
+    texts = {name: frame[name].astype(object).map(defused) for name in frame if frame[name].dtype.kind not in "biufM"}
+    safe = frame.copy()
+    for name, column in texts.items():
+        safe[name] = column
+    # Excel needs the byte-order mark to read UTF-8, and this line end makes a lone carriage return quoted.
+    safe.rename(columns=defused).to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+
+
+def _write_excel(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    def cell(sheet: Any, value: Any) -> Any:
+        value = _plain(value)
+        if isinstance(value, datetime):
+            return value.replace(tzinfo=None)
+        if not isinstance(value, str):
+            return value
+        text = value if len(value) <= EXCEL_CHARACTERS else f"{value[: EXCEL_CHARACTERS - 1]}…"
+        made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", text))
+        made.data_type = "s"
+        return made
+
+    if too_long := [name for name, frame in sheets.items() if len(frame) > EXCEL_ROWS]:
+        raise StudyError(f"The frame {too_long[0]} has more rows than Excel can hold. Export it to a .csv file.")
+    with path.open("wb") as file:
+        book = Workbook(write_only=True)
+        for name, frame in sheets.items():
+            sheet = book.create_sheet(name)
+            sheet.freeze_panes = "A2"
+            for row in (frame.columns, *frame.astype(object).itertuples(index=False)):
+                sheet.append([cell(sheet, value) for value in row])
+        book.save(file)

@@ -1,0 +1,212 @@
+"""Where a skill fails, over one run or all of a study's. Every answer is a frame."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.analysis.checks import Checks, Rows
+from workbench.analysis.rates import RATES, failure_rates, tally
+from workbench.analysis.scope import choose_runs, last_begun
+from workbench.domain.errors import StudyError
+from workbench.domain.rules import split_rules
+from workbench.summary import percent
+
+VERSIONS = {
+    "original": "the skill as {run} found it",
+    "best": "the version that {run} ended with, on samples that did not choose it",
+    "measured": "every version that a run began or ended with",
+    "all": "every version tried, with the search's one-off mixtures of edits",
+}
+NO_TAG = "(no tag)"
+
+
+def failure_patterns(
+    runs_dir: str | Path | None = None,
+    *,
+    study: str | Path | None = None,
+    name: str | None = None,
+    version: str | None = None,
+    model: str | None = None,
+    tag: str | None = None,
+) -> "Patterns":
+    """Of the named run, or else of every run of the study, which by default is the latest run's."""
+    return Patterns(Checks(*choose_runs(runs_dir, study, name))).where(version=version, model=model, tag=tag)
+
+
+@dataclass(frozen=True, repr=False)
+class Patterns:
+    """Rates are of one version, the latest run's original, unless `where` picks others."""
+
+    checks: Checks
+    version: str = "original"  # a key of VERSIONS, or a version's id
+    run: str | None = None
+    model: str | None = None
+    tag: str | None = None
+
+    def where(self, **choices: Any) -> "Patterns":
+        """The same runs, narrowed to a `version`, `run`, `model` or `tag`. None undoes a choice."""
+        given = {key: None if value in (None, "") else str(value) for key, value in choices.items()}
+        for key, value in given.items():
+            if value is not None and value not in (known := self.options(key)) and len(self.checks.runs):
+                listed = f"Choose from: {', '.join(known[:12])}." if known else f"They have no {key}s."
+                raise StudyError(f"These runs have no {key} `{value}`. {listed}")
+        changes: dict[str, Any] = given | {"version": given.get("version", self.version) or "original"}
+        return replace(self, **changes)
+
+    def options(self, key: str) -> list[str]:
+        checks = self.checks
+        if key == "version":
+            return [*VERSIONS, *checks.labels]
+        return sorted(set(checks.tags["tag"])) if key == "tag" else list(checks.runs[key].dropna().unique())
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        runs = self.checks.runs
+        for key in ("run", "model"):
+            runs = runs[runs[key] == value] if (value := getattr(self, key)) else runs
+        return runs
+
+    @cached_property
+    def reference(self) -> dict[str, str]:
+        """The run whose original and best version are meant."""
+        return last_begun(self.runs)
+
+    @property
+    def shown_version(self) -> str:
+        """The one version whose text is shown."""
+        if self.version not in VERSIONS:
+            return self.version
+        return self.reference["best" if self.version == "best" else "original"]
+
+    def select(self, *, fair: str | None = None) -> "pd.Series[bool]":
+        """Which samples count. `fair` sets the choice of version aside for a flag: measured or original."""
+        samples = self.checks.samples
+        chosen = samples[fair or ("counts" if self.version == "all" else "measured")]
+        if not fair and self.version not in ("measured", "all"):
+            chosen = chosen & (samples["version"] == self.shown_version)
+        for key in ("run", "model"):
+            chosen = chosen & (samples[key] == value) if (value := getattr(self, key)) else chosen
+        if self.tag:
+            tags = self.checks.tags
+            chosen = chosen & samples["case"].isin(tags.loc[tags["tag"] == self.tag, "case"])
+        return chosen
+
+    def rows_of(self, samples: "pd.Series[bool]") -> Rows:
+        return np.flatnonzero(samples.to_numpy()[self.checks.sample])
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        return self.checks.samples[self.select()]
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.rows_of(self.select())
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        return tally(self.checks, self.rows)
+
+    @cached_property
+    def overall(self) -> dict[str, Any]:
+        """The failure rate of all checks, with counts. The rate is None when nothing is scored."""
+        rows = failure_rates(self.cells, []).to_dict("records")
+        total = {str(key): value for key, value in rows[0].items()} if rows else dict.fromkeys(RATES, 0)
+        unknown = {} if total["checks"] else dict.fromkeys(("rate", "low", "high"))
+        return total | unknown | {"outputs": len(self.samples), "runs": self.samples["run"].nunique()}
+
+    @cached_property
+    def criteria(self) -> pd.DataFrame:
+        """Criteria, most often failed first."""
+        assertions = self.checks.assertions
+        grouped = assertions.astype({"theme": object}).groupby("criterion", observed=True)[["wording", "theme"]]
+        about = grouped.first().where(grouped.nunique() == 1, "differs by case")
+        about.index = about.index.astype(object)
+        return failure_rates(self.cells, ["criterion"]).join(about, on="criterion")
+
+    @cached_property
+    def themes(self) -> pd.DataFrame:
+        """Themes, by the score that they cost, so that one unlucky assertion does not come first."""
+        sizes = self.cells.groupby("theme", observed=True)["criterion"].nunique().to_dict()
+        rates = failure_rates(self.cells, ["theme"])
+        rates["criteria"] = rates["theme"].map(sizes).astype(int)
+        return rates.sort_values("cost", ascending=False, kind="stable", ignore_index=True)
+
+    @cached_property
+    def cases(self) -> pd.DataFrame:
+        """Cases, most often failed first."""
+        return failure_rates(self.cells, ["case"])
+
+    @cached_property
+    def themed(self) -> bool:
+        """Whether themes say more than criteria do. They do not when every criterion is shared by the cases."""
+        assertions = self.checks.assertions
+        return bool((assertions["theme"].astype(object) != assertions["criterion"].astype(object)).any())
+
+    @cached_property
+    def rule_cells(self) -> pd.DataFrame:
+        """The shown version's own cells, each with the number of the rule that it tests, if any."""
+        cells = self.cells if self.version not in ("measured", "all") else self.where(version="original").cells
+        return cells.join(self.checks.placements(self.shown_version)[["rule", "matched"]], on="assertion")
+
+    @cached_property
+    def rules(self) -> pd.DataFrame:
+        """Each rule of the shown version, in order, with the failure rate of the checks that test it."""
+        body, first_line = self.checks.text(self.shown_version)
+        rules = [(r.line + first_line - 1, " › ".join(r.section), r.words, r.start, r.end) for r in split_rules(body)]
+        frame = pd.DataFrame(rules, columns=["line", "section", "text", "start", "end"])
+        tested = self.rule_cells.dropna(subset="rule").astype({"rule": int, "criterion": object})
+        rates = failure_rates(tested, ["rule"]).drop(columns="cost").astype({"rule": int}).set_index("rule")
+        about = tested.groupby("rule").agg(
+            criteria=("criterion", lambda names: list(dict.fromkeys(names))), matched=("matched", "max")
+        )
+        return frame.join(rates).join(about)
+
+    @property
+    def failures_without_rule(self) -> tuple[int, int]:
+        """How many of the shown version's failures were matched to no rule, and how many it has."""
+        failed = self.rule_cells["failed"]
+        return int(failed[self.rule_cells["rule"].isna()].sum()), int(failed.sum())
+
+    @property
+    def scope(self) -> str:
+        """What the rates are of, in a sentence."""
+        if not len(self.checks.runs):
+            return f"There is no baseline or improve run to show in {self.checks.source.runs_dir}."
+        total, models = self.overall, list(self.samples["model"].unique())
+        which = VERSIONS.get(self.version, "the version {label}")
+        which = which.format(run=self.reference["run"], label=f"“{self.checks.labels.get(self.version)}”")
+        runs = count(total["runs"], "run") if total["runs"] != 1 else self.samples["run"].iloc[0]
+        tagged = f" tagged {self.tag}" if self.tag else ""
+        source = f"{count(total['outputs'], 'output')} on {count(self.samples['case'].nunique(), 'case')}{tagged}"
+        by = f", from {runs}, by {models[0] if len(models) == 1 else count(len(models), 'model')}" if models else ""
+        return f"Of {which}: {source}{by}."
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a reader must know before trusting the rates."""
+        runs, notes = self.checks.runs, list(self.checks.notes)
+        if len(running := runs.loc[runs["status"] == "running", "run"]):
+            notes.append(f"Still being written, so these figures will change: {', '.join(running)}.")
+        if self.overall["unscored"]:
+            notes.append(f"{count(self.overall['unscored'], 'check')} could not be scored, and count in no rate.")
+        if self.samples["model"].nunique() > 1:
+            notes.append("Several models are counted together. The table by model shows them apart.")
+        older = self.checks.samples.loc[self.select(fair="original"), "run"].nunique() - self.overall["runs"]
+        if older > 0 and self.version == "original":
+            notes.append(f"{count(older, 'run')} on other versions of the skill count only in the trends.")
+        if self.version == "all":
+            notes.append("Most of a search's samples are of trial versions, so these rates describe no one version.")
+        return notes
+
+    def __repr__(self) -> str:
+        total = self.overall
+        failed = f"{percent(total['rate'], (total['low'], total['high']))} of checks fail." if total["checks"] else ""
+        return "\n".join(line for line in (self.scope, failed, *self.notes) if line)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

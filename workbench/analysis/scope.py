@@ -1,0 +1,67 @@
+"""Chooses the runs whose verdicts may be read together, and names their versions."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from workbench.analysis.frames import Runs, load_runs
+
+# Trigger, drafting and judge-tuning runs have verdicts too, but not on the quality of the skill's outputs.
+QUALITY_KINDS = ("baseline", "improve", "verify", "audit")
+
+
+def choose_runs(runs_dir: str | Path | None, study: str | Path | None, name: str | None) -> tuple[Runs, list[str]]:
+    """The named run, or else all of one study: the one given, or the latest run's. And what was left out."""
+    if name not in (None, ""):
+        named = load_runs(runs_dir, str(name))
+        kinds = set(named.runs["kind"]) - set(QUALITY_KINDS)
+        return named, [f"This run is of the kind {kind}, so these are not the skill's own criteria." for kind in kinds]
+    everything = load_runs(runs_dir, warn=False)
+    runs, notes = everything.runs, list(everything.skipped)
+    runs = runs[runs["kind"].isin(QUALITY_KINDS)]
+    chosen = runs[_of_study(runs, study)] if study else runs[runs["study"].isin(runs["study"].tail(1))]
+    if not study and (others := sorted(set(runs["study"]) - set(chosen["study"]))):
+        listed = ", ".join(others[:3]) + ", …" * (len(others) > 3)
+        notes.append(f"These are the runs of {chosen['study'].iloc[-1]}. Set `study` to see another's: {listed}.")
+    twice = chosen["run"].isin(chosen["rescored_from"])
+    if twice.any():
+        notes.append(f"Left out, as a later run scored the same outputs again: {', '.join(chosen['run'][twice])}.")
+    return everything.only(chosen["run"][~twice]), notes
+
+
+def latest_run(runs: Runs, kind: str) -> str | None:
+    """The last finished run of this kind on the same study, from anywhere in the folder."""
+    others = runs.siblings.runs
+    found = others[others["study"].isin(runs.runs["study"]) & (others["kind"] == kind)]
+    names = found.loc[found["status"] == "finished", "run"]
+    return str(names.iloc[-1]) if len(names) else None
+
+
+def last_begun(runs: pd.DataFrame) -> dict[str, str]:
+    """The latest of these runs that has samples, with its original, its best version and its model."""
+    begun = runs[runs["samples"] > 0] if runs["samples"].any() else runs
+    return {key: begun[key].iloc[-1] if len(begun) else "" for key in ("run", "original", "best", "model")}
+
+
+def version_labels(runs: pd.DataFrame) -> dict[str, str]:
+    """A name for each version that a run began or ended with, oldest first."""
+    labels: dict[str, str] = {}
+    first = "original" if runs["original"].nunique() == 1 else "first version"
+    for run, original, best in runs[["run", "original", "best"]].to_numpy():
+        labels.setdefault(original, f"changed before {run}" if labels else first)
+        labels.setdefault(best, f"result of {run}")
+    return labels
+
+
+def _of_study(runs: pd.DataFrame, study: str | Path) -> "pd.Series[bool]":
+    """By the study's path or, if it has moved since, by its skill's name."""
+    from workbench.formats.load import load_spec
+
+    path = Path(str(study)).expanduser().resolve()
+    same = runs["study"].isin([str(path), str(path / "study.yaml")])
+    if same.any():
+        return same
+    spec = load_spec(path, draft=True)
+    same = runs["study"] == str(spec.path)
+    moved = [recorded for recorded in set(runs["study"]) if not Path(recorded).exists()]
+    return same if same.any() else runs["study"].isin(moved) & (runs["skill"] == spec.skill.name)

@@ -1,0 +1,213 @@
+"""Why a skill fails: the main findings, the rankings, what fails together, and what each edit did."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from workbench.analysis.edit_effects import edit_effects
+from workbench.analysis.examples import Example
+from workbench.analysis.findings import Finding, findings
+from workbench.analysis.patterns import Patterns, count
+from workbench.analysis.together import fail_together
+from workbench.views.markup import (
+    Html,
+    badge,
+    card,
+    clip,
+    details,
+    heading,
+    join,
+    muted,
+    note,
+    paragraph,
+    shorten,
+    tag,
+    tiles,
+)
+from workbench.views.outputs import sample_view
+from workbench.views.progress import rate_bar
+from workbench.views.style import RED
+from workbench.views.tables import table
+
+MOST_ROWS = 15
+MOST_REASONS = MOST_CRITERIA = 3
+NOTHING = "Nothing has been scored yet."
+_CHANGE_STATUS = {"fixed": "fixed", "broke": "broke", "maybe fixed": "undecided", "maybe broke": "undecided"}
+
+
+def overview(patterns: Patterns) -> Html:
+    """How much fails, what that figure is of, and what to know before trusting it."""
+    total, notes = patterns.overall, map(note, patterns.notes)
+    if not len(patterns.checks.runs):
+        return join(note(patterns.scope, " Run the baseline notebook first."), notes)
+    if not total["checks"]:
+        return join(note(NOTHING, " ", patterns.scope), notes)
+    figures = {
+        "of checks fail": share(total["rate"]),
+        "its 90% interval": _interval(total),
+        "cases with a failure": f"{total['failing_cases']:,} of {total['cases']:,}",
+    }
+    return join(card(tiles(figures), paragraph(patterns.scope)), notes)
+
+
+def main_findings(patterns: Patterns, most: int = 3) -> Html:
+    """The failures that cost most, each with its rule, its likely cause and an example."""
+    if not patterns.overall["checks"]:
+        return muted(NOTHING)
+    if not patterns.overall["failed"]:
+        return note(badge("passed", "No check failed."), " To find a weakness, add harder cases.", status="passed")
+    return join(_finding(number, finding) for number, finding in enumerate(findings(patterns, most), 1))
+
+
+def ranking(patterns: Patterns) -> Html:
+    """Themes first where most criteria occur once, and then the criteria."""
+    if not len(patterns.criteria):
+        return muted(NOTHING)
+    criteria = _ranked(patterns.criteria, "criterion", patterns.criteria["wording"])
+    counting = muted("Each case counts once in a rate, however often it ran. Cost is the score lost, in points of 100.")
+    if not patterns.themed:
+        return join(criteria, counting)
+    sizes = [f"{size:,} criteria" if size > 1 else "" for size in patterns.themes["criteria"]]
+    how = (
+        f"by a model, in run {run}" if (run := patterns.checks.refined_by) else "by the words they share with the skill"
+    )
+    return join(
+        _ranked(patterns.themes, "theme", sizes),
+        counting,
+        muted(f"The criteria were grouped into themes {how}."),
+        details("Single criteria, most often failed first", criteria),
+    )
+
+
+def together(patterns: Patterns) -> Html:
+    pairs = fail_together(patterns)
+    headers = {
+        "first": "When this fails",
+        "second": "this fails too",
+        "if_failed": "that often",
+        "if_passed": "against, otherwise",
+        "both": "Outputs failing both",
+        "cases": "Cases",
+    }
+    formats: dict[str, Any] = {"if_failed": lambda rate: rate_bar(rate, RED), "if_passed": share}
+    return table(pairs, formats, headers=headers, most=10, empty="No two fail together more than chance explains.")
+
+
+def kept_edits(patterns: Patterns) -> Html:
+    """What each fixed and broke."""
+    effects = edit_effects(patterns)
+    if effects.empty:
+        return muted("No run here has kept an edit.")
+    parts = []
+    for run, of_run in effects.groupby("run", sort=False):
+        rows = [_edit_row(of_edit.to_dict("records")) for _, of_edit in of_run.groupby("edit", sort=False)]
+        parts += [heading(f"Run {run}", level=4), table(pd.DataFrame(rows), most=MOST_ROWS)]
+    return join(
+        parts,
+        muted(
+            "Changes in pass rate, in points with a 90% interval. They come from the samples that chose the edits, "
+            "so they flatter; the run's confirmed lift does not. A question mark means that it may be chance."
+        ),
+    )
+
+
+def example_view(example: Example) -> Html:
+    title = join(f"Case {shorten(example.case.id)} ", tag("span", f"{example.run}, {example.version}", class_="muted"))
+    return sample_view(example.sample, example.case, title=title, only=example.criteria)
+
+
+def reason_list(reasons: pd.DataFrame) -> Html:
+    return join(
+        tag(
+            "div",
+            tag("b", f"{row['failures']:,} of {row['of']:,}"),
+            tag("span", " like ", class_="muted") if row["varies"] else " ",
+            shorten(row["reason"], 220),
+        )
+        for row in reasons.head(MOST_REASONS).to_dict("records")
+    )
+
+
+def share(rate: float) -> str:
+    """Never rounded to none or all."""
+    return "<1%" if 0 < rate < 0.005 else ">99%" if 0.995 <= rate < 1 else f"{rate:.0%}"
+
+
+def _interval(row: Mapping[Any, Any]) -> str:
+    return f"{row['low']:.0%} to {row['high']:.0%}"
+
+
+def _ranked(rates: pd.DataFrame, key: str, about: "Sequence[str] | pd.Series[str]") -> Html:
+    def shown(row: Mapping[Any, Any], aside: str) -> dict[str, object]:
+        scored = row["checks"] > 0
+        return {
+            key: join(tag("b", shorten(row[key])), muted(shorten(aside, 110))),
+            "fails": rate_bar(row["rate"], RED, row["low"], row["high"]) if scored else badge("unscored"),
+            "90% interval": tag("span", _interval(row), class_="nowrap") if scored else None,
+            "checks_failed": tag("span", f"{row['failed']:,} of {row['checks']:,}", class_="nowrap"),
+            "cases_failing": tag("span", f"{row['failing_cases']:,} of {row['cases']:,}", class_="nowrap"),
+            **({"unscored": row["unscored"]} if any_unscored else {}),
+            "cost": 100 * row["cost"],
+        }
+
+    any_unscored = rates["unscored"].any()
+    rows = pd.DataFrame(map(shown, rates.head(MOST_ROWS).to_dict("records"), about))
+    rest = muted(f"The first {MOST_ROWS} of {len(rates):,}.") if len(rates) > MOST_ROWS else None
+    return join(table(rows, {"cost": "{:.1f}"}), rest)
+
+
+def _finding(number: int, finding: Finding) -> Html:
+    rates = finding.rates
+    rules = [
+        tag("div", f"“{shorten(rule['text'], 240)}” ", tag("span", rule_source(rule), class_="muted"))
+        for rule in finding.rules.to_dict("records")
+    ]
+    criteria = [
+        tag("div", tag("b", f"{row['failed']:,} of {row['checks']:,} "), shorten(row["wording"], 200))
+        for row in finding.criteria.head(MOST_CRITERIA).to_dict("records")
+    ]
+    facts = {
+        **({"The check": shorten(finding.wording, 240)} if finding.wording else {"Worst checks": criteria}),
+        "The skill says": rules or "No rule was found that asks for this. If there is none, add one.",
+        "The pattern": [tag("div", cause) for cause in finding.causes],
+        "Reasons given": reason_list(finding.reasons),
+    }
+    return card(
+        heading(f"{number}. {shorten(finding.theme)}", level=3),
+        paragraph(
+            tag("b", f"Fails {share(rates['rate'])} of the time"),
+            f" (90% interval {_interval(rates)}; {rates['failed']:,} of {count(rates['checks'], 'check')}), ",
+            f"which costs {100 * rates['cost']:.1f} points of the score.",
+        ),
+        (tag("div", tag("div", name, class_="muted"), tag("div", fact), class_="fact") for name, fact in facts.items()),
+        details("An example", map(example_view, finding.examples), open=number == 1),
+    )
+
+
+def rule_source(rule: Mapping[Any, Any]) -> str:
+    how = {"wording": ", matched by wording", "model": ", matched by a model"}.get(rule["matched"], "")
+    return f"line {rule['line']}{how}"
+
+
+def _edit_row(changes: Sequence[Mapping[Any, Any]]) -> dict[str, object]:
+    def listed(word: str) -> object:
+        found = sorted((c for c in changes if c["outcome"].endswith(word)), key=lambda c: -abs(c["change"]))
+        lines = [
+            tag(
+                "div",
+                badge(_CHANGE_STATUS[c["outcome"]], shorten(c["theme"], 32)),
+                muted(f"{100 * c['change']:+.0f} ({100 * c['low']:+.0f} to {100 * c['high']:+.0f})"),
+            )
+            for c in found[:4]
+        ]
+        return join(lines) or muted("nothing seen")
+
+    edit = changes[0]
+    removed = edit["find"] and edit["find"] not in edit["replace"]
+    text = join(
+        tag("div", tag("s", clip(edit["find"], 200))) if removed else None,
+        tag("div", clip(edit["replace"].strip(), 300), style="white-space:pre-wrap"),
+        muted(shorten(edit["hypothesis"], 160)),
+    )
+    return {"edit": text, "fixed": listed("fixed"), "broke": listed("broke")}

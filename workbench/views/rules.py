@@ -1,0 +1,177 @@
+"""The skill's own text, shaded by how often each rule is broken, and what an audit found each rule to be worth."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from workbench.analysis.patterns import Patterns, count
+from workbench.analysis.scope import latest_run
+from workbench.run import Run
+from workbench.store.record import Record
+from workbench.summary import caveats, points
+from workbench.views.diffs import diff_view
+from workbench.views.markup import (
+    Html,
+    badge,
+    clip,
+    details,
+    heading,
+    join,
+    muted,
+    note,
+    paragraph,
+    shorten,
+    tag,
+    tiles,
+)
+from workbench.views.patterns import NOTHING, rule_source, share
+from workbench.views.progress import effect_gauge
+from workbench.views.style import GREEN, mark, tint
+from workbench.views.tables import table
+from workbench.views.trends import heat
+
+FOLDED_BEYOND = 10  # lines in a row that no check tests
+MOST_AUDITED = 60
+_SHORTER = {
+    "confirmed": ("improved", "A shorter version scores as well"),
+    "unconfirmed": ("unproven", "A shorter version may score as well"),
+    "worse": ("failed", "The shorter version scored worse"),
+    "none": ("none", "No shorter version was found"),
+}
+
+
+def shaded_skill(patterns: Patterns) -> Html:
+    if not patterns.overall["checks"]:
+        return muted(NOTHING)
+    body, rules = patterns.checks.text(patterns.shown_version)[0], patterns.rules
+    tested = rules[rules["checks"] > 0].to_dict("records")
+    parts: list[object] = []
+    done = 0
+    for rule in tested:
+        parts += [_untested(body[done : rule["start"]]), _shaded(body[rule["start"] : rule["end"]], rule)]
+        done = rule["end"]
+    key = [_swatch("never broken", 0), _swatch("at times", 0.25), _swatch("half the time", 0.5), _swatch("always", 1)]
+    lost, failed = patterns.failures_without_rule
+    return join(
+        tag(
+            "div",
+            key,
+            tag(
+                "span",
+                f"Unshaded: no check was matched to it ({len(rules) - len(tested)} of {len(rules)} rules).",
+                class_="muted",
+            ),
+        ),
+        tag("div", parts, _untested(body[done:].rstrip()), class_="card", style="white-space:pre-wrap;line-height:1.7"),
+        note(f"{lost:,} of {count(failed, 'failure')} match no rule. The skill may never ask for those things.")
+        if lost
+        else None,
+        muted("A match by wording is a guess. Give a criterion `rule:` with the rule's words to settle it.")
+        if any(rule["matched"] == "wording" for rule in tested)
+        else None,
+    )
+
+
+def latest_audit(patterns: Patterns) -> Html:
+    """Of the same study, if it has had one."""
+    name = latest_run(patterns.checks.source, "audit") if len(patterns.checks.runs) else None
+    if name is None:
+        return muted("This skill has had no rule audit. Set `audit = True` above, or run `workbench audit`.")
+    record = patterns.checks.record(name)
+    stale = record.skill.version != patterns.shown_version
+    return join(note(f"Run {name} audited another version than the one above.") if stale else None, audit_html(record))
+
+
+def audit_html(record: Record) -> Html:
+    """Of an audit that has ended."""
+    result = Run(record).result
+    status, title = _SHORTER[result["shorter"]]
+    rules = sorted(result["rules"], key=lambda rule: -abs(rule["worth"]))
+    marks = [rule["mark"] for rule in rules]
+    figures: dict[str, object] = {
+        "rules help": marks.count("helps"),
+        "show no effect": marks.count("no measurable effect"),
+        "do harm": marks.count("harms"),
+    }
+    if result["saved"]:
+        figures["tokens saved, roughly"] = f"{result['tokens_saved']:,} of {result['tokens_before']:,}"
+    change = (
+        result["lift"] is not None
+        and f"Shorter against the original: {points(result['lift'], result['lift_interval'])}."
+    )
+    reach = max(max(abs(rule["low"]), abs(rule["high"]), 0.01) for rule in rules)
+    shown = sorted(rules[:MOST_AUDITED], key=lambda rule: -rule["worth"])
+    above = record.skill.head.count("\n")
+    shorter = diff_view(record.skill.body, record.skill_at(result["version"]).body)
+    return join(
+        note(
+            heading(badge(status, title)),
+            paragraph(result["explanation"], " ", change or ""),
+            tiles(figures),
+            status=status,
+        ),
+        map(note, caveats(result)),
+        table(pd.DataFrame(_audit_row(rule, reach, bool(result["saved"]), above) for rule in shown), most=MOST_AUDITED),
+        muted(f"The {MOST_AUDITED} of {len(rules)} rules with the largest effects.")
+        if len(rules) > MOST_AUDITED
+        else None,
+        muted("This holds for these cases and criteria only. A rule that none of them tests shows no effect."),
+        details("The shorter version", shorter, paragraph("Saved as ", tag("code", result["saved"]), "."))
+        if result["saved"]
+        else None,
+    )
+
+
+def _audit_row(rule: Mapping[str, Any], reach: float, saved: bool, lines_above: int) -> dict[str, object]:
+    facts = [
+        f"line {rule['line'] + lines_above}",
+        rule["criterion"] and f"mostly affects {shorten(rule['criterion'], 40)}",
+    ]
+    return {
+        "rule": join(tag("div", shorten(rule["rule"], 200)), muted(", ".join(filter(None, facts)))),
+        "finding": badge(rule["mark"]),
+        "worth in points (90% interval)": effect_gauge(
+            rule["worth"], rule["low"], rule["high"], reach, mark(rule["mark"]).colour
+        ),
+        **({"shorter version": "cut" if rule["dropped"] else "kept"} if saved else {}),
+    }
+
+
+def _shade(rate: float) -> str:
+    return f"background-color:{heat(rate) if rate else tint(GREEN, 0.14)};padding:2px 3px;border-radius:3px"
+
+
+def _swatch(words: str, rate: float) -> Html:
+    return join(tag("span", words, style=_shade(rate)), "\u2002")
+
+
+def _shaded(text: str, rule: Mapping[Any, Any]) -> Html:
+    names = rule["criteria"]
+    checked = shorten(names[0], 40) if len(names) == 1 else f"{len(names)} criteria"
+    verdict = badge("failed", f"broken {share(rule['rate'])}") if rule["failed"] else badge("passed", "never broken")
+    counts = f" {rule['failed']:,.0f} of {rule['checks']:,.0f}, {checked}"
+    title = (
+        f"{rule_source(rule)}; 90% interval {rule['low']:.0%} to {rule['high']:.0%}; {shorten(', '.join(names), 300)}"
+    )
+    aside = tag("span", " ", tag("b", verdict), tag("span", counts, class_="muted"), style="font-size:12.5px")
+    return join(tag("span", clip(text), style=_shade(rule["rate"]), title=title), aside)
+
+
+def _untested(text: str) -> Html:
+    lines = text.split("\n")
+    if len(lines) <= FOLDED_BEYOND:
+        return join(_with_headings(text))
+    last_heading = max(
+        (n for n in range(len(lines) - 5, len(lines)) if lines[n].startswith("#")), default=len(lines) - 1
+    )
+    start, hidden, end = lines[:1], lines[1:last_heading], lines[last_heading:]
+    summary = tag("span", f"{len(hidden)} lines with no check", class_="muted")
+    folded = details(summary, _with_headings("\n".join(hidden)))
+    return join(_with_headings("\n".join(start)), folded, _with_headings("\n".join(end)))
+
+
+def _with_headings(text: str) -> Iterator[object]:
+    for number, piece in enumerate(re.split(r"(?m)^(#{1,6} .*)$", text)):
+        yield tag("b", piece) if number % 2 else clip(piece)
