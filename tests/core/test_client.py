@@ -8,9 +8,6 @@ from tests.support.studies import CRITERIA, make_study, write_study
 from workbench.domain.errors import BudgetError, Inconclusive, ModelError, ProviderDown, StudyError
 from workbench.domain.settings import ModelSettings
 from workbench.models import catalogue, model
-from workbench.models.messages import Request
-from workbench.models.provider import Provider
-from workbench.models.secrets import Secrets
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -174,10 +171,24 @@ def test_listed_prices_are_found_with_or_without_the_provider():
     assert catalogue.price(ModelSettings(model="openai/no-such-model")) is None
 
 
-def test_only_claude_gets_a_cache_mark_on_the_stable_text(tmp_path):
-    request = Request([{"role": "system", "content": "skill"}, {"role": "user", "content": "case"}])
-    marked = {
-        name: "cache_control" in str(Provider(ModelSettings(model=name), Secrets(tmp_path))._marked(request.messages))
-        for name in ("anthropic/claude-sonnet-4-5", "openai/gpt-5-mini")
-    }
-    assert list(marked.values()) == [True, False]
+@pytest.mark.parametrize(("name", "marked"), [("anthropic/claude-sonnet-4-5", True), ("openai/gpt-5-mini", False)])
+def test_only_claude_gets_a_cache_mark_and_it_is_on_the_skill(server, tmp_path, name, marked):
+    server.answer = lambda request: Refusal(401)
+    with pytest.raises(ModelError):
+        study_on(server, tmp_path, 1, model={"model": name}).baseline()
+    (request,) = server.requests
+    assert ("cache_control" in str(request)) == marked
+    assert ("cache_control" in str(request.get("system"))) == marked
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_a_provider_whose_key_is_not_set_is_named(server, tmp_path, monkeypatch, provider):
+    monkeypatch.setenv(f"{provider.upper()}_API_BASE", server.url)
+    server.answer = lambda request: Refusal(401)
+    with pytest.raises(ModelError, match=f"{provider.upper()}_API_KEY"):
+        make_study(tmp_path, 1, models={"target": f"{provider}/any-model"}).baseline()
+
+
+def test_a_model_with_no_provider_is_named(tmp_path):
+    with pytest.raises(ModelError, match="no-such-model is unknown"):
+        make_study(tmp_path, 1, models={"target": "no-such-model"}).baseline()
