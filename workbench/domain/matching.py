@@ -16,7 +16,7 @@ def path_matches(path: str, pattern: str) -> bool:
     if names[: len(wanted)] == wanted:
         return True
     reached = {0}  # how many names the pattern so far can have covered
-    for part in wanted:
+    for part in (*wanted, "*") if wanted[-1] == "**" else wanted:
         if part == "**":
             reached = set(range(min(reached, default=len(names) + 1), len(names) + 1))
         else:

@@ -1,5 +1,6 @@
 """The settings of a study's tools, its outside agent and its rival skills."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
@@ -37,7 +38,7 @@ Arguments = Annotated[tuple[str, ...], BeforeValidator(_arguments), Field(min_le
 class ToolSettings(Strict):
     """A table, a Python function, an MCP server, the workspace, or a tool that only gives fixed replies."""
 
-    name: Annotated[str, Field(pattern=f"^{TOOL_NAME}$")] | None = None
+    name: str | None = None
     description: str = ""
     table: str | None = None
     key: Names = ()  # the columns to look up by; the first by default
@@ -73,6 +74,8 @@ class ToolSettings(Strict):
             raise ValueError(f"`{min(stray)}` does not go with `{self.kind}`; make each tool an item of its own")
         if self.kind == "reply" and not self.name:
             raise ValueError("a tool needs `table`, `python` or `mcp`, or a `name` and fixed replies")
+        if self.name is not None and not re.fullmatch(TOOL_NAME, self.name):
+            raise ValueError("a tool's name is only letters, digits, _ and -, such as look_up")
         if (self.url and self.env) or (self.api_key_env and not self.url):
             raise ValueError("an MCP command takes `env`, and an MCP address takes `api_key_env`")
         return self

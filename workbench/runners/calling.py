@@ -13,6 +13,8 @@ from workbench.models.messages import Message, Reply, Request
 from workbench.runners.tool import Tool, as_text
 from workbench.user_code import load_function
 
+_END_OF_CALL = "</tool_call>"
+
 
 class Call(NamedTuple):
     id: str
@@ -61,7 +63,7 @@ class PromptedCalling(NativeCalling):
         return text.replace("{tools}", "\n".join(map(as_text, self.declarations))) if self.declarations else ""
 
     def request(self, messages: Sequence[Message]) -> Request:
-        return Request(list(messages))
+        return Request(list(messages), defaults={"stop": [_END_OF_CALL]} if self.declarations else {})
 
     def calls(self, reply: Reply) -> list[Call]:
         blocks = re.findall(r"<tool_call>(.*?)(?:</tool_call>|\Z)", reply.text, re.DOTALL) if self.declarations else []
@@ -69,9 +71,10 @@ class PromptedCalling(NativeCalling):
 
     def exchange(self, reply: Reply, results: Sequence[tuple[Call, str]]) -> list[Message]:
         # Whatever follows the last call was written before its result was known.
-        written, closing, rest = reply.text.rpartition("</tool_call>")
+        before, opening, last = reply.text.rpartition("<tool_call>")
+        written = f"{before}{opening}{last.partition(_END_OF_CALL)[0]}{_END_OF_CALL}"
         answers = "\n".join(f"<tool_response>{text}</tool_response>" for _, text in results)
-        return [{"role": "assistant", "content": written + closing or rest}, {"role": "user", "content": answers}]
+        return [{"role": "assistant", "content": written}, {"role": "user", "content": answers}]
 
 
 def _written_calls(block: str) -> list[Call]:

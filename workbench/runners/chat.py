@@ -21,7 +21,7 @@ from workbench.runners.references import inline, listing, reference_tool, those_
 from workbench.runners.runner import Runner
 from workbench.runners.tool import Toolbox
 from workbench.runners.toolset import Toolset
-from workbench.runners.workspace import fixtures, fresh_workspace, text_or_binary
+from workbench.runners.workspace import checks_files, fixtures, fresh_workspace, text_or_binary
 
 TOOL_TURNS = 2  # typical, for planning
 INLINE_BYTES_PER_TOKEN = 2  # of the context; text takes about four, so the rest is left for the case and the reply
@@ -44,11 +44,11 @@ class ChatRunner(Runner):
 
     @property
     def identity(self) -> Any:
-        uses_tools = self.spec.skill.references or any(case.files or case.replies for case in self.spec.cases)
-        tools = self._toolset.identity
-        if not tools and not uses_tools and self.calls_per_sample == 1:
-            return None
-        return [tools, self.spec.settings.max_turns, self._native, list(self._inlined)]
+        spec, tools = self.spec, self._toolset.identity
+        writers = sorted(case.id for case in spec.cases if checks_files(case))  # such a check brings a workspace
+        if tools or writers or spec.skill.references or any(case.files or case.replies for case in spec.cases):
+            return [tools, writers, spec.settings.max_turns, self._native, list(self._inlined)]
+        return None
 
     @property
     def notes(self) -> list[str]:
@@ -71,7 +71,7 @@ class ChatRunner(Runner):
             return self._toolset.redact(caller.client.secrets.redact_reply(text))
 
         tools = self._toolset.for_case(case, files_by_tool=self._native)
-        needs_folder = any(tool.needs_workspace for tool in tools.values())
+        needs_folder = case.files or any(tool.needs_workspace for tool in tools.values())
         inlined = self._inlined if skill.references else {}
         if skill.references and self._native:
             tools = {REFERENCE_TOOL: reference_tool(skill.references)} | tools
