@@ -52,6 +52,13 @@ def test_what_helped_comes_first_with_its_effect():
     assert '- Helped (signs; +12 points): add "Sign off."\n- Did not help (greets; signs fell): delete "- Be' in text
 
 
+def test_a_refusal_does_not_name_a_held_out_case():
+    edit = Edit("", "Say it.", "greets")
+    tried = [(edit, Decision(edit.id, "refused", "it copies the text or answer of case `secret`"))]
+    text = request_text(make_brief([(case("a", GREETS), "Hi")], ["greets"], tried=tried))
+    assert "it copies" in text and "secret" not in text
+
+
 def test_tool_calls_files_and_a_cut_are_shown():
     output = Output("Hi", cut_off=True, trace=(Step("lookup", {"order": 7}, "lost"),), files={"out.txt": "done"})
     text = request_text(make_brief([(case("a", GREETS), output)], ["greets"]))

@@ -36,11 +36,16 @@ class Guard:
             return "it deletes the whole skill"
         if not self.fits(edited):
             return "it makes the skill longer than `max_growth` allows"
-        words = _words(edit.replace)
+        if case := self.copied_case(edit.replace):
+            return f"it copies the text or answer of case `{case}`"
+        return None
+
+    def copied_case(self, text: str) -> str | None:
+        words = _words(text)
         for size in range(SHORTEST_WHOLE_COPY, COPIED_WORDS + 1):
             for phrase in _phrases(words, size):
                 if (case := self._phrases.get(hash(phrase))) and f" {phrase} " not in self._original:
-                    return f"it copies the text or answer of case `{case}`"
+                    return case
         return None
 
     def fits(self, body: str) -> bool:

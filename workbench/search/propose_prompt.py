@@ -110,7 +110,8 @@ def _tried(brief: Brief) -> Iterable[str]:
     for edit, decision in sorted(latest_first, key=rank):
         decision = decision or Decision(edit.id, "undecided")
         effect = "" if decision.effect is None else f"{decision.effect * 100:+.0f} points"
-        notes = "; ".join(filter(None, (edit.criterion, effect, decision.reason)))
+        reason = re.sub(r"\bcase `.*`", "a case", decision.reason)  # the guard may name one that is held out
+        notes = "; ".join(filter(None, (edit.criterion, effect, reason)))
         old, new = _quoted(edit.find, 120), _quoted(edit.replace, 240)
         change = f"add {new}" if not edit.find else f"replace {old} with {new}" if edit.replace else f"delete {old}"
         yield f"- {_OUTCOMES[decision.status]} ({notes}): {change}"

@@ -8,14 +8,15 @@ import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
-from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
 
 from workbench.domain.cases import Case
 from workbench.domain.edits import Edit
 from workbench.models.client import Caller
-from workbench.models.messages import Message, Request
+from workbench.models.messages import Request
+from workbench.models.prompts import read_turns
+from workbench.search.guard import Guard
 from workbench.search.propose_brief import Brief, case_ids, clip, keywords, reference_passages, requirement
 
 MOST_LABELS = 6
@@ -26,7 +27,7 @@ LONGEST_EXAMPLE = 300  # characters
 RULE_DRAFTS = 3
 SHARED_KEYWORDS = 2  # between a criterion and a reference passage, for the passage to be about it
 _HOLDS_ANSWER = ("contains", "equals", "starts_with", "ends_with")
-_WORKED_SUBJECTS = keywords("soup vegan nuts gluten dishes allergies ingredients table bookings")
+_WORKED_SUBJECTS = keywords("soup vegan nuts allergies ingredients table bookings")
 Move = Callable[[str], Awaitable[Edit | None]]
 
 
@@ -35,13 +36,6 @@ async def propose_small(brief: Brief, caller: Caller) -> list[Edit]:
     for criterion in islice(cycle(writer.targets()), brief.most):
         await writer.add_edit(criterion)
     return writer.edits
-
-
-@cache
-def _worked_turns(name: str) -> tuple[Message, ...]:
-    text = Path(__file__).with_name(f"propose_{name}.md").read_text(encoding="utf-8")
-    parts = ["system", *re.split(r"(?m)^## (user|assistant)$", text)]
-    return tuple({"role": role, "content": said.strip()} for role, said in zip(parts[::2], parts[1::2], strict=True))
 
 
 def _one_line(text: str) -> str:
@@ -85,7 +79,8 @@ class _Writer:
     async def _ask(self, prompt: str, request: str, temperature: float) -> str:
         """One line, or nothing if the model ran on or strayed into the subject of its worked turns."""
         defaults = {"max_tokens": 40, "temperature": temperature, "stop": ["\n"], "seed": self.dice.getrandbits(31)}
-        messages = [*_worked_turns(prompt), {"role": "user", "content": request}]
+        worked = read_turns(Path(__file__).with_name(f"propose_{prompt}.md"))
+        messages = [*worked, {"role": "user", "content": request}]
         reply = await self.caller.ask("proposer", Request(messages, defaults=defaults))
         strayed = (keywords(reply.text) - keywords(request)) & _WORKED_SUBJECTS
         return "" if reply.cut_off or strayed else reply.text.strip()
@@ -174,16 +169,20 @@ class _Writer:
         return Edit("", rule, name, f"`{label}` is the answer missed most.", _ids(cases)) if topic else None
 
     async def _examples(self, name: str) -> Edit | None:
-        """One invented input for each answer, since a lone example pulls every reply its way."""
-        groups, lines = self._groups(name), []
-        real = {case.input.casefold().strip() for case in self.brief.cases.values()}
-        for label in sorted(groups):
-            invented = (await self._ask("invent", f"Kind: {label}\n{_inputs(groups[label])}", 0.7)).strip('" ')
-            if invented and invented.casefold() not in real:
-                lines.append(f'- "{invented}" is {label}.')
+        """One for each answer, since a lone example pulls every reply its way.
+
+        They are reworded inputs: what a tiny model invents freely often does not fit the answer.
+        """
+        models = {label: cases[0] for label, cases in sorted(self._groups(name).items())}
+        guard = Guard(self.brief.skill.body, self.brief.cases.values(), max_growth=0)
+        real, lines = {case.input.strip() for case in self.brief.cases.values()}, []
+        for label, case in models.items():
+            reworded = (await self._ask("reword", _inputs([case]), 0.7)).strip('" ')
+            if reworded and reworded not in real and not guard.copied_case(reworded):
+                lines.append(f'- "{reworded}" is {label}.')
         why = "Examples show where the answers part."
         text = "\n".join(["Examples:", *lines])
-        return Edit("", text, name, why, _ids(*groups.values())) if len(lines) > 1 else None
+        return Edit("", text, name, why, _ids(list(models.values()))) if len(lines) > 1 else None
 
     async def _care(self, name: str) -> Edit | None:
         """Each case has its own answer, which no rule may hold: only the owner's words can be passed on."""
