@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Procedure = Callable[["Session"], Awaitable[dict[str, Any]]]
 STOP_POLL = 0.2  # seconds between looks for a stop request from another process
+LAST_WAIT = 4.0  # seconds; Jupyter kills a kernel that takes 5 to shut down
 
 
 class Job:
@@ -38,6 +39,11 @@ class Job:
         """Drop the calls in flight and keep the best so far. Safe from any thread."""
         background_loop().call_soon_threadsafe(self._cancel)
 
+    def halt(self) -> None:
+        """Stop, and wait for the best so far to be saved, but no longer than a dying process may."""
+        self.stop()
+        concurrent.futures.wait([self._future], timeout=LAST_WAIT)
+
     def wait(self) -> Run:
         try:
             while not self.done:  # a signal that lands on another thread is seen only between waits
@@ -53,8 +59,11 @@ class Job:
         return self._await().__await__()
 
     async def _await(self) -> Run:
+        from workbench.kernel_exit import before_kernel_exit
+
         try:
-            return await asyncio.shield(asyncio.wrap_future(self._future))
+            with before_kernel_exit(self.halt):
+                return await asyncio.shield(asyncio.wrap_future(self._future))
         except (asyncio.CancelledError, KeyboardInterrupt):  # the kernel's interrupt
             self.stop()
             return self.wait()

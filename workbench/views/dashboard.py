@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ import ipywidgets as widgets
 from IPython.display import DisplayHandle, display
 
 from workbench.job import Job
+from workbench.kernel_exit import before_kernel_exit
 from workbench.notebook import flag
 from workbench.run import Run
 from workbench.store.journal import existing_run_folder, is_being_written, read_header, request_stop, run_folder
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
     from workbench.study import Study
 
 REDRAW = 0.4  # seconds
-REPORT = 5.0  # seconds between lines of progress, when nobody is watching
+REPORT = 10.0  # seconds between lines of progress within a round, when nobody is watching
 
 
 async def baseline(study: "Study", name: str | None = None, *, no_skill: object = False, fresh: object = False) -> Run:
@@ -47,7 +49,7 @@ async def watch(run: Job | str, runs_dir: str | Path | None = None) -> Run:
     try:
         panels = Panels(Record(run.folder if isinstance(run, Job) else existing_run_folder(runs_dir, run)))
         screen = _Widgets(panels) if attended() else _Log(panels)
-        with suppress(asyncio.CancelledError, KeyboardInterrupt):
+        with suppress(asyncio.CancelledError, KeyboardInterrupt), before_kernel_exit(partial(_halt, job)):
             await _follow(panels, screen, job)
     finally:
         if job:  # whatever ended the watch, nothing may go on spending unseen
@@ -67,6 +69,15 @@ async def _follow(panels: Panels, screen: "_Widgets | _Log", job: Job | None) ->
             return
         screen.show()
         await asyncio.sleep(REDRAW)
+
+
+def _halt(job: Job | None) -> None:
+    """papermill shows no more of the notebook after an interrupt, so the terminal is told what was kept."""
+    if job:
+        job.halt()
+        saved = Run(Record(job.folder)).saved
+        kept = f" The best version so far is {saved}." if saved else ""
+        _tell_terminal(f"{job.name}: Stopped.{kept} Run the name `{job.name}` again to go on.")
 
 
 class _Widgets:
@@ -97,12 +108,13 @@ class _Log:
     """Under papermill: a static dashboard in the notebook as it is saved, and lines in the caller's terminal."""
 
     def __init__(self, panels: Panels) -> None:
-        self._panels, self._due = panels, 0.0
+        self._panels, self._due, self._rounds = panels, 0.0, 0
         self._output = display(join("Starting…"), display_id=True)
 
     def show(self) -> None:
-        if time.monotonic() >= self._due:
-            self._due = time.monotonic() + REPORT
+        rounds = len(self._panels.record.rounds)
+        if time.monotonic() >= self._due or rounds > self._rounds:
+            self._due, self._rounds = time.monotonic() + REPORT, rounds
             self.end(self._panels)
 
     def end(self, panels: Panels) -> None:
