@@ -9,6 +9,7 @@ from workbench.domain.samples import Output
 
 CASE = Case("c", "input", expected="Billing")
 SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer", "maximum": 5}}}
+KEYED = {"patternProperties": {"^(a+)+$": {"type": "integer"}}, "additionalProperties": False}
 
 
 def verdict(fields, text, cut_off=False):
@@ -54,6 +55,8 @@ def verdict(fields, text, cut_off=False):
         ({"valid_json": True, "allow_fence": True}, "```json\n[]\n```", "Here: []"),
         ({"json_schema": SCHEMA}, '{"n": 5}', '{"n": 6}'),
         ({"json_schema": {"type": "string", "pattern": r"^\p{Lu}"}}, '"Éa"', '"ea"'),
+        ({"json_schema": KEYED}, '{"aa": 1}', '{"aa": "1"}'),
+        ({"json_schema": KEYED}, "{}", f'{{"{"a" * 40}!": 1}}'),
         ({"equals_json": {"a": 1, "b": [2]}}, '{"b":[2.0],"a":1}', '{"b":[2],"a":true}'),
         ({"contains_json": True}, 'See {"a": 1}.', "See [1] and {a}."),
         ({"contains_json": True, "schema": SCHEMA}, '{"x": 1} {"n": 1}', '{"x": 1}'),

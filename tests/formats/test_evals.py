@@ -1,6 +1,8 @@
 import pytest
 
 from tests.formats.conftest import checks, refusal
+from tests.support import scripted
+from workbench import Study
 from workbench.criteria.checks import run_check
 from workbench.domain.samples import Output
 from workbench.formats.load import load_spec
@@ -76,12 +78,26 @@ def test_ids_that_only_count_do_not_merge_different_assertions(project):
         ({"type": "regex_not_match", "pattern": "a+"}, "b", "a"),
         ({"type": "max_words", "value": 1}, "a", "a b"),
         ({"type": "is_json"}, "{}", "{"),
+        ({"type": "no_em_dashes"}, "a", "a—b"),
         ({"id": "short", "max_words": 1}, "a", "a b"),
     ],
 )
 def test_typed_checks_run_as_code(project, item, passing, failing):
     case = assertion(project, item)
     assert [run_check(case.criteria[0], case, Output(text)).passed for text in (passing, failing)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("item", "wanted"),
+    [
+        ({"type": "contains", "text": "Mentions the price"}, ("judge", "Mentions the price")),
+        ({"type": "must_not", "text": "Apologise"}, ("judge", "Apologise (kind of assertion: must_not)")),
+        ({"text": "Apologises", "negate": True}, ("judge", "Apologises", ("negate", True))),
+        ({"type": "llm-rubric", "value": "Is kind"}, ("judge", "Is kind")),
+    ],
+)
+def test_prose_keeps_its_meaning(project, item, wanted):
+    assert checks(assertion(project, item)) == [wanted]
 
 
 FILES = {"report.md": "Java and Go\nPII PII", "out/a.avsc": "PII", "out/deep/b.avsc": "", "out/c.tf": ""}
@@ -117,7 +133,7 @@ def test_what_is_not_used_is_named(project):
         {"owner": "x", "evals": [{"prompt": "a", "trap": "t", "assertions": [odd]}, {"id": "bare", "prompt": "b"}]}
     )
     assert checks(spec.cases[0]) == [("judge", "B2 holds the sum (expected: 7)")]
-    for words in ("owner, trap, sheet (of an assertion)", "no code check fits cell_value", "left out: bare"):
+    for words in ("owner, trap, sheet (of an assertion)", "made no code check: cell_value", "left out: bare"):
         assert words in "\n".join(spec.notes)
 
 
@@ -128,6 +144,7 @@ def test_what_is_not_used_is_named(project):
         ([{"ask": "a", "want": "b"}], ["line 2", "`ask`, `want`", "Rename"]),
         ([{"prompt": "a", "want": "b"}], ["`prompt`, `want`", "under `assertions`"]),
         ([{"prompt": "a", "assertions": [{"op": "gt", "n": 1}]}], ["line 5", "`op`, `n`", "under `text`"]),
+        ([{"prompt": "a", "rubric": {"clarity": 0.3}}], ["`clarity`"]),
         ([{"prompt": "a", "criteria": [{"python": "run.py:f"}]}], ["cannot be read"]),
         ('{"evals": [\n{"prompt": "a",}]}', ["line 2", "extra comma"]),
         ('```json\n{"evals": []}\n```', ["Remove the ```"]),
@@ -181,3 +198,12 @@ def test_a_study_file_that_names_no_cases_takes_the_skills_own(project):
     project.write("study.yaml", "skill: .\nseed: 3")
     spec = load_spec(project.folder)
     assert (checks(spec.cases[0]), spec.settings.seed) == (HOOK, 3)
+
+
+def test_a_skill_folder_is_improved_with_no_study_file(project, tmp_path):
+    assertions = [{"id": "greets", "type": "contains", "value": "Hello"}, "Says Noted"]
+    project.evals([{"prompt": f"request {number}", "assertions": assertions} for number in range(10)])
+    study = Study.load(project.folder, tmp_path / "runs", models=scripted.reply, strategy="stepwise")
+    run = study.improve(progress=False)
+    assert (run.verdict, run.lift, run.saved) == ("improved", 0.5, tmp_path / "demo-v2" / "SKILL.md")
+    assert load_spec(run.saved.parent).cases == study.spec.cases

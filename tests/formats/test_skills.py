@@ -57,6 +57,12 @@ def test_references_never_hold_the_answers_or_the_keys(project, tmp_path):
     assert list(references) == ["references/criteria.md", "references/tone.md", "scripts/run.py"]
 
 
+def test_mixed_line_ends_survive_an_edit(project):
+    skill = read_skill(project.write("ads.md", "One\r\nTwo\nThree\r\nFour\r\n"))
+    assert skill.text == "One\r\nTwo\nThree\r\nFour\r\n"
+    assert skill.with_body(skill.body.replace("Four", "New")).text == "One\r\nTwo\nThree\r\nNew\r\n"
+
+
 def test_a_lone_markdown_file_has_no_references(project):
     project.write("notes.md", "beside it")
     for name in ("ads.md", "skill.md"):

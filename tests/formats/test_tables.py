@@ -80,6 +80,7 @@ def test_the_one_column_left_is_the_input(project):
         ("input,Input,expected\na,b,c", "two columns are named"),
         ("prompt,question,expected\na,b,c", "both `prompt` and `question`"),
         ("subject,body,expected\na,b,c", "The header has: subject, body, expected"),
+        ("subject,kind\nHi,question\nHo,bug", "The header has: subject, kind"),
         ("First ticket\nSecond ticket\n", "no column is the input"),
         ("input,expected\na,b\n,c", "line 3: case `case-2` has no input"),
         ("input,expected\n", "cases.csv holds no cases"),

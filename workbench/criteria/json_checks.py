@@ -25,7 +25,7 @@ def _refuse_constant(name: str) -> None:
 _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 
 
-def _validator(schema: dict[str, Any]) -> Any:
+def _validator(schema: dict[str, Any], value: Any) -> Any:
     """It matches patterns under a timeout, and never fetches a `$ref`."""
     import jsonschema
     import referencing
@@ -34,10 +34,32 @@ def _validator(schema: dict[str, Any]) -> Any:
         if isinstance(instance, str) and not patterns.search(wanted, instance):
             yield jsonschema.ValidationError(f"{instance!r} does not match {wanted!r}")
 
-    draft = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
-    # A `$schema` met through `$ref` would switch back to the validator that has no timeout.
-    bare = {key: value for key, value in schema.items() if key != "$schema"}
-    return jsonschema.validators.extend(draft, {"pattern": pattern})(bare, registry=referencing.Registry())
+    timed = jsonschema.validators.extend(_draft(schema), {"pattern": pattern})
+    return timed(_defused(schema, {key for key, _ in _members(value)}), registry=referencing.Registry())
+
+
+def _draft(schema: dict[str, Any]) -> Any:
+    from jsonschema import Draft202012Validator, validators
+
+    return validators.validator_for({"$schema": str(schema.get("$schema"))}, default=Draft202012Validator)
+
+
+def _defused(schema: Any, keys: set[str]) -> Any:
+    """The library matches `patternProperties` with no timeout, so each pattern becomes the keys that it matches.
+
+    `$schema` goes too, since meeting it switches back to the library's own validator.
+    """
+    if isinstance(schema, list):
+        return [_defused(item, keys) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    safe = {key: _defused(item, keys) for key, item in schema.items() if key != "$schema" or not isinstance(item, str)}
+    if isinstance(by_pattern := safe.get("patternProperties"), dict):
+        safe["patternProperties"] = {}
+        for number, (pattern, rule) in enumerate(by_pattern.items()):
+            names = "".join(f"|{re.escape(key)}" for key in sorted(keys) if patterns.search(pattern, key))
+            safe["patternProperties"][rf"(?#{number})\A(?:(?!){names})\Z"] = rule
+    return safe
 
 
 def _members(value: Any) -> Iterator[tuple[str, Any]]:
@@ -56,9 +78,10 @@ def _validate_schema(schema: dict[str, Any]) -> dict[str, Any]:
             raise ValueError(f"`$ref: {value}` points outside the schema; paste that part in under `$defs`")
         if key == "pattern" and isinstance(value, str):
             patterns.validate_pattern(value)
+        for pattern in value if key == "patternProperties" and isinstance(value, dict) else ():
+            patterns.validate_pattern(pattern)
     try:
-        draft = jsonschema.validators.validator_for({"$schema": str(schema.get("$schema"))}, default=None)  # type: ignore[arg-type]
-        (draft or jsonschema.Draft202012Validator).check_schema(schema, format_checker=None)
+        _draft(schema).check_schema(schema, format_checker=None)
     except jsonschema.SchemaError as error:
         raise ValueError(f"it is not a JSON schema at {error.json_path}: {shorten(error.message)}") from None
     return schema
@@ -73,15 +96,9 @@ def _against(schema: Any, value: Any) -> Finding:
     from jsonschema.exceptions import best_match
     from referencing.exceptions import Unresolvable
 
-    # The library matches keys to `patternProperties` with no timeout, so they are timed here first.
-    for keyword, by_pattern in _members(schema):
-        if keyword == "patternProperties" and isinstance(by_pattern, dict):
-            for key, _ in _members(value):
-                for pattern in by_pattern:
-                    patterns.search(pattern, key)
     try:
-        error = best_match(_validator(schema).iter_errors(value))
-    except (Unresolvable, RecursionError, re.error) as fault:
+        error = best_match(_validator(schema, value).iter_errors(value))
+    except (Unresolvable, RecursionError) as fault:
         return Finding(None, f"The schema could not be applied: {shorten(str(fault))}")
     if error:
         return Finding(False, f"The JSON breaks the schema at {error.json_path}: {shorten(error.message)}.")

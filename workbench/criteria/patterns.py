@@ -1,5 +1,6 @@
 """Regular expressions that cannot hang a run."""
 
+from collections import Counter
 from typing import Annotated
 
 import regex
@@ -8,11 +9,18 @@ from pydantic import AfterValidator, Field
 TIMEOUT_SECONDS = 1.0
 MAX_PATTERN_CHARACTERS = 10_000
 MAX_REPEATS = 100_000
+_timeouts: Counter[str] = Counter()
 
 
 def search(pattern: str, text: str, *, ignore_case: bool = False) -> "regex.Match[str] | None":
     """The first match. Raises TimeoutError, which `run_check` records as unscored."""
-    return regex.search(pattern, text, regex.IGNORECASE if ignore_case else 0, timeout=TIMEOUT_SECONDS)
+    # A pattern that keeps running out gets ever less time, or a large study would wait on it for an hour.
+    seconds = TIMEOUT_SECONDS / min(1 + _timeouts[pattern], 50)
+    try:
+        return regex.search(pattern, text, regex.IGNORECASE if ignore_case else 0, timeout=seconds)
+    except TimeoutError:
+        _timeouts[pattern] += 1
+        raise
 
 
 def validate_pattern(pattern: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from workbench.criteria.build import default_id, slug
+from workbench.criteria.check import Flag
 from workbench.criteria.checks import CHECKS
 from workbench.domain.scalars import is_null, typed
 from workbench.formats import values
@@ -31,6 +32,8 @@ _TYPES = {
     "judge": r"judge|llm(_judge|_rubric|_graded?)?|semantic",
 }
 _NEGATIVE = r"(^|_)(does_)?(not|no)(?=_)|_absent$"
+_SOUNDS_NEGATIVE = re.compile(r"(^|_)(no|not|never|negative|forbidden|avoid|absent|absence|anti|excludes?)(_|$)")
+_SENTENCE = re.compile(r"(The|Output|Response|Must|Should|No|[A-Z][a-z]*[^s]s) |(\S+\s+){5}")
 _LOOKS_LIKE_REGEX = re.compile(r"\.[*+?]|[|\\]|\[.+\]|\(\?|^\^|\$$")
 _HOW = "Put what to check under `text`, or give a `type` such as contains or regex with its `value`."
 
@@ -45,23 +48,38 @@ def translate(item: Any, case: Fields, judged_types: set[str]) -> Fields:
     type_key = next((key for key in _TYPE_KEYS if _is_type(key, fields.get(key))), None)
     prose_key = next((key for key in PROSE_KEYS if key != type_key and _is_text(fields.get(key))), None)
     prose = fields[prose_key].strip() if prose_key else ""
-    check = _typed_check(fields, plain_name(fields[type_key]) if type_key else "", prose_key)
+    given_type = str(fields[type_key]).strip() if type_key else ""
+    check = _typed_check(fields, plain_name(given_type), prose_key)
     if check is None:
-        if not prose and " " in (name := values.text_of(fields, "name") or "").strip():
-            prose = name
-        if not prose:
-            of_type = f" of type `{fields[type_key]}`" if type_key else ""
-            raise fields.error(
-                f"an assertion{of_type} cannot be read. Its keys are {values.keys_found(fields)}. {_HOW}"
-            )
-        detail = [f"{key}: {values.as_written(fields[key])}" for key in (*_PATH_KEYS, *_OPERAND_KEYS) if key in fields]
-        if detail and type_key:
-            judged_types.add(str(fields[type_key]))
-        check = {"judge": f"{prose} ({'; '.join(detail)})" if detail else prose}
+        check = _judged(fields, prose, given_type, judged_types)
     elif prose and prose not in check.values():
         check["description"] = prose
     weight = {"weight": fields["weight"]} if "weight" in fields else {}
     return fields.adopt({**_label(fields), **check, **weight})
+
+
+def _judged(fields: Fields, prose: str, given_type: str, judged_types: set[str]) -> dict[str, Any]:
+    """The judge is told whatever else could change the prose's meaning."""
+    if not prose and " " not in (prose := (values.text_of(fields, "name") or "").strip()):
+        of_type = f" of type `{given_type}`" if given_type else ""
+        raise fields.error(f"an assertion{of_type} cannot be read. Its keys are {values.keys_found(fields)}. {_HOW}")
+    detail = [f"{key}: {values.as_written(fields[key])}" for key in (*_PATH_KEYS, *_OPERAND_KEYS) if key in fields]
+    known = known_type(given_type)
+    if given_type and (known[0] != "judge" if known else detail):
+        judged_types.add(given_type)
+    if _SOUNDS_NEGATIVE.search(plain_name(given_type)):
+        detail.append(f"kind of assertion: {given_type}")
+    negate = {"negate": fields["negate"]} if "negate" in fields else {}
+    return {"judge": f"{prose} ({'; '.join(detail)})" if detail else prose, **negate}
+
+
+def keyed(name: str, item: Any) -> Any:
+    """An assertion that is listed under its type or its name."""
+    if known_type(name):
+        return {"type": name, "value": item}
+    if isinstance(item, str) and not isinstance(typed(item), int | float) and not name.isdecimal():
+        return {"id": name, "type": name, "text": item}
+    return {name: item}
 
 
 def with_distinct_ids(criteria: list[Fields], taken: set[str]) -> list[Fields]:
@@ -112,16 +130,18 @@ def _typed_check(fields: Fields, name: str, prose_key: str | None) -> dict[str, 
         kept = (*own, "negate", *(CHECKS[own[0]].options if own[0] in CHECKS else ()))
         return {key: fields[key] for key in kept if key in fields}
     operand_key = values.first_key(fields, *_OPERAND_KEYS)
+    if name in CHECKS and CHECKS[name].argument == Flag and not operand_key:
+        return {name: True, "negate": fields.get("negate")}
     if not (known := known_type(name or ("regex" if operand_key == "pattern" else ""))):
         return None
     kind, negated = known
     if kind == "judge":
-        return {"judge": fields[operand_key]} if operand_key and not prose_key else None
+        return {"judge": fields[operand_key], "negate": negated or None} if operand_key and not prose_key else None
     # Beside a type, a few words under `text` are the text to find; a sentence describes the check.
-    if not operand_key and prose_key == "text" and ("description" in fields or len(fields["text"].split()) <= 3):
+    if not operand_key and prose_key == "text" and ("description" in fields or not _SENTENCE.match(fields["text"])):
         operand_key = "text"
     if kind == "file_exists":
-        check = _file_check(fields, name, operand_key)
+        check = _file_check(fields, name, operand_key, negated)
     elif operand_key:
         check = _content_check(fields, kind, name, operand_key, negated)
     else:
@@ -140,13 +160,9 @@ def _content_check(fields: Fields, kind: str, name: str, key: str, negated: bool
     texts = list(values.texts_of(fields, key))
     every = kind != "contains_any" and not (negated and kind != "contains_all")
     is_regex = kind in ("regex", "grep_count") or (key[:7] == "pattern" and any(map(_LOOKS_LIKE_REGEX.search, texts)))
-    loose = typed(fields.get("case_sensitive")) is False or "i" in str(fields.get("flags") or "")
-    loose = (
-        loose
-        or name.startswith("icontain")
-        or True in typed([fields.get("ignore_case"), fields.get("case_insensitive")])
-    )
-    options = {"ignore_case": True} if loose else {}
+    asked = True in typed([fields.get("ignore_case"), fields.get("case_insensitive")])
+    implied = name.startswith("icontain") or "i" in str(fields.get("flags") or "")
+    options = {"ignore_case": True} if asked or implied or typed(fields.get("case_sensitive")) is False else {}
     path = values.first_key(fields, "path", "file")
     if not texts or (kind == "equals" and (path or len(texts) > 1)):
         return None
@@ -164,14 +180,15 @@ def _content_check(fields: Fields, kind: str, name: str, key: str, negated: bool
     return {"file_matches": {"path": fields[path], "pattern": patterns[0]}, **options, **counts}
 
 
-def _file_check(fields: Fields, name: str, operand_key: str | None) -> dict[str, Any] | None:
+def _file_check(fields: Fields, name: str, operand_key: str | None, negated: bool) -> dict[str, Any] | None:
     path_key = values.first_key(fields, *_PATH_KEYS) or (operand_key if operand_key != "expected" else None)
     if not path_key or not (paths := list(values.texts_of(fields, path_key))):
         return None
     if path_key != "pattern" and (pattern := values.text_of(fields, "pattern")):
         glob = pattern if "*" in pattern else f"*{pattern}"
         paths = [f"{path.removesuffix('**').rstrip('/')}/**/{glob}" for path in paths]
-    counts = _counts(fields, name) if "count" in name else {}
+    every = {"at_least": len(paths)} if len(paths) > 1 and not negated else {}
+    counts = _counts(fields, name) if "count" in name else every
     return {"file_exists": paths[0] if len(paths) == 1 else paths, **counts}
 
 

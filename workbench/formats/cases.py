@@ -39,7 +39,7 @@ class CaseReader:
     foreign: bool = False  # the cases are in another tool's project, so they may name no code and no outside file
     shared: tuple[Criterion, ...] = ()
     notes: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    missing: dict[Path, str] = field(default_factory=dict)  # a problem for each fixture, however many cases need it
     used: set[Path] = field(default_factory=set)  # every file that the study has read
     triggers: list[Any] = field(default_factory=list)  # trigger queries found among the cases
     _built: dict[str, Criterion] = field(default_factory=dict)
@@ -182,8 +182,8 @@ class CaseReader:
                     raise StudyError("`files` names the study's whole folder. Name the files that the case needs.")
                 names.append(path.relative_to(self.folder).as_posix())
                 if not path.exists():
-                    cure = "Add it, or take it out of `files`."
-                    self.problems.append(f"{row.place('files')}: case `{name}` needs {given}, which is missing. {cure}")
+                    problem = f"{row.place('files')}: case `{name}` needs {given}, which is missing from {self.folder}."
+                    self.missing.setdefault(path, f"{problem} Add it, or take it out of `files`.")
                     continue
                 for file in visible_files(path) if path.is_dir() else [path]:
                     relative = file.relative_to(self.folder)
@@ -209,7 +209,8 @@ def _criterion_mapping(item: Any, parent: Fields) -> Mapping[str, Any]:
 
 def _turn(turn: Any, row: Fields) -> dict[str, str]:
     """Text alone is the user's; `{user: ...}` and `{role: ..., content: ...}` say whose it is."""
-    role, content = "user", turn
+    role: Any = "user"
+    content = turn
     if isinstance(turn, Mapping):
         role, content = next(iter(turn.items())) if len(turn) == 1 else (turn.get("role"), turn.get("content"))
     if role not in ("user", "assistant") or content is None:

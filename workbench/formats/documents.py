@@ -173,11 +173,11 @@ class _Builder:
         text, end = event.value, event.end_mark
         if looks_typed(text):
             return Unquoted(text)
-        if re.match(r"\xa0|-\xa0|[\w-]+:\xa0", text):
+        if "\xa0" in text and re.match(r"\xa0|-\xa0|[\w-]+:\xa0", text):
             raise self.error(event, "it holds a no-break space where YAML needs a plain one. Type it again.")
         # YAML would silently end `Order #123 is late` at its first word.
         rest = self.lines[end.line][end.column :] if text and end.line < len(self.lines) else ""
-        if re.match(r" #\w" if " " in text else r" #\d", rest):
+        if rest and re.match(r" #\w" if " " in text else r" #\d", rest):
             cure = "Put the text in quotes, or, if it is a comment, a space after the #."
             raise self.error(event, f"YAML drops `{rest.strip()[:40]}` as a comment. {cure}")
         return text or None

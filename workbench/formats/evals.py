@@ -127,7 +127,7 @@ def eval_rows(document: Any, records: list[Fields], path: Path, reader: CaseRead
         reader.notes.append(f"{path.name}: these keys are not used: {', '.join(unread)}. {cure}")
     if judged_types:
         reader.notes.append(
-            f"{path.name}: no code check fits {', '.join(sorted(judged_types))}, so the judge takes them."
+            f"{path.name}: the judge takes assertions that made no code check: {', '.join(sorted(judged_types))}."
         )
     found = f"Its keys are {values.keys_found(records[0])}. " if records else ""
     return reader.scorable(rows, f"{found}Put what to check under `assertions`, or the answer under `expected_output`.")
@@ -185,14 +185,7 @@ def _assertion_items(value: Any) -> list[Any]:
         return [item for item in value if not is_null(item)]
     if not isinstance(value, dict) or not assertions.READ_KEYS.isdisjoint(set(value) - {"regex", "keywords"}):
         return [value]
-    return [
-        {"type": name, "value": item}
-        if assertions.known_type(name)
-        else {"id": name, "text": item}
-        if isinstance(item, str)
-        else {name: item}
-        for name, item in value.items()
-    ]
+    return [assertions.keyed(name, item) for name, item in value.items()]
 
 
 def _input(case: Fields, pasted: list[str]) -> Any:

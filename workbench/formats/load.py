@@ -63,10 +63,11 @@ def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: 
     reader.foreign = not opened.is_study_file and "cases" not in given
     cases = _cases(keys, reader, skill_folder)
     triggers = _triggers(keys, reader, skill_folder)
+    problems = list(reader.missing.values())
     if not cases and not draft:
         if not triggers:
             raise _no_cases(keys)
-        reader.problems.append(str(_no_cases(keys)))
+        problems.append(str(_no_cases(keys)))
 
     instructions = read_text(keys.path("judge_instructions")) if keys.has("judge_instructions") else None
     first_edits = _first_edits(keys)
@@ -82,7 +83,7 @@ def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: 
         first_edits=first_edits,
         trigger_queries=triggers,
         notes=(*specification_notes(skill), *notes, *_edit_notes(first_edits, skill)),
-        problems=tuple(reader.problems),
+        problems=tuple(problems),
     )
 
 

@@ -119,7 +119,8 @@ class _Suite:
                 tests.append(from_row(test) if any(key.startswith("__") for key in test) else test)
                 continue
             pattern = self._file(values.as_text(item, holder, "tests"), holder)
-            matches = sorted(self.root.glob(str(pattern.relative_to(self.root)))) if "*" in str(item) else []
+            wanted = re.sub(r"(?<=[^/])\*\*+|\*\*+(?!/)", "*", pattern.relative_to(self.root).as_posix())
+            matches = sorted(self.root.glob(wanted)) if "*" in wanted else []
             for file in (self._file(str(match), holder) for match in matches or [pattern]):
                 if file in opened or len(opened) > 4:
                     raise holder.error(
@@ -220,9 +221,8 @@ class _Suite:
         if not name:
             raise given.error(f"an assertion has no `type`. Its keys are {values.keys_found(given)}. Add one.")
         plain = name.removeprefix("not-")
-        obstacle = " with transform" * ("transform" in given) + " with a template filter" * needs_nunjucks(
-            str(given.get("value"))
-        )
+        obstacle = " with transform" if "transform" in given else ""
+        obstacle += " with a template filter" if needs_nunjucks(str(given.get("value"))) else ""
         if plain not in KINDS or obstacle or (name == "not-word-count"):
             self.skipped[name + obstacle] += 1
             return []
@@ -231,8 +231,9 @@ class _Suite:
         shared |= {"negate": True} if plain != name else {}
         shared |= {"weight": given["weight"]} if "weight" in given else {}
         criteria = []
-        for check in checks(plain, value, given):
+        filled = checks(plain, fill(value, variables, given), given)
+        for check, unfilled in zip(filled, filled if "json" in plain else checks(plain, value, given), strict=True):
             # Named before its variables are filled, so a default assertion is one criterion across cases.
-            label = values.text_of(given, "metric") or default_id(check | shared)
-            criteria.append(given.adopt({"id": label, **fill(check, variables, given), **shared}))
+            label = values.text_of(given, "metric") or default_id(unfilled | shared)
+            criteria.append(given.adopt({"id": label, **check, **shared}))
         return [criterion for criterion in criteria if self.reader.has_weight(criterion)]

@@ -16,7 +16,20 @@ from workbench.formats.tables import plain_name
 # The names that stand for each key of a case, likeliest first.
 OTHER_NAMES = {
     "id": ("id", "case_id", "eval_id", "test_id"),
-    "input": ("input", "inputs", "prompt", "query", "question", "user_input", "user_prompt", "user_message", "task"),
+    "input": (
+        "input",
+        "inputs",
+        "prompt",
+        "query",
+        "question",
+        "user_input",
+        "user_prompt",
+        "user_message",
+        "message",
+        "request",
+        "text",
+        "task",
+    ),
     "expected": (
         *("expected", "expected_output", "expected_answer", "expected_response", "expected_result"),
         *("ground_truth", "reference_answer", "ideal", "answer"),

@@ -23,7 +23,7 @@ def read_settings(study: Fields, given: Fields, folder: Path) -> Settings:
         location = error.errors()[0]["loc"]
         by_hand = location[1] in _roles(given) if location[:1] == ("models",) else location and location[0] in given
         raise _explain(error, given if by_hand else study) from None
-    models = {}
+    models: dict[str, Any] = {}
     for role in ROLES:
         if model := getattr(settings.models, role):
             source = given if role in _roles(given) else study

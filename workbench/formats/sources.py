@@ -48,7 +48,7 @@ def open_study(path: Path) -> Opened:
         if not isinstance(document, Fields):
             raise StudyError(f"{file} holds no keys. A study needs `skill`, `cases` and `criteria`.")
         return Opened(document, folder, is_study_file=True)
-    if autoevaluation.looks_like_autoevaluation(document):
+    if isinstance(document, Fields) and autoevaluation.looks_like_autoevaluation(document):
         notes: list[str] = []
         return Opened(autoevaluation.as_study(document, folder, notes), folder, notes, skill_alone=True)
     if find_file(root, "SKILL.md"):

@@ -76,7 +76,10 @@ def _header_index(rows: list[Row], known: Recogniser) -> int:
 
     def merit(index: int) -> tuple[int, bool]:
         cells = rows[index].cells
-        return sum(map(known, set(cells) - {""})), _filled(rows[index]) + (not cells[0] and usual > 2) >= usual
+        names, above = sum(map(known, set(cells) - {""})), rows[index - 1]
+        # One known word right under a full row is a value, such as the label "question".
+        is_value = names == 1 < usual and above.number == rows[index].number - 1 and _filled(above) >= usual
+        return names - is_value, _filled(rows[index]) + (not cells[0] and usual > 2) >= usual
 
     return max(range(min(len(rows), _HEADER_WITHIN)), key=merit)
 
