@@ -78,6 +78,12 @@ def test_the_claude_code_preset_reads_the_trace_and_the_cost(tmp_path):
     assert all(part in arguments for part in ("--print --verbose", "--max-turns 7", ".claude/skills/guide/SKILL.md"))
 
 
+def test_the_users_own_flag_replaces_the_presets(tmp_path):
+    runner = CLAUDE | {"command": [*COMMAND, "--permission-mode=plan"]}
+    arguments = facts(only_sample(one_case(tmp_path, runner=runner)))["arguments"]
+    assert "--permission-mode=plan" in arguments and "acceptEdits" not in arguments
+
+
 def test_the_reported_cost_holds_a_dollar_budget(tmp_path):
     study = make_study(tmp_path, 4, runner=CLAUDE, repeats=1, budget={"usd": 0.6})
     assert study.check()["baseline"]["usd"] is None

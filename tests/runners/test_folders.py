@@ -7,8 +7,11 @@ import pytest
 from tests.runners.acting import actor, one_case, only_sample, results, write
 from tests.support.server import Refusal
 from workbench import Study
+from workbench.criteria.judge import material
+from workbench.domain.cases import Case
 from workbench.domain.errors import Inconclusive
 from workbench.domain.matching import BINARY, NOT_STORED
+from workbench.domain.samples import Output
 from workbench.runners.references import PAGE
 
 FOLDER = {
@@ -105,6 +108,11 @@ def test_a_file_check_brings_a_workspace_so_old_outputs_are_not_rescored(tmp_pat
     one_case(tmp_path, target).baseline(progress=False)
     criteria = [{"file_matches": {"path": "*.md", "pattern": r"Total: \d"}}]
     assert one_case(tmp_path, target, criteria=criteria).baseline(progress=False).score == 1
+
+
+def test_the_judge_is_not_sent_all_of_a_huge_workspace():
+    shown = material(Case("c", "Go."), Output("", files={"dump.csv": "x" * 900_000, "report.md": "All is well."}))
+    assert len(shown) < 101_000 and "All is well." in shown and "the rest of this file is not shown" in shown
 
 
 def test_without_tool_calling_the_files_go_in_the_prompt(tmp_path):

@@ -18,6 +18,7 @@ from workbench.models.messages import Request
 _ANSWERS = {"yes": 1.0, "true": 1.0, "pass": 1.0, "no": 0.0, "false": 0.0, "fail": 0.0}
 _RATINGS = {str(rating): (rating - 1) / 4 for rating in range(1, 6)}
 SECOND_OPINION_TEMPERATURE = 0.7
+MOST_FILE_CHARACTERS = 100_000
 LOCAL_ANSWER_TOKENS = 250
 
 
@@ -78,9 +79,19 @@ def _sections(case: Case, output: Output) -> dict[str, str]:
         "TOOL CALLS": "\n".join(
             f"{step.tool}({orjson.dumps(step.arguments).decode()}) -> {step.result}" for step in output.trace
         ),
-        "FILES AFTERWARDS": "\n".join(f"--- {path}\n{text}" for path, text in output.files.items()),
+        "FILES AFTERWARDS": _files(output),
     }
     return {title: text for title, text in sections.items() if text} | {"OUTPUT": output.text}
+
+
+def _files(output: Output) -> str:
+    """Within a limit, which the longest files share once the shorter ones have theirs."""
+    shown, room = {}, MOST_FILE_CHARACTERS
+    for index, (path, text) in enumerate(sorted(output.files.items(), key=lambda item: len(item[1]))):
+        share = room // (len(output.files) - index)
+        shown[path] = text if len(text) <= share else f"{text[:share]}\n[the rest of this file is not shown]"
+        room -= min(len(text), share)
+    return "\n".join(f"--- {path}\n{shown[path]}" for path in output.files)
 
 
 def _list_questions(questions: dict[str, Criterion]) -> str:

@@ -137,7 +137,7 @@ class AgentRunner(Runner):
             filled = argument.replace("{skill}", installed or "").replace("{prompt_file}", str(prompt_file))
             arguments.append(str(file or filled))
         if self._settings.preset:
-            arguments += claude_code.flags(installed, spec.settings.max_turns, spec.settings.budget.usd)
+            arguments += claude_code.flags(self._command, installed, spec.settings.max_turns, spec.settings.budget.usd)
         return arguments
 
     def _read(self, finished: Finished, installed: str | None, workspace: Workspace, secrets: Secrets) -> Reply:

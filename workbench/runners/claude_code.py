@@ -1,6 +1,6 @@
 """The preset for Claude Code's headless mode: its flags, and how to read its stream-json output."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,18 +17,22 @@ PROGRAM = "claude"
 SETTINGS_FOLDER = ".claude"
 SKILLS_FOLDER = f"{SETTINGS_FOLDER}/skills"
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_ALWAYS = ("--print", "--verbose", "--output-format", "stream-json", "--no-session-persistence", "--strict-mcp-config")
 
 
-def flags(skill: str | None, max_turns: int, usd: float | None) -> list[str]:
-    """Only the fresh folder's settings load, so a copy of the skill in the user's home cannot shadow the candidate."""
-    use_skill = f"Before anything else, read {skill}/SKILL.md, and follow that skill for this request."
-    return [
-        *("--print", "--verbose", "--output-format", "stream-json", "--no-session-persistence"),
-        *("--setting-sources", "project", "--strict-mcp-config", "--permission-mode", "acceptEdits"),
-        *("--max-turns", str(max_turns)),
-        *(("--max-budget-usd", f"{usd:g}") if usd else ()),
-        *(("--append-system-prompt", use_skill) if skill else ()),
-    ]
+def flags(given: Sequence[str], skill: str | None, max_turns: int, usd: float | None) -> list[str]:
+    """What to add to the user's command, in which any of the defaults may be set otherwise."""
+    use_skill = skill and f"Before anything else, read {skill}/SKILL.md, and follow that skill for this request."
+    defaults = {
+        "--setting-sources": "project",  # so that a copy of the skill in the user's home cannot shadow the candidate
+        "--permission-mode": "acceptEdits",
+        "--max-turns": str(max_turns),
+        "--max-budget-usd": usd and f"{usd:g}",
+        "--append-system-prompt": use_skill,
+    }
+    taken = {argument.partition("=")[0] for argument in given}
+    chosen = (part for flag, value in defaults.items() if value and flag not in taken for part in (flag, value))
+    return [*_ALWAYS, *chosen]
 
 
 def read_stream(stdout: str, skill: str | None) -> tuple[Reply, list[Step]] | None:

@@ -39,7 +39,8 @@ async def connected(settings: ToolSettings, folder: Path, secrets: Secrets) -> A
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         holder = asyncio.create_task(hold(_client(settings, folder, secrets, log)))
         try:
-            await asyncio.wait([ready, holder], timeout=settings.timeout, return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [ready, holder]
+            await asyncio.wait(either, timeout=settings.timeout, return_when=asyncio.FIRST_COMPLETED)
             if not ready.done():
                 log.seek(0)
                 cause = _innermost(holder.exception()) if holder.done() else f"no answer in {settings.timeout:g} s"

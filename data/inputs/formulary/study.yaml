@@ -5,10 +5,12 @@ tools:
   - name: lookup_alias
     description: Find the row for an alias.
     table: aliases.csv
+    key: alias
     match_case: true
   - name: lookup_drug
     description: Find the settings of a drug.
     table: drugs.csv
+    key: drug
 max_turns: 5
 
 criteria:
