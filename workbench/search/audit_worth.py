@@ -14,7 +14,7 @@ from workbench.search.pool_plan import Versions, summarise
 
 DRAWS = 400
 LEFT_OUT = 0.3  # the share of samples without a rule
-LEFT_OUT_ONCE_IT_HELPS = 0.08  # its absence only hides what the others do
+LEFT_OUT_ONCE_IT_HELPS = 0.12  # its absence only hides what the others do
 LOSS_ALLOWED = 0.02  # the score that a shorter version may be expected to lose, regressions priced in
 HELPS, NO_EFFECT, HARMS = "helps", "no measurable effect", "harms"
 

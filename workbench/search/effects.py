@@ -14,7 +14,6 @@ from scipy.special import expit, logit
 from workbench.search.effect_priors import AIMED, MEMORISED, POOLED, SIDE, Bools, Floats, Ints, Mixture, Prior
 
 REDUNDANCY = 0.5  # the part of a gain that is lost beside a stronger cure for the same fault
-CROWDING_SPREAD = 0.01
 MOST_GROUPS = 16
 STEPS = 6
 
@@ -66,17 +65,17 @@ def estimate(evidence: Evidence, prior: Prior) -> Effects:
     group, pooled = _group_criteria(evidence)
     aims = np.where(evidence.aim >= 0, group[evidence.aim], -1)
     fits = [
-        _Regression(evidence, np.flatnonzero(group[evidence.criterion] == g), aims == g, g == pooled, prior.crowding)
+        _Regression(evidence, np.flatnonzero(group[evidence.criterion] == g), aims == g, g == pooled, prior)
         for g in range(group.max() + 1)
     ]
-    belief = Mixture(prior, np.concatenate([fit.role for fit in fits]))
     ends = np.cumsum([len(fit.role) for fit in fits])
     spans = [slice(end - len(fit.role), end) for fit, end in zip(fits, ends, strict=True)]
+    terms = np.add.outer(np.arange(len(aims)), [span.start for span in spans])
+    belief = Mixture(prior, np.concatenate([fit.role for fit in fits]), terms)
     for _ in range(STEPS):
         helps = belief.helps
         solved = [fit.step(belief.precision[s], belief.pull[s], helps[s]) for fit, s in zip(fits, spans, strict=True)]
         belief.update(*(np.concatenate(part) for part in zip(*solved, strict=True)))
-    terms = np.add.outer(np.arange(len(aims)), [span.start for span in spans])
     weights = np.bincount(group[evidence.criterion], evidence.weight)
     crowding, base = np.array([fit.terms[-2:] for fit in fits], dtype=np.float32).T
     return Effects(
@@ -94,7 +93,7 @@ def estimate(evidence: Evidence, prior: Prior) -> Effects:
 class _Regression:
     """One group's logistic regression. Its many case terms are solved for apart, in linear time."""
 
-    def __init__(self, evidence: Evidence, checks: Ints, aimed: Bools, pooled: bool, crowding: float) -> None:
+    def __init__(self, evidence: Evidence, checks: Ints, aimed: Bools, pooled: bool, prior: Prior) -> None:
         cells = evidence.case[evidence.sample[checks]] * (evidence.criterion.max() + 1) + evidence.criterion[checks]
         order = np.argsort(cells, kind="stable")
         _, self.cell_starts, self.cell = np.unique(cells[order], return_index=True, return_inverse=True)
@@ -106,8 +105,8 @@ class _Regression:
         self.role = np.concatenate([edit_roles, np.full(memorised.shape[1], MEMORISED)])
         self.aimed = np.flatnonzero(aimed & (not pooled))
         self.cures = included[:, self.aimed].astype(float)
-        self.fixed_precision = np.array([CROWDING_SPREAD**-2, 1 / 9])  # of crowding, and of the base rate
-        self.fixed_pull = self.fixed_precision * [crowding, 1]
+        self.fixed_precision = np.array([prior.crowding_spread**-2, 1 / 9])  # of crowding, and of the base rate
+        self.fixed_pull = self.fixed_precision * [prior.crowding, 1]
         self.terms = np.zeros(self.design.shape[1])
         self.terms[-1] = logit((self.score.sum() + 1) / (len(checks) + 2))
         self.case_terms = np.zeros(len(self.cell_starts))
