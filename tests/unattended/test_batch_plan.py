@@ -1,4 +1,3 @@
-import pandas as pd
 import pytest
 
 from tests.support import scripted
@@ -9,7 +8,6 @@ from workbench.analysis.compare import by_model
 from workbench.batch.carry_over import carry_over
 from workbench.batch.file import read_batch
 from workbench.batch.grid import list_jobs, provider_limits
-from workbench.batch.result import BatchResult
 from workbench.batch.shares import job_budgets
 from workbench.domain.errors import BudgetError
 from workbench.models.shared_limits import Spent
@@ -122,5 +120,3 @@ def test_a_gain_carries_over_only_as_far_as_the_other_model_follows_it(tmp_path)
     jobs = jobs.assign(study="=<b>$x$")
     assert "&lt;b&gt;" in compare.lift_table(jobs, "").markup
     assert compare.lift_plot(jobs).png
-    (tmp_path / "summary.csv").write_bytes(BatchResult(tmp_path, jobs, Spent()).as_csv())
-    assert set(pd.read_csv(tmp_path / "summary.csv").study) == {"'=<b>$x$"}

@@ -42,11 +42,6 @@ class BatchResult:
             "jobs": json.loads(self.summary.to_json(orient="records", double_precision=15)),
         }
 
-    def as_csv(self) -> bytes:
-        """No cell starts as a spreadsheet's formula would."""
-        safe = self.summary.replace(r"^[=+\-@\t\r]", r"'\g<0>", regex=True)
-        return safe.to_csv(index=False).encode("utf-8-sig")
-
     def __repr__(self) -> str:
         result, jobs = self.result, self.summary
         counts = ", ".join(f"{count} {status}" for status, count in jobs.status.value_counts().items())

@@ -14,11 +14,13 @@ import filelock
 from tqdm import tqdm
 
 from workbench.analysis.compare import MANIFEST, batch_folder, compare_runs
+from workbench.analysis.export import export
 from workbench.batch.file import BatchFile, read_batch
 from workbench.batch.grid import Job, list_jobs, provider_limits
 from workbench.batch.order import DONE, Order, carry_out
 from workbench.batch.result import NOTEBOOK, BatchResult
 from workbench.batch.shares import job_budgets
+from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetError, Interrupted, StoreError, StudyError, WorkbenchError
 from workbench.drafting.scaffold import bundled
 from workbench.models import catalogue
@@ -153,11 +155,11 @@ class _Batch:
     def _sum_up(self) -> BatchResult:
         self._write_manifest()
         result = BatchResult(self.folder, compare_runs(self.runs_dir, self.folder.name), self.limits.spent())
-        if not result.csv.exists() or result.csv.read_bytes() != result.as_csv():
-            (self.folder / DONE).unlink(missing_ok=True)
-            result.csv.write_bytes(result.as_csv())
-        if not (self.folder / DONE).exists():
+        export(result.summary, result.csv)
+        compared, figures = self.folder / "compared", digest(result.result)
+        if not (compared.exists() and compared.read_text() == figures and (self.folder / NOTEBOOK).exists()):
             self._compare(result)
+            compared.write_text(figures)
         return result
 
     def _compare(self, result: BatchResult) -> None:
@@ -166,7 +168,6 @@ class _Batch:
         order = Order(str(self.folder), str(self.folder), str(self.folder / NOTEBOOK), str(notebook), parameters)
         if error := carry_out(order):
             raise WorkbenchError(f"The jobs are summed up in {result.csv}, but the comparison notebook failed. {error}")
-        (self.folder / DONE).touch()
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The stored samples that a check for drift compares with."""
 
 from collections import defaultdict
+from dataclasses import replace
 from difflib import SequenceMatcher
 
 from workbench.criteria.scoring import score_output
@@ -45,7 +46,7 @@ class Reference:
     @property
     def judge_calls(self) -> int:
         """What it takes to score the stored outputs by today's criteria and judge."""
-        return sum(map(self._needs_judge, self.samples))
+        return sum(map(self._judge_calls, self.samples))
 
     def changes(self) -> dict[str, str]:
         """For each part of the study that differs from the run's, a few words on how."""
@@ -90,9 +91,10 @@ class Reference:
     def _standing(self, sample: Sample) -> list[Verdict]:
         return standing_verdicts(self.record, sample, self._cases[sample.key.case], self._now["judge"])
 
-    def _needs_judge(self, sample: Sample) -> bool:
-        pairs = zip(self._cases[sample.key.case].criteria, self._standing(sample), strict=True)
-        return any(criterion.judged and verdict.score is None for criterion, verdict in pairs)
+    def _judge_calls(self, sample: Sample) -> int:
+        case = self._cases[sample.key.case]
+        unscored = tuple(c for c, v in zip(case.criteria, self._standing(sample), strict=True) if v.score is None)
+        return self._plan.calls_for(replace(case, criteria=unscored)) - self._plan.runner.calls_per_sample
 
     def _version_in_use(self) -> str:
         """The new version, if it was promoted or the skill is more like it than like the original."""
