@@ -52,8 +52,7 @@ def test_a_change_that_would_break_the_study_is_not_saved(tmp_path):
 
 
 def test_aliases_are_never_edited_wrongly(tmp_path):
-    text = "skill: shop.md\ncases:\n  - {input: Hi, criteria: &all [{id: a, contains: x}]}\nextra_cases:\n  - {input: Yo, criteria: *all}\n"
-    desk = open_desk(write_shop(tmp_path, text + "criteria:\n  - &one {id: b, contains: y}\n  - {<<: *one, id: c}\n"))
+    desk = open_desk(write_shop(tmp_path, STUDY + "criteria:\n  - &one {id: b, contains: y}\n  - {<<: *one, id: c}\n"))
     desk.delete("b")
     with pytest.raises(StudyError, match="Nothing was saved"):
         desk.approve()

@@ -1,7 +1,6 @@
 """Asks a model all of one output's questions in one call."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from workbench.domain.samples import Output, Verdict
 from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.messages import Request
+from workbench.models.prompts import read_turns
 
 _ANSWERS = {"yes": 1.0, "true": 1.0, "pass": 1.0, "no": 0.0, "false": 0.0, "fail": 0.0}
 _RATINGS = {str(rating): (rating - 1) / 4 for rating in range(1, 6)}
@@ -22,9 +22,8 @@ MOST_FILE_CHARACTERS = 100_000
 LOCAL_ANSWER_TOKENS = 250
 
 
-@cache
 def default_instructions(small: bool = False) -> str:
-    return Path(__file__).with_name("judge_small.md" if small else "judge.md").read_text(encoding="utf-8")
+    return str(read_turns(judge_small.PROMPT if small else Path(__file__).with_suffix(".md"))[0]["content"]) + "\n"
 
 
 async def judge(

@@ -1,10 +1,12 @@
 """The judge for a tiny model. It mixes up several questions, so it gets them one at a time.
 
-The output comes first, so its tokens are read once however many questions follow.
+With no worked turns it says no to nearly everything. The output comes before the question, so its tokens are read
+once however many questions follow.
 """
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 import orjson
 
@@ -12,7 +14,9 @@ from workbench.domain.cases import Criterion
 from workbench.domain.errors import CallFailed
 from workbench.models.client import Caller
 from workbench.models.messages import Request
+from workbench.models.prompts import read_turns
 
+PROMPT = Path(__file__).with_suffix(".md")
 _TITLES = {"INPUT": "Request", "OUTPUT": "Reply"}
 
 
@@ -22,7 +26,8 @@ async def answer(
     """In the form that a capable judge gives it, but with no quote: such a model invents them."""
     shown = (f"{_TITLES.get(title, title.capitalize())}: {orjson.dumps(s).decode()}" for title, s in sections.items())
     messages = [
-        {"role": "system", "content": instructions},
+        {"role": "system", "content": instructions.strip()},
+        *read_turns(PROMPT)[1:] * (criterion.kind == "judge"),
         {"role": "user", "content": "\n".join([*shown, _question(criterion)])},
     ]
     reply = await caller.ask("judge", Request(messages, defaults={"temperature": temperature, "max_tokens": 3}))
@@ -36,5 +41,4 @@ def _question(criterion: Criterion) -> str:
     text = " ".join(str(criterion.argument).split())
     if criterion.kind == "rubric":
         return f"Rate the reply from 1 (not at all) to 5 (fully): {text} Answer with one digit."
-    asked = text if "?" in text else f"Is this true of the reply: {text.rstrip('.')}?"
-    return f"{asked} Answer Yes or No."
+    return text if "?" in text else f"Is this true of the reply: {text.rstrip('.')}?"

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from workbench.criteria.build import criterion_fields
@@ -59,6 +60,11 @@ class Drafter(Desk):
             self.notes.append(f"Drafting stopped early, because the budget of {spent.limit} is spent.")
         return self.review()
 
+    def diagnose(self, report: str, failed_input: str = "", failed_output: str = "") -> None:
+        """Start from one real failure, and try what that drafts."""
+        self.from_failure(Failure(report, failed_input, failed_output))
+        self.try_out()
+
     def draft_criteria(self) -> list[str]:
         """Code reads what it can from the rules, and the model writes the rest. Returns the new ids."""
         self.sitting.sample(cases := self.sample_cases())
@@ -70,15 +76,14 @@ class Drafter(Desk):
         writer, drafted = self._writer(), None
         if not asking.is_tiny(self.study.spec.settings):
             fallback = "The criteria come from the skill's rules alone."
-            drafted = self._optionally(fallback, lambda: self._ask("criteria", writer.draft))
+            drafted = self._optionally(fallback, lambda: self._ask("Drafting criteria", writer.draft))
         return added + self._add_unlike(writer.plain_questions(self.review().untested) if drafted is None else drafted)
 
     def draft_cases(self, count: int) -> list[str]:
         """Asks again for as long as that brings cases which are really new. Returns their ids."""
         added: list[str] = []
         while len(added) < count:
-            writer, wanted = self._case_writer(), count - len(added)
-            rows = self._ask("cases", lambda caller: writer.draft(caller, wanted))  # noqa: B023
+            rows = self._ask("Drafting cases", partial(self._case_writer().draft, count=count - len(added)))
             self.write({"cases": {row["id"]: row for row in rows}})
             added += [row["id"] for row in rows]
             if len(added) < count and (not rows or asking.is_tiny(self.study.spec.settings)):
@@ -94,7 +99,7 @@ class Drafter(Desk):
             output = self.sitting.evidence.output(case)
             failure = replace(failure, output=f"(Run again just now:) {output.text}" if output else "")
         criteria, cases = self._writer(samples=()), self._case_writer(questions=True)
-        found = self._ask("failure", lambda caller: diagnose(failure, criteria, cases, caller))
+        found = self._ask("Looking for the cause", lambda caller: diagnose(failure, criteria, cases, caller))
         with self.lock:
             name = claim_id("recommended-change", set(self.draft_file().ids))
             edits = {name: {"id": name, **edit_fields(found.edit)}} if found.edit else {}
@@ -122,7 +127,7 @@ class Drafter(Desk):
                     changed = [criterion_fields(each) for each in new if each.fingerprint != old.fingerprint]
                     evidence.keep(session, rewrite_key(old), changed)
 
-        self.sitting.pay(work)
+        self.sitting.pay("Rewriting flagged criteria", work)
 
     @property
     def can_rewrite(self) -> bool:
@@ -147,12 +152,12 @@ class Drafter(Desk):
                 known += [] if any(is_duplicate(criterion, other) for other in known) else [criterion]
             return self.add(*known[start:])
 
-    def _ask(self, scope: str, write: Callable[[Caller], Awaitable[T]]) -> T:
+    def _ask(self, doing: str, write: Callable[[Caller], Awaitable[T]]) -> T:
         async def work(session: Session) -> T:
-            with session.caller(scope) as caller:
+            with session.caller(doing) as caller:
                 return await write(caller)
 
-        return self.sitting.pay(work)
+        return self.sitting.pay(doing, work)
 
     def _optionally(self, consequence: str, step: Callable[[], T]) -> T | None:
         """A reply that cannot be used costs one step, and not the whole draft."""

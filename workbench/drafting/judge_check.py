@@ -16,6 +16,7 @@ from workbench.drafting.labels import Item, Label, read_labels, write_label
 from workbench.run import Run
 
 MORE_OUTPUTS = 10
+MOST_OUTPUTS = 400  # from stored runs; far more than anyone labels
 
 
 class Doubt(NamedTuple):
@@ -45,13 +46,14 @@ class JudgeCheck:
         outputs = defaultdict(list)
         for case, output in evidence.seen.values():
             outputs[case.fingerprint].append(output)
+        each = max(MOST_OUTPUTS // max(len(cases), 1), 1)
         shared, replaced = desk.criteria(), {criterion.id for criterion in desk.file.shared}
         items = (
             Item(criterion, case, output)
             for case in cases
-            for output in [evidence.output(case), *outputs[case.fingerprint]]
+            for output in [evidence.output(case), *outputs[case.fingerprint][:each]]
             if output and not output.cut_off
-            for criterion in (*shared, *(each for each in case.criteria if each.id not in replaced))
+            for criterion in (*shared, *(own for own in case.criteria if own.id not in replaced))
             if criterion.judged
         )
         return list({item.id: item for item in items}.values())
@@ -116,7 +118,7 @@ class JudgeCheck:
     def tune(self, name: str | None = None) -> Run:
         """Improve the judge's instructions against the labels. A confirmed gain is put to use."""
         sitting, labels = self.desk.sitting, self.labels()
-        run = sitting.follow(lambda: judge_tuning.start(sitting.study, labels, name, progress=sitting.progress)).wait()
+        run = sitting.follow(lambda: judge_tuning.start(sitting, labels, name)).wait()
         if run.verdict == "improved":
             self.adopt(run)
         return run

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from workbench.criteria.judge import default_instructions, judge, material
 from workbench.domain.cases import Case, Criterion
@@ -13,12 +14,14 @@ from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
 from workbench.drafting.evidence import pair_id
 from workbench.drafting.labels import Label
+from workbench.drafting.sitting import Sitting
 from workbench.job import Job
 from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.runners.runner import Runner
 from workbench.search.loop import improve
 from workbench.search.plan import FEWEST_CASES_TO_HOLD_OUT, held_out_cases
+from workbench.search.session import Session
 from workbench.study import Study
 
 KIND = "judge"
@@ -40,7 +43,7 @@ class JudgeRunner(Runner):
         return Output("\n".join(lines))
 
 
-def start(study: Study, labels: Sequence[Label], name: str | None = None, *, progress: bool = False) -> Job:
+def start(sitting: Sitting, labels: Sequence[Label], name: str | None = None) -> Job:
     by_output = defaultdict(list)
     for label in sorted(labels, key=lambda label: label.item.id):
         by_output[pair_id(label.item.case, label.item.output)].append(label)
@@ -49,7 +52,7 @@ def start(study: Study, labels: Sequence[Label], name: str | None = None, *, pro
             f"Tuning the judge needs labels on at least {FEWEST_CASES_TO_HOLD_OUT} outputs, with both a pass and a "
             f"fail, and {len(by_output)} are labelled. About 30 can prove a gain. Add some with `workbench label`."
         )
-    spec, models = study.spec, study.spec.settings.models
+    spec, models = sitting.study.spec, sitting.study.spec.settings.models
     model = models.for_role("judge")
     instructions = spec.judge_instructions or default_instructions(catalogue.is_tiny(model))
     # The study's `holdout` and stop rules were chosen for its skill.
@@ -63,11 +66,14 @@ def start(study: Study, labels: Sequence[Label], name: str | None = None, *, pro
     skill = Skill(spec.folder / "judge.md", instructions, name="judge")
     cases = tuple(_case(key, group) for key, group in by_output.items())
     tuned = StudySpec(spec.path, spec.folder, skill, cases, settings)
-    tuning = Study(tuned, study.runs_dir, JudgeRunner(tuned, by_output))
+    tuning = Study(tuned, sitting.study.runs_dir, JudgeRunner(tuned, by_output))
     tuning.plan.require_fit("Tuning the judge", tuning.plan.fewest_improve_samples())
-    return tuning.start(
-        KIND, improve, name, roles=("judge", "proposer"), holdout=held_out_cases(tuned), progress=progress
-    )
+
+    async def procedure(session: Session) -> dict[str, Any]:
+        sitting.narrate("Tuning the judge", session)
+        return await improve(session)
+
+    return tuning.start(KIND, procedure, name, roles=("judge", "proposer"), holdout=held_out_cases(tuned))
 
 
 def _case(name: str, labels: Sequence[Label]) -> Case:

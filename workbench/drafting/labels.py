@@ -1,6 +1,7 @@
 """An owner's own verdicts on outputs, in a file beside the study. A line is added for each, and the latest counts."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import orjson
@@ -25,7 +26,7 @@ class Item:
     case: Case
     output: Output
 
-    @property
+    @cached_property
     def id(self) -> str:
         return f"o{digest(self.criterion.fingerprint, pair_id(self.case, self.output))[:9]}"  # never a number
 

@@ -13,8 +13,9 @@ from workbench.search.scores import LEVEL
 POWER = 0.8
 CHANCE_FLIPS = 0.05  # the share of checks that go from pass to fail, and back, with no change to the skill
 CORRELATION = 0.2  # between the changes of two checks on one case
-GAINS = (0.3, 0.2, 0.1, 0.05)
+GAINS = (0.2, 0.1, 0.05)
 MOST_HELD_OUT = 5000
+STEPS_TOLD = 2
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,15 @@ class Reach:
     def __str__(self) -> str:
         if not self.held_out:
             now = f"With {self.cases} cases none is held out, so a gain can be shown for these cases only."
-        elif self.gain is None:
-            now = f"{self.cases} cases ({self.held_out} held out) are too few to prove even a large gain reliably."
         else:
-            now = (
-                f"{self.cases} cases ({self.held_out} held out) can prove a gain of about {100 * self.gain:.0f} points."
+            size = (
+                "not even a large gain"
+                if self.gain is None
+                else f"a gain of about {100 * self.gain:.0f} points or more"
             )
-        steps = [f"{count:,} more for {100 * gain:.0f} points" for gain, count in list(self.needed.items())[:3]]
-        return f"{now} It takes about {', '.join(steps)}." if steps else now
+            now = f"With {self.cases} cases ({self.held_out} held out), {size} can usually be proved."
+        steps = [f"{count:,} more cases to prove {100 * gain:.0f} points" for gain, count in self.needed.items()]
+        return f"{now} It takes about {', or '.join(steps[:STEPS_TOLD])}." if steps else now
 
 
 def reach(spec: StudySpec) -> Reach:

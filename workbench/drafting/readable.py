@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from workbench.criteria.build import build_criterion
+from workbench.criteria.build import build_criterion, slug
 from workbench.domain.cases import Case, Criterion
 from workbench.drafting.forms import short_id
 from workbench.formats.cases import EXPECTED_ID
@@ -49,7 +49,7 @@ def read_rule(rule: str) -> Criterion | None:
         for pattern, replacement in _AS_FACT:
             fact = re.sub(pattern, replacement, fact, flags=re.IGNORECASE)
         check = None if re.search(r"<.+>|\[.+\]|\{.+\}", fact) else exact_check(fact)  # a placeholder is no text
-    return build_criterion({"id": short_id(order), **check, "rule": rule}) if check else None
+    return build_criterion({"id": slug(next(iter(check))), **check, "rule": rule}) if check else None
 
 
 def ask_rule(rule: str) -> Criterion | None:

@@ -1,4 +1,4 @@
-"""Runs what a widget's buttons ask for, and shows how it went."""
+"""Runs what a widget's buttons ask for, and shows how it went beside the button."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -7,8 +7,7 @@ import ipywidgets as widgets
 
 from workbench.domain.errors import Interrupted, WorkbenchError
 from workbench.drafting.sitting import Sitting
-from workbench.summary import dollars
-from workbench.views.markup import Html, clip, join, muted, note
+from workbench.views.markup import Html, clip, join, note
 
 Action = Callable[[], object]  # text or Html that it returns is shown
 
@@ -21,71 +20,80 @@ def button(label: str, click: Action, *, tooltip: str = "", main: bool = False) 
 
 
 def row(*children: widgets.Widget) -> widgets.HBox:
-    return widgets.HBox(children, layout={"align_items": "center", "flex_flow": "row wrap"})
+    return widgets.HBox(children, layout={"align_items": "center", "flex": "none"})
 
 
 def show(widget: widgets.Widget, visible: object) -> None:
     widget.layout.display = None if visible else "none"
 
 
-class Actions:
+def working_html(doing: str, calls: int) -> Html:
+    return note(f"{doing}…", f" {calls:,} calls so far." if calls > 1 else None)
+
+
+class Worker:
     """Paid work waits its turn on another thread, so the page stays alive and Stop is heard."""
 
-    def __init__(self, sitting: Sitting, redraw: Action) -> None:
-        self._sitting, self._redraw = sitting, redraw
-        self._pool, self._queued = ThreadPoolExecutor(1), list[Future[None]]()
-        self._status, self._stop = widgets.HTML(layout={"flex": "1"}), button("Stop", self.stop)
-        self.box = widgets.HBox([self._status, self._stop], layout={"align_items": "center"})
-        show(self._stop, False)
+    def __init__(self, sitting: Sitting) -> None:
+        self.sitting, self._pool, self._queued = sitting, ThreadPoolExecutor(1), list[Future[None]]()
+        self.redraws: dict[str, Action] = {}  # by panel, so that a cell run again replaces its own
 
-    def now(self, action: Action, complain: Callable[[Html], None] | None = None) -> bool:
-        """Whether it worked. `complain` shows a failure somewhere nearer to its cause."""
-        try:
-            outcome = action()
-            self._redraw()
-        except Interrupted:
-            self.say(note("Stopped. What was done so far is kept."))
-        except (WorkbenchError, OSError) as error:
-            (complain or self.say)(note(clip(str(error), 1500), status="failed"))
-        else:
-            if isinstance(outcome, str | Html):
-                self.say(note(outcome, status="passed") if isinstance(outcome, str) else outcome)
-            return True
-        return False
-
-    def later(self, doing: str, action: Action) -> None:
-        def work() -> None:
-            self._sitting.stopping = False
-            self.say(working := note(f"{doing}…"))
-            show(self._stop, True)
-            try:
-                if not self.now(action):
-                    self.now(lambda: None)  # what was done before the failure
-                elif self._status.value == working.page:
-                    self.say(self._spent())
-            except Exception as error:  # a thread's traceback would be shown nowhere
-                self.say(note(f"Something went wrong: {error!r}", status="failed"))
-                raise
-            finally:
-                show(self._stop, False)
-
+    def submit(self, work: Callable[[], None]) -> Future[None]:
         self._queued = [*(future for future in self._queued if not future.done()), self._pool.submit(work)]
+        return self._queued[-1]
 
     def stop(self) -> None:
         for future in self._queued:
             future.cancel()
-        self._sitting.stop()
+        self.sitting.stop()
 
-    def wait(self) -> None:
-        for future in self._queued:
-            if not future.cancelled():
-                future.result()
 
-    def say(self, message: Html) -> None:
-        self._status.value = message.page
+class Status:
+    """One place on the page that starts actions and reports on them."""
 
-    def _spent(self) -> Html:
-        if not (run := self._sitting.run):
-            return join()
-        spend, budget = run.record.spend, self._sitting.study.spec.settings.budget
-        return muted(f"Spent so far: {spend.calls:,} calls, cost {dollars(spend.usd)}. The budget is {budget}.")
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._text = worker, widgets.HTML(layout={"flex": "1"})
+        self._stop = button("Stop", worker.stop)
+        self.box = row(self._text, self._stop)
+        self._say(join())
+
+    def now(self, action: Action) -> bool:
+        """Whether it worked."""
+        message, worked = join(), False
+        try:
+            try:
+                outcome = action()
+            finally:  # what was done before a failure shows too
+                for redraw in list(self._worker.redraws.values()):
+                    redraw()
+            worked = True
+            message = note(outcome, status="passed") if isinstance(outcome, str) else message
+            message = outcome if isinstance(outcome, Html) else message
+        except Interrupted:
+            message = note("Stopped. What was done so far is kept.")
+        except (WorkbenchError, OSError) as error:
+            message = note(clip(str(error), 1500), status="failed")
+        except Exception as error:  # Jupyter would show it only in its log
+            message = note(f"The workbench failed: {error!r}", status="failed")
+            raise
+        finally:
+            self._say(message)
+        return worked
+
+    def later(self, action: Action) -> None:
+        def work() -> None:
+            sitting, before = self._worker.sitting, self._worker.sitting.tell
+            sitting.stopping = False
+            sitting.tell = lambda doing, calls: self._say(working_html(doing, calls), working=True)
+            try:
+                self.now(action)
+            finally:
+                sitting.stopping, sitting.tell = False, before
+
+        self._say(working_html("Working", 0), working=True)
+        self._worker.submit(work).add_done_callback(lambda future: future.cancelled() and self._say(join()))
+
+    def _say(self, message: Html, *, working: bool = False) -> None:
+        self._text.value = message.page if message else ""
+        show(self._stop, working)
+        show(self.box, message)

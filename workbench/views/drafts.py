@@ -8,6 +8,7 @@ import pandas as pd
 from workbench.domain.edits import Edit
 from workbench.drafting.flags import Trial
 from workbench.drafting.forms import pass_bar
+from workbench.summary import describe_models, dollars
 from workbench.views.diffs import diff_view
 from workbench.views.markup import (
     Html,
@@ -30,6 +31,7 @@ from workbench.views.tables import table
 
 if TYPE_CHECKING:
     from workbench.drafting.review import Card, DraftReview
+    from workbench.drafting.sitting import Sitting
 
 RULES_OPEN = 8
 MOST_RULES = 300
@@ -50,7 +52,12 @@ def review_html(review: "DraftReview") -> Html:
         diagnosis_html(review),
         [edit_html(edit) for edit in draft.edits.values()],
         heading("Criteria") if review.cards else None,
-        (card(title_html(each), paragraph(clip(each.criterion.wording)), findings_html(each)) for each in review.cards),
+        (
+            card(
+                title_html(each), paragraph(clip(each.criterion.wording)), findings_html(each), trials_html(each.trials)
+            )
+            for each in review.cards
+        ),
         (heading("Drafted cases"), table(frame)) if cases else None,
         (heading("Code could check these exactly"), map(paragraph, review.offers)) if review.offers else None,
         untested_html(review),
@@ -63,7 +70,7 @@ def overview_html(review: "DraftReview") -> Html:
         "criteria for every case": len(active),
         "checked by code": sum(not each.criterion.judged for each in active),
         "need a look": sum(any(flag.serious for flag in each.flags) for each in active),
-        "rules that nothing tests": len(review.untested),
+        "untested rules": len(review.untested),
         "cases, with the drafts": review.reach.cases,
     }
     warnings = (note(clip(warning, 1000), status="undecided") for warning in review.warnings)
@@ -75,7 +82,11 @@ def title_html(shown: "Card") -> Html:
         tag("span", badge(_STATUSES[t.passed], ""), title=shorten(t.case.input)) for t in shown.trials if t.verdict
     ]
     state = tag("span", f" · {STATES[shown.state]}", class_="muted")
-    return join(tag("b", shown.criterion.id), state, tag("span", marks, " ", shown.tally, style="float:right"))
+    return join(
+        tag("b", shown.criterion.id, class_="name"),
+        state,
+        tag("span", marks, " ", shown.tally, style="float:right;margin-right:8px"),
+    )
 
 
 def findings_html(shown: "Card") -> Html:
@@ -88,7 +99,6 @@ def findings_html(shown: "Card") -> Html:
         tag("div", clip(shown.pass_bar, 600), f" Weight {weight:g}." * (weight != 1)),
         muted(" ".join([tested, *(flag.message for flag in shown.flags if not flag.serious)])),
         tag("div", flags, rewrite and (muted("Rewrite on offer"), rewrite), style=style) if flags or rewrite else None,
-        trials_html(shown.trials),
     )
 
 
@@ -127,6 +137,14 @@ def diagnosis_html(review: "DraftReview") -> Html | None:
 def edit_html(edit: Edit) -> Html:
     lead = tag("div", tag("b", "Recommended change."), " The loop tries it first. ", clip(edit.hypothesis, 600))
     return join(lead, diff_view(edit.find, edit.replace))
+
+
+def spent_html(sitting: "Sitting") -> Html:
+    if not sitting.run:
+        return join()
+    spend, settings = sitting.run.record.spend, sitting.study.spec.settings
+    spent = f"Spent so far: {spend.calls:,} calls, cost {dollars(spend.usd)}. The budget is {settings.budget}."
+    return join(muted(spent), map(muted, describe_models(sitting.run.result["models"])))
 
 
 def untested_html(review: "DraftReview") -> Html:

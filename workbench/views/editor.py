@@ -7,7 +7,7 @@ import ipywidgets as widgets
 
 from workbench.drafting.drafter import Drafter
 from workbench.views import drafts
-from workbench.views.actions import Actions, button, row, show
+from workbench.views.actions import Status, Worker, button, row, show
 from workbench.views.editor_rows import CaseRow, CriterionRow, EditRow, Row
 from workbench.views.markup import heading, join, muted, shorten
 
@@ -15,38 +15,50 @@ _WIDE = {"flex": "1", "width": "auto"}
 
 
 class Editor:
-    def __init__(self, desk: Drafter) -> None:
-        self._desk, self.actions = desk, Actions(desk.sitting, self.redraw)
+    def __init__(self, desk: Drafter, worker: Worker) -> None:
+        self._desk, self._worker = desk, worker
+        self._status = {place: Status(worker) for place in ("failure", "criteria", "rules", "cases", "save")}
         self.rows: dict[tuple[type[Row], str], Any] = {}
         self._waiting: list[str] = []
         self._offers: dict[str, widgets.Checkbox] = {}
         self._overview, self._diagnosis, self._untested, self._case_heading = (widgets.HTML() for _ in range(4))
         self._criteria, self._cases, self._edits, self._exact = (widgets.VBox() for _ in range(4))
         self.question = widgets.Text(placeholder="A yes/no question of your own, where yes is good", layout=_WIDE)
-        self.failure = widgets.Text(placeholder="A real failure: I asked for … and got …", layout=_WIDE)
+        self.failure = widgets.Text(placeholder="A real failure: I asked for … and got …", layout=_WIDE | {"flex": "2"})
+        self.failed_input, self.failed_output = (
+            widgets.Textarea(placeholder=f"Its {part}, if you have it", rows=1, layout=_WIDE)
+            for part in ("input", "output")
+        )
+        self._spent = widgets.HTML()
         self.rule = widgets.Dropdown(layout=_WIDE)
         self.count = widgets.BoundedIntText(6, min=1, max=200, layout={"width": "70px"})
         self.save = button("Save", self._save, tooltip="Move what is accepted into the study", main=True)
         self._rule_row = row(self.rule, button("Add a criterion for it", self._add_for_rule))
         parts = [
             self._overview,
-            row(self.failure, button("Diagnose", self._diagnose)),
+            row(self.failure, self.failed_input, self.failed_output, button("Diagnose", self._diagnose)),
+            self._status["failure"].box,
             self._diagnosis,
             self._edits,
             widgets.HTML(join(heading("Criteria"), muted("Change a box and click elsewhere to try it.")).page),
             self._criteria,
             row(self.question, button("Add", self._add), button("Draft more criteria", self._draft_criteria)),
+            self._status["criteria"].box,
             self._exact,
             self._untested,
             self._rule_row,
+            self._status["rules"].box,
             self._case_heading,
             self._cases,
             row(self.count, button("Draft more cases", self._draft_cases)),
+            self._status["cases"].box,
             widgets.HTML(join(heading("Approve"), muted("Only what you accept and save is ever used.")).page),
             row(button("Accept all", self._accept_all), self.save),
-            self.actions.box,
+            self._status["save"].box,
+            self._spent,
         ]
         self.box = widgets.VBox(parts, layout={"max_width": "1000px"})
+        worker.redraws["editor"] = self.redraw
         self.redraw()
 
     def redraw(self) -> None:
@@ -66,6 +78,7 @@ class Editor:
             if rules != self.rule.options:
                 self.rule.options, self.rule.index = rules, 0 if rules else None
             show(self._rule_row, rules)
+            self._spent.value = drafts.spent_html(self._desk.sitting).page
             self._waiting = review.draft.ids
             self._count_accepted()
 
@@ -74,7 +87,7 @@ class Editor:
         self.rows = {key: made for key, made in self.rows.items() if key[0] is not kind or key[1] in shown}
         for name, value in shown.items():
             if (kind, name) not in self.rows:
-                self.rows[kind, name] = kind(name, self._desk, self.actions, self._count_accepted)
+                self.rows[kind, name] = kind(name, self._desk, self._worker, self._count_accepted)
             self.rows[kind, name].load(value)
         return [self.rows[kind, name].box for name in shown]
 
@@ -109,24 +122,39 @@ class Editor:
                 made.accept.value = False
             return f"Saved in {self._desk.study.spec.path}: {', '.join(saved)}."
 
-        self.actions.now(save)
+        self._status["save"].now(save)
 
     def _add(self) -> None:
-        if self.question.value.strip() and self.actions.now(lambda: self._desk.add(self.question.value)):
+        status = self._status["criteria"]
+        if self.question.value.strip() and status.now(lambda: self._desk.add(self.question.value)):
             self.question.value = ""
-            self.actions.later("Trying it on the samples", self._desk.try_out)
+            status.later(self._desk.try_out)
 
     def _add_for_rule(self) -> None:
-        if self.actions.now(lambda: self._desk.add_for_rule(self.rule.value)):
-            self.actions.later("Trying it on the samples", self._desk.try_out)
+        def add() -> str:
+            self._desk.try_out()
+            return f"It is drafted above, as {added[0]}."
+
+        added: list[str] = []
+        if self._status["rules"].now(lambda: added.extend(self._desk.add_for_rule(self.rule.value))):
+            self._status["rules"].later(add)
 
     def _draft_criteria(self) -> None:
-        self.actions.later("Drafting criteria", lambda: self._desk.draft(more=True, cases=0))
+        def draft() -> str:
+            before = len(self._desk.criteria())
+            self._desk.draft(more=True, cases=0)
+            return f"{len(self._desk.criteria()) - before or 'No'} more criteria were drafted."
+
+        self._status["criteria"].later(draft)
 
     def _draft_cases(self) -> None:
-        count = self.count.value
-        self.actions.later("Drafting cases", lambda: self._desk.draft(cases=count, criteria=False))
+        def draft(count: int = self.count.value) -> str:
+            before = len(self._desk.draft_file().cases)
+            after = len(self._desk.draft(cases=count, criteria=False).draft.cases)
+            return f"{after - before or 'No'} more cases were drafted."
+
+        self._status["cases"].later(draft)
 
     def _diagnose(self) -> None:
-        if report := self.failure.value.strip():
-            self.actions.later("Looking for the cause", lambda: self._desk.draft(report))
+        report, asked, got = (box.value.strip() for box in (self.failure, self.failed_input, self.failed_output))
+        self._status["failure"].later(lambda: self._desk.diagnose(report, asked, got))

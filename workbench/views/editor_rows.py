@@ -12,12 +12,12 @@ from workbench.drafting import forms
 from workbench.drafting.drafter import Drafter
 from workbench.drafting.review import Card
 from workbench.views import drafts
-from workbench.views.actions import Action, Actions, button, row, show
-from workbench.views.markup import Html, join, tag
+from workbench.views.actions import Action, Status, Worker, button, row, show
+from workbench.views.markup import join, shorten, tag
 
 _BORDER = {"border": "1px solid #8a909955", "padding": "6px 10px", "margin": "4px 0", "flex": "none"}
 _KINDS = {"judge": "Ask the judge", "rubric": "Judge rates 1 to 5"} | {
-    kind: kind.replace("_", " ").capitalize().replace("json", "JSON") for kind in CHECKS
+    kind: kind.replace("_", " ").capitalize().replace("json", "JSON").replace("Json", "JSON") for kind in CHECKS
 }
 _LINE = 110  # characters that fit on a line of a box
 
@@ -34,12 +34,12 @@ def _fill(box: widgets.Textarea, text: str) -> None:
 class Row:
     """`load` shows new values without taking them for the user's own changes."""
 
-    def __init__(self, name: str, desk: Drafter, actions: Actions, on_accept: Action) -> None:
-        self.name, self._desk, self._actions, self._loading = name, desk, actions, False
+    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
+        self.name, self._desk, self._status, self._loading = name, desk, Status(worker), False
         self.accept = widgets.Checkbox(description="Accept", indent=False, layout={"width": "80px", "flex": "none"})
         self.accept.observe(lambda _: on_accept(), "value")
-        self._title, self._problem = widgets.HTML(layout={"flex": "1"}), widgets.HTML()
-        self._delete = button("Delete", lambda: self._do(lambda: desk.delete(name)))
+        self._title = widgets.HTML(layout={"flex": "1"})
+        self._delete = button("Delete", lambda: self._status.now(lambda: desk.delete(name)))
         self.box = widgets.VBox(layout=_BORDER)
         self.box.add_class("wb-row")
 
@@ -48,36 +48,39 @@ class Row:
             field.observe(lambda _: self._loading or self._changed(), "value")
 
     def _changed(self) -> None:
-        if self._do(self._save):
-            self._actions.later("Trying it on the samples", self._desk.try_out)
+        if self._status.now(self._save):
+            self._status.later(self._desk.try_out)
 
     def _save(self) -> None:
         raise NotImplementedError
 
-    def _do(self, action: Action) -> bool:
-        self._complain(join())
-        return self._actions.now(action, self._complain)
-
-    def _complain(self, message: Html) -> None:
-        self._problem.value = message.page if message else ""
-
 
 class CriterionRow(Row):
-    def __init__(self, name: str, desk: Drafter, actions: Actions, on_accept: Action) -> None:
-        super().__init__(name, desk, actions, on_accept)
+    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
+        super().__init__(name, desk, worker, on_accept)
         self._card: Card | None = None
         self.kind = widgets.Dropdown(layout={"width": "170px", "flex": "none"})
-        self.text, self._findings = _box(), widgets.HTML()
+        self.text, self._findings, self._samples = _box(), widgets.HTML(), widgets.HTML()
         self.reverse = widgets.Checkbox(description="Reverse", indent=False, layout={"width": "80px", "flex": "none"})
         self.reverse.tooltip = "Pass when the answer is no"
         self.weight = widgets.FloatText(description="Weight", step=0.5, layout={"width": "120px", "flex": "none"})
         self.weight.style.description_width = "initial"
-        self._undo = button("Undo", lambda: self._do(lambda: desk.undo(name)), tooltip="Back to what the study has")
+        self._undo = button(
+            "Undo", lambda: self._status.now(lambda: desk.undo(name)), tooltip="Back to what the study has"
+        )
         self._use = button("Use the rewrite", self._use_rewrite)
-        self._ask = button("Suggest a rewrite", lambda: actions.later("Rewriting", self._suggest))
+        self._ask = button("Suggest a rewrite", lambda: self._status.later(self._suggest))
+        self.reverse.layout.margin = "2px 0 2px 12px"
         self._form = widgets.HBox([self.kind, self.text, self.reverse, self.weight])
-        top = widgets.HBox([self.accept, self._title, self._undo, self._delete], layout={"align_items": "center"})
-        self.box.children = [top, self._form, self._problem, self._findings, row(self._use, self._ask)]
+        top = row(self.accept, self._title, self._undo, self._delete)
+        self.box.children = [
+            top,
+            self._form,
+            self._status.box,
+            self._findings,
+            row(self._use, self._ask),
+            self._samples,
+        ]
         self._watch(self.kind, self.text, self.reverse, self.weight)
 
     def load(self, card: Card) -> None:
@@ -94,6 +97,7 @@ class CriterionRow(Row):
         described = tag("div", criterion.description) if criterion.description else None
         self._title.value = drafts.title_html(card).page
         self._findings.value = join(described, drafts.findings_html(card)).page
+        self._samples.value = join(drafts.trials_html(card.trials)).page
         live, flagged = card.state != "deleted", any(flag.serious for flag in card.flags)
         visible = {
             self.accept: card.state != "in use",
@@ -101,7 +105,9 @@ class CriterionRow(Row):
             self._use: live and card.rewrite,
             self._ask: live and flagged and not card.rewrite and self._desk.can_rewrite,
         }
-        for widget, shown in (visible | dict.fromkeys((self._delete, self._form, self._findings), live)).items():
+        for widget, shown in (
+            visible | dict.fromkeys((self._delete, self._form, self._findings, self._samples), live)
+        ).items():
             show(widget, shown)
 
     def _show_text_box(self) -> None:
@@ -116,8 +122,8 @@ class CriterionRow(Row):
         self._desk.change(forms.reworded(old, kind, text, negate=self.reverse.value, weight=self.weight.value))
 
     def _use_rewrite(self) -> None:
-        if self._do(lambda: self._desk.use_rewrite(self.name)):
-            self._actions.later("Trying it on the samples", self._desk.try_out)
+        if self._status.now(lambda: self._desk.use_rewrite(self.name)):
+            self._status.later(self._desk.try_out)
 
     def _suggest(self) -> str | None:
         self._desk.suggest_rewrites([self.name])
@@ -126,12 +132,12 @@ class CriterionRow(Row):
 
 
 class CaseRow(Row):
-    def __init__(self, name: str, desk: Drafter, actions: Actions, on_accept: Action) -> None:
-        super().__init__(name, desk, actions, on_accept)
+    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
+        super().__init__(name, desk, worker, on_accept)
         self._case: Case | None = None
         self.input, self.expected, self.question = _box("Input"), _box("Expected"), _box("Question")
-        top = widgets.HBox([self.accept, self._title, self._delete], layout={"align_items": "center"})
-        self.box.children = [top, self.input, self.expected, self.question, self._problem]
+        top = row(self.accept, self._title, self._delete)
+        self.box.children = [top, self.input, self.expected, self.question, self._status.box]
         self._watch(self.input, self.expected, self.question)
 
     def load(self, case: Case) -> None:
@@ -149,7 +155,9 @@ class CaseRow(Row):
             show(box, text)
         self.input.disabled = "input" not in self._desk.draft_file().case_rows[self.name]
         about = [*case.tags, *(f"{name}: {value}" for name, value in case.variables.items())]
-        self._title.value = join(tag("b", case.id), tag("span", (f" · {each}" for each in about), class_="muted")).page
+        self._title.value = join(
+            tag("b", case.id, class_="name"), tag("span", (f" · {shorten(each)}" for each in about), class_="muted")
+        ).page
         self._loading = False
 
     def _save(self) -> None:
@@ -163,10 +171,10 @@ class CaseRow(Row):
 
 
 class EditRow(Row):
-    def __init__(self, name: str, desk: Drafter, actions: Actions, on_accept: Action) -> None:
-        super().__init__(name, desk, actions, on_accept)
+    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
+        super().__init__(name, desk, worker, on_accept)
         self._edit, self.text = Edit("", ""), _box("New text")
-        self.box.children = [widgets.HBox([self.accept, self._title, self._delete]), self.text, self._problem]
+        self.box.children = [widgets.HBox([self.accept, self._title, self._delete]), self.text, self._status.box]
         self._watch(self.text)
 
     def load(self, edit: Edit) -> None:

@@ -5,7 +5,7 @@ import ipywidgets as widgets
 from workbench.drafting.judge_check import JudgeCheck
 from workbench.drafting.labels import Item
 from workbench.run import Run
-from workbench.views.actions import Actions, button, row, show
+from workbench.views.actions import Status, Worker, button, row, show
 from workbench.views.agreement import agreement_html, item_html
 from workbench.views.diffs import diff_view
 from workbench.views.markup import Html, join, muted, note, paragraph
@@ -13,8 +13,8 @@ from workbench.views.result import verdict_html
 
 
 class Labelling:
-    def __init__(self, check: JudgeCheck) -> None:
-        self._check, self.actions = check, Actions(check.desk.sitting, self.redraw)
+    def __init__(self, check: JudgeCheck, worker: Worker) -> None:
+        self._check, self._status = check, Status(worker)
         self.item: Item | None = None
         self._skipped: list[str] = []
         self._labelled: list[Item] = []
@@ -28,15 +28,16 @@ class Labelling:
             self.note,
         )
         self._undo = button("Undo the last label", self._take_back)
-        self._adopt = button("Use these instructions anyway", lambda: self.actions.now(self._use_unproven))
+        self._adopt = button("Use these instructions anyway", lambda: self._status.later(self._use_unproven))
         tools = row(
-            button("Get more outputs", lambda: self.actions.later("Running and judging", self._fetch)),
+            button("Get more outputs", lambda: self._status.later(self._fetch)),
             self._undo,
-            button("Tune the judge", lambda: self.actions.later("Tuning the judge", self._tune), main=True),
+            button("Tune the judge", lambda: self._status.later(self._tune), main=True),
         )
-        parts = [self._shown, self._answers, self._agreement, tools, self.actions.box, self._adopt]
+        parts = [self._shown, self._answers, self._agreement, tools, self._status.box, self._adopt]
         self.box = widgets.VBox(parts, layout={"max_width": "1000px"})
         show(self._adopt, False)
+        worker.redraws["labelling"] = self.redraw
         self.redraw()
 
     def redraw(self) -> None:
@@ -59,10 +60,10 @@ class Labelling:
                 self._labelled.append(self.item)
                 self.note.value = ""
 
-        self.actions.now(label)
+        self._status.now(label)
 
     def _skip(self) -> None:
-        self.actions.now(lambda: self.item and self._skipped.append(self.item.id))
+        self._status.now(lambda: self.item and self._skipped.append(self.item.id))
 
     def _take_back(self) -> None:
         def undo() -> None:
@@ -70,7 +71,7 @@ class Labelling:
             self._check.label(self.item, None)
 
         if self._labelled:
-            self.actions.now(undo)
+            self._status.now(undo)
 
     def _fetch(self) -> None:
         self._check.fetch_more()
@@ -87,7 +88,7 @@ class Labelling:
         assert self._tuning is not None
         path = self._check.adopt(self._tuning)
         show(self._adopt, False)
-        self.actions.later("Judging the labelled outputs again", self._check.judge_labelled)
+        self._check.judge_labelled()
         return f"The judge now follows {path}."
 
 

@@ -1,0 +1,68 @@
+from playwright.sync_api import expect
+
+from tests.support.studies import write_study
+from workbench import Study
+
+RISKY = "Is <img src=x onerror=document.title='hacked'> worth $5 and $10?"
+SKILL = "# Notes\n\n- Repeat the request.\n- Keep the reply under 40 words.\n- Never promise a refund.\n"
+
+
+def test_criteria_are_drafted_edited_approved_and_labelled(lab, tmp_path):
+    criteria = [{"id": "greets", "contains": "Hello"}]
+    folder = write_study(tmp_path, [RISKY, "My order is late.", "The lamp is broken."], criteria=criteria)
+    (folder / "notes.md").write_text(SKILL)
+    notebook = lab.open("01_draft_criteria.ipynb", study=folder, runs_dir=tmp_path / "runs")
+    lab.run_all()
+
+    def row(name):
+        return notebook.locator(".wb-row").filter(has=lab.page.locator(f"b.name:text-is('{name}')"))
+
+    def retype(box, text):
+        box.fill(text)
+        box.blur()
+
+    limit = row("max-words")
+    retype(limit.locator("textarea"), "few")
+    expect(limit).to_contain_text("is wrong")
+    retype(limit.locator("textarea"), "3")
+    expect(limit).to_contain_text("1 of 5 samples pass")
+    retype(row("repeats").locator("textarea"), "Is it friendly, and does it say late?")
+    expect(row("repeats")).to_contain_text("1 of 5 samples pass")
+    expect(row("repeats")).to_contain_text("matter of taste")
+    retype(notebook.get_by_placeholder("A real failure"), "I asked for T3NPB and got no greeting")
+    lab.button("Diagnose").click()
+    expect(notebook).to_contain_text("The failure came back")
+    expect(lab.button("Stop")).to_have_count(0)
+    row("repeats").get_by_text("See the samples").click()
+    lab.screenshot("draft-editor")
+
+    row("repeats").get_by_role("button", name="Use the rewrite").click()
+    expect(row("say-late")).to_contain_text("1 of 6 samples pass")
+    row("repeats").get_by_role("button", name="Delete").click()
+    row("repeats-2").get_by_role("button", name="Delete").click()
+    row("pushy").get_by_role("button", name="Delete").click()
+    lab.button("Add a criterion for it").click()
+    expect(row("never-promise-refund")).to_contain_text("samples pass")
+    retype(row("say-late").locator("input[type=number]"), "2")
+    expect(row("say-late")).to_contain_text("Weight 2.")
+    assert list(Study.load(folder).spec.criteria) == ["greets"]
+    lab.button("Accept all").click()
+    expect(limit.get_by_label("Accept")).to_be_checked()
+    limit.get_by_label("Accept").uncheck()
+    lab.button("Save 5 of 6").click()
+    expect(notebook).to_contain_text("Saved in")
+    spec = Study.load(folder).spec
+    weights = {name: criterion.weight for name, criterion in spec.criteria.items()}
+    assert weights == {"greets": 1, "say-late": 2, "never-promise-refund": 1, "failure-fixed": 1}
+    assert len(spec.first_edits) == 1
+
+    for left, answer in ((9, "Pass"), (8, "Fail"), (7, "Fail")):
+        expect(notebook).to_contain_text(f"{left} to label")
+        lab.button(answer).click()
+    expect(notebook).to_contain_text("6 to label")
+    expect(notebook).to_contain_text("judge too lenient")
+    lab.button("Tune the judge").click()
+    expect(notebook).to_contain_text("needs labels on at least 6 outputs")
+    lab.screenshot("draft-labels")
+    assert len((folder / "criteria-labels.jsonl").read_text().splitlines()) == 3
+    expect(notebook.locator("img[src=x], mjx-container")).to_have_count(0)
