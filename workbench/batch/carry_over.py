@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from workbench.domain.errors import BudgetSpent, StudyError
+from workbench.domain.errors import StudyError
 from workbench.run import Run
 from workbench.search.baseline import count_samples
 from workbench.search.confirm import FEWEST_PAIRS, conclude
@@ -36,7 +36,7 @@ async def _sample_both(session: Session, source: Record) -> dict[str, Any]:
     samples = await session.ensure([(arm, case) for case in cases for arm in (session.original, version)], "confirm")
     before, after = ([sample for sample in samples if sample.key.version == arm] for arm in (session.original, version))
     if not after:
-        raise BudgetSpent(str(session.meter.budget))
+        raise session.meter.spent_error()
     session.require_scored(before)
     outcome = conclude(session, before, after)
     return {

@@ -30,6 +30,10 @@ class Meter:
         """How many more calls fit; for dollars and hours, at the rate so far. Infinite if nothing says."""
         return min(self._left_by_limit().values(), default=math.inf)
 
+    def spent_error(self) -> BudgetSpent:
+        """For work that the budget cut short. It names the batch's budget, if that is the one to raise."""
+        return BudgetSpent((self.shared and self.shared.refused) or str(self.budget))
+
     def tightest_limit(self) -> str:
         left = self._left_by_limit()
         return min(left, key=left.__getitem__, default="rounds")

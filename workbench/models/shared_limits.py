@@ -13,7 +13,7 @@ import filelock
 
 from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetSpent, WorkbenchError
-from workbench.domain.settings import Settings
+from workbench.domain.settings import Budget, Settings
 from workbench.models.messages import Reply
 
 VARIABLE = "WORKBENCH_SHARED_LIMITS"
@@ -32,7 +32,7 @@ class SharedLimits:
     def __init__(self, folder: Path) -> None:
         limits = json.loads((folder / "limits.json").read_bytes())
         self.folder, self._budget, self._concurrency = folder, limits["budget"], limits["concurrency"]
-        self.refused = False
+        self.refused: str | None = None  # the limit that has turned a call away
         self._ledger_lock = filelock.FileLock(folder / "spent.lock")
         self._dearest: defaultdict[str, float] = defaultdict(float)
         self._queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -73,8 +73,8 @@ class SharedLimits:
             after = Spent(before.calls + calls, before.usd + usd)
             for unit, limit in self._budget.items() if calls > 0 else ():
                 if getattr(after, unit) > limit:
-                    self.refused = True
-                    raise BudgetSpent(f"{limit:g} {unit} for the whole batch")
+                    self.refused = f"{Budget.model_validate({unit: limit})} for the whole batch"
+                    raise BudgetSpent(self.refused)
             if after != before:
                 file.seek(0)
                 file.write(json.dumps(after._asdict()).ljust(_LEDGER_BYTES).encode())

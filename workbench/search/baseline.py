@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.domain.cases import Case
-from workbench.domain.errors import BudgetSpent, StoreError
+from workbench.domain.errors import StoreError
 from workbench.domain.samples import Sample, Verdict
 from workbench.search.identity import changed_parts, fingerprint
 from workbench.search.plan import Plan
@@ -41,7 +41,7 @@ async def sample_all_cases(session: Session, version: str, phase: str, repeats: 
     samples = await session.ensure([(version, case) for _ in range(repeats) for case in session.cases], phase)
     session.require_scored(samples)
     if len({sample.key.case for sample in samples}) < len(session.cases):
-        raise BudgetSpent(str(session.meter.budget))
+        raise session.meter.spent_error()
     return samples
 
 
