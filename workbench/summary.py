@@ -33,6 +33,8 @@ def summarise_run(result: Mapping[str, Any], diff: str = "") -> str:
         lines += describe_drift(result)
     elif "shorter" in result:
         lines += _audit(result)
+    elif "placements" in result:
+        lines += ["Themes:", *(f"  {theme}" for theme in result["themes"])]
     elif "criteria" in result:
         lines += _measurement(result)
     if "triggers" in result or "drafted_queries" in result:
