@@ -127,7 +127,7 @@ def test_a_sample_cut_short_by_the_budget_resumes_without_paying_again(tmp_path)
     seen = []
     target = actor(*[("write_file", {"path": f"{n}.txt", "content": "x"}) for n in range(4)], seen=seen)
     with pytest.raises(BudgetSpent):
-        one_case(tmp_path, target, tools=["workspace"], budget={"calls": 3}).baseline("run", progress=False)
+        one_case(tmp_path, target, tools=[{"workspace": True}], budget={"calls": 3}).baseline("run", progress=False)
     sample = only_sample(one_case(tmp_path, target, tools=["workspace"], budget={"calls": 9}), name="run")
     assert (len(seen), len(sample.output.files)) == (5, 4)
 

@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -9,6 +10,7 @@ from workbench import Study
 from workbench.domain.description import with_description
 from workbench.domain.errors import Inconclusive, StudyError
 from workbench.formats.skill_file import read_skill
+from workbench.models import catalogue
 
 RIVALS = [{"name": "filing", "description": "Files a memo."}, {"name": "music", "description": "Plays a tune."}]
 MEMOS = {"should_trigger": [f"memo {n}" for n in range(12)], "should_not_trigger": [f"tune {n}" for n in range(6)]}
@@ -126,6 +128,27 @@ def test_a_control_tells_a_bad_description_from_a_broken_measurement(tmp_path):
         layer.improve(progress=False)
     assert len(calls) <= 14
     assert "the skill was never picked" in repr(layer.measure(progress=False))
+
+
+def test_a_finished_run_costs_nothing_to_run_again(tmp_path):
+    first, again = (triggers(tmp_path).improve("run", progress=False).result for _ in range(2))
+    assert first == again
+
+
+def test_a_tiny_proposer_drafts_and_edits_a_line_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(catalogue, "is_tiny", lambda settings: True)
+    numbers = itertools.count()
+
+    def tiny(messages):
+        request = messages[-1]["content"]
+        if request.startswith("Skill:"):
+            return f"{'tune' if 'something else' in request else 'memo'} {next(numbers)}"
+        return "a memo."
+
+    layer = make_study(tmp_path, 2, functions={"proposer": tiny}).triggers()
+    layer.draft(24, progress=False)
+    assert [query.query[:4] for query in layer.queries if query.should_trigger] == ["memo"] * 12
+    assert read_skill(layer.improve(progress=False).saved).description == "Write a note. Use for a memo."
 
 
 def test_the_command_drafts_queries_that_the_next_run_finds(tmp_path, cli):

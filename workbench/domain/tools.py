@@ -49,7 +49,7 @@ class ToolSettings(Strict):
     only: Names = ()  # of the server's tools
     env: Names = ()  # variables that the server is given
     api_key_env: str | None = None
-    workspace: Literal[True] | None = None
+    workspace: bool | None = None
     parameters: dict[str, Any] = {}  # a description of each, or a JSON schema
     reply: Any = None  # for a case that fixes none
     timeout: PositiveFloat = 60

@@ -29,7 +29,7 @@ class Toolset:
     def __init__(self, spec: StudySpec) -> None:
         self._spec, settings = spec, spec.settings.tools
         self._servers = [tool for tool in settings if tool.mcp]
-        self._declared = [self._build(tool) for tool in settings if not tool.mcp and not tool.workspace]
+        self._declared = [self._build(tool) for tool in settings if tool.kind not in ("mcp", "workspace")]
         self._always_workspace = any(tool.workspace for tool in settings)
 
     @property

@@ -31,14 +31,14 @@ async def improve_triggers(session: Session) -> dict[str, Any]:
     """The usual search and confirmation, once it is clear that the skill can be picked at all."""
     record, name = session.record, session.spec.skill.name
     if "control" not in record.notes:
-        record.log("note", key="control", value=None if await _probe(session) else await _control(session))
-    control = record.notes["control"]
-    if control and not control["works"]:
-        raise Inconclusive(control["explanation"])
+        control = None if await _probe(session) else await _control(session)
+        if control and not control["works"]:
+            raise Inconclusive(control["explanation"])
+        record.log("note", key="control", value=control)
     result = await improve(session)
     arms = confirmation_samples(record, result["version"]) if result["confirmed_on"] else None
     before, after = (rates(arm, session.cases, name) for arm in arms) if arms else (None, None)
-    return {**result, "triggers": after, "triggers_before": before, "control": control}
+    return {**result, "triggers": after, "triggers_before": before, "control": record.notes["control"]}
 
 
 def rates(samples: Sequence[Sample], cases: Mapping[str, Case], name: str) -> dict[str, Any]:
