@@ -12,7 +12,7 @@ def test_a_click_on_a_rate_shows_its_outputs_with_the_evidence_marked(lab, tmp_p
     explorer = notebook.locator(".widget-vbox")
 
     explorer.get_by_label("Columns").select_option("tags")
-    expect(explorer.get_by_text("delivery", exact=True)).to_be_visible()
+    expect(explorer.get_by_title("delivery")).to_be_visible()
     rates = explorer.locator(".widget-gridbox > *")
     row = rates.all_inner_texts().index("no-refund")
     expect(rates.nth(row + 2)).to_have_text("100%")

@@ -14,7 +14,7 @@ from workbench.domain.cases import Case
 from workbench.domain.likeness import cluster
 from workbench.domain.samples import Sample, SampleKey
 
-MOST_REASONS = 300  # that are read and grouped
+MOST_REASONS = 200  # that are read and grouped
 SAME_REASON = 0.5
 
 

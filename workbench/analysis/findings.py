@@ -21,6 +21,7 @@ class Finding(NamedTuple):
     wording: str | None  # if it is one criterion
     rates: dict[Any, Any]  # its row of `Patterns.themes`
     rules: pd.DataFrame  # the most broken of those that it tests
+    stated: list[str]  # the rules that its failing criteria name, which may be in a reference file
     causes: list[str]
     reasons: pd.DataFrame
     criteria: pd.DataFrame  # its failing ones, most often failed first
@@ -41,8 +42,12 @@ def findings(patterns: Patterns, most: int = 3) -> list[Finding]:
         criteria = failure_rates(cells, ["criterion"]).query("failed > 0")
         criteria["wording"] = criteria["criterion"].map(patterns.criteria.set_index("criterion")["wording"])
         wording = criteria["wording"].iloc[0] if rates["criteria"] == 1 else None
+        named = patterns.checks.assertions["rule"].take(cells.loc[cells["failed"] > 0, "assertion"])
+        stated = list(dict.fromkeys(filter(None, named)))[:MOST_RULES]
         causes = [*_cut_off(reasons), _steadiness(rates, cells), *_telling_tag(patterns, cells)]
-        found.append(Finding(theme, wording, rates, rules, causes, reasons, criteria, examples(patterns, rows, 1)[0]))
+        found.append(
+            Finding(theme, wording, rates, rules, stated, causes, reasons, criteria, examples(patterns, rows, 1)[0])
+        )
     return found
 
 

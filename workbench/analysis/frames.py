@@ -1,7 +1,9 @@
 """Every run as tidy pandas frames. docs/frames.md lists their columns."""
 
+import os
 import warnings
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
@@ -35,10 +37,13 @@ class Runs:
         return self._among or load_runs(self.runs_dir, warn=False)
 
     def table(self, name: str) -> pa.Table:
-        return pa.concat_tables([SCHEMAS[name].empty_table(), *(run[name] for run in self._tables.values())])
+        with ThreadPoolExecutor(os.cpu_count()) as readers:
+            parts = list(readers.map(lambda run: run[name], self._tables.values()))
+        return pa.concat_tables([SCHEMAS[name].empty_table(), *parts])
 
     def frame(self, name: str) -> pd.DataFrame:
-        return to_frame(self.table(name))
+        frame: pd.DataFrame = self.table(name).to_pandas(types_mapper=_DTYPES.get)
+        return frame
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -86,12 +91,6 @@ class Runs:
 
     def __repr__(self) -> str:
         return f"{len(self)} runs in {self.runs_dir}, with the frames {', '.join(SCHEMAS)}."
-
-
-def to_frame(table: pa.Table) -> pd.DataFrame:
-    # One chunk for each run would slow every later filter.
-    frame: pd.DataFrame = table.combine_chunks().to_pandas(types_mapper=_DTYPES.get)
-    return frame
 
 
 def load_runs(

@@ -16,8 +16,8 @@ from workbench.domain.rules import split_rules
 from workbench.summary import percent
 
 VERSIONS = {
-    "original": "the skill as {run} found it",
-    "best": "the version that {run} ended with, on samples that did not choose it",
+    "original": "the original, as run {run} began with it",
+    "best": "the version that run {run} ended with, on samples that did not choose it",
     "measured": "every version that a run began or ended with",
     "all": "every version tried, with the search's one-off mixtures of edits",
 }
@@ -183,7 +183,7 @@ class Patterns:
         tagged = f" tagged {self.tag}" if self.tag else ""
         source = f"{count(total['outputs'], 'output')} on {count(self.samples['case'].nunique(), 'case')}{tagged}"
         by = f", from {runs}, by {models[0] if len(models) == 1 else count(len(models), 'model')}" if models else ""
-        return f"Of {which}: {source}{by}."
+        return f"This is about {which}: {source}{by}."
 
     @cached_property
     def notes(self) -> list[str]:

@@ -41,28 +41,29 @@ def failure_rates(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
     `steady_cases` failed one of its criteria every time, in two or more tries. `cost` is the score that it loses.
     """
-    scored = cells["checks"] > 0
-    parts = cells.assign(
-        everything=0,
-        cell=scored,
-        share=cells["failed"] / cells["checks"].clip(lower=1),
-        steady=(cells["failed"] == cells["checks"]) & (cells["checks"] > 1),
-        cost=cells["shortfall"] * cells["weight"] / (cells["weight"][scored].sum() or 1),
+    failed, checks, unscored, shortfall, weight = (
+        cells[name].to_numpy(dtype=float) for name in ("failed", "checks", "unscored", "shortfall", "weight")
     )
-    groups = keys or ["everything"]
-    sums = ["cell", "share", "steady", "cost", "failed", "checks", "unscored"]
-    by_case = parts.groupby(list(dict.fromkeys([*groups, "case"])), observed=True)[sums].sum()
-    by_case = by_case.assign(
-        cases=by_case["cell"] > 0, failing_cases=by_case["failed"] > 0, steady_cases=by_case["steady"] > 0
-    )
-    grouped = by_case.groupby(level=groups, observed=True)
-    totals = grouped[[*COUNTS, "cost"]].sum().astype(dict.fromkeys(COUNTS, int))
-    ends = np.cumsum(grouped.size().to_numpy())[:-1]
-    shares, weights = (np.split(by_case[column].to_numpy(dtype=float), ends) for column in ("share", "cell"))
-    estimates = [
-        share_interval(share[weight > 0], weight[weight > 0], checks) if checks else (np.nan,) * 3
-        for share, weight, checks in zip(shares, weights, totals["checks"].tolist(), strict=False)
-    ]
-    totals[["rate", "low", "high"]] = np.array(estimates, dtype=float).reshape(-1, 3)
-    rates = totals.reset_index()[[*keys, *RATES]].astype(dict.fromkeys(keys, object))
-    return rates.sort_values(["rate", "failed"], ascending=False, kind="stable", ignore_index=True)
+    # A pair is one case within one group. Sorted, each group's pairs lie together.
+    codes, names = zip(*(pd.factorize(cells[key]) for key in (*keys, "case")), strict=True)
+    shape = [max(len(each), 1) for each in names]
+    pairs, pair = np.unique(np.ravel_multi_index(codes, shape), return_inverse=True)
+    _, starts, group = np.unique(pairs // shape[-1], return_index=True, return_inverse=True)
+
+    def by_case(values: np.ndarray) -> np.ndarray:
+        return np.bincount(pair, values, len(pairs))
+
+    share, size = by_case(failed / np.maximum(checks, 1)), by_case(checks > 0)
+    steady = by_case((failed == checks) & (checks > 1))
+    counted = (*map(by_case, (failed, checks, unscored)), size > 0, share > 0, steady > 0)
+    totals = {name: np.bincount(group, each).astype(int) for name, each in zip(COUNTS, counted, strict=True)}
+    cost = np.bincount(group, by_case(shortfall * weight)) / (weight[checks > 0].sum() or 1)
+    estimates = np.full((len(starts), 3), np.nan)
+    for number, (shares, sizes) in enumerate(zip(np.split(share, starts[1:]), np.split(size, starts[1:]), strict=True)):
+        if sizes.any():
+            estimates[number] = share_interval(shares[sizes > 0], sizes[sizes > 0], totals["checks"][number])
+    places = np.unravel_index(pairs[starts], shape)
+    labels = {key: np.asarray(names[n], dtype=object)[places[n]] for n, key in enumerate(keys)}
+    rates = pd.DataFrame({**labels, **dict(zip(RATES, estimates.T, strict=False)), **totals, "cost": cost})
+    # Rounded, so that rates which differ only by the order of a sum are ranked by their counts.
+    return rates.take(np.lexsort((-totals["failed"], -estimates[:, 0].round(9)))).reset_index(drop=True)

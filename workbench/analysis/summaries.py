@@ -53,7 +53,12 @@ def describe_patterns(patterns: Patterns) -> Iterator[str]:
         reason = finding.reasons.iloc[0]
         given = f"{reason['failures']} of {reason['of']} reasons are like: {' '.join(reason['reason'].split())[:200]}"
         yield from (
-            f"   {line}" for line in (*(rules or ["No rule was found that asks for this."]), *finding.causes, given)
+            f"   {line}"
+            for line in (
+                *(rules or finding.stated or ["No rule was found that asks for this."]),
+                *finding.causes,
+                given,
+            )
         )
 
 

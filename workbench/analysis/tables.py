@@ -1,14 +1,17 @@
 """Turns one run's journal into tidy tables."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.domain.digest import digest
 from workbench.domain.errors import StoreError
+from workbench.domain.samples import PASS_MARK
 from workbench.store.journal import Event
 from workbench.store.record import Record
 
@@ -35,22 +38,35 @@ _COLUMNS = {
     "criteria": "case criterion kind wording rule weight:float fingerprint",
     "versions": "version edits:list text first_line:int",
 }
-SCHEMAS = {
-    name: pa.schema((column.partition(":")[0], _TYPES[column.partition(":")[2]]) for column in ["run", *text.split()])
-    for name, text in _COLUMNS.items()
-}
 
 
-class _RecordWithCalls(Record):
+def _fields(text: str) -> list[tuple[str, pa.DataType]]:
+    return [(name, _TYPES[kind]) for name, _, kind in (column.partition(":") for column in text.split())]
+
+
+SCHEMAS = {name: pa.schema(_fields(f"run {text}")) for name, text in _COLUMNS.items()}
+_OUTPUT = pa.struct(_fields("text cut_off:bool tokens:int seconds:float"))
+_VERDICTS = pa.list_(pa.struct(_fields("criterion score:float reason evidence")))
+_SAMPLE = pa.struct(
+    [*_fields("version case repeat:int phase round:int error"), ("output", _OUTPUT), ("verdicts", _VERDICTS)]
+)
+
+
+class _FlatRecord(Record):
+    """Keeps calls and samples as the events that they are, which Arrow reads far faster than objects."""
+
     def __init__(self, folder: Path) -> None:
         self.calls: list[Row] = []
+        self.sample_events: dict[tuple[str, str, int], Event] = {}
         super().__init__(folder)
 
     def _apply(self, event: Event) -> None:
+        if event["type"] == "sample":
+            self.sample_events[event["version"], event["case"], event["repeat"]] = event
+            return
         super()._apply(event)
         if event["type"] == "call":
-            when = datetime.fromtimestamp(event["time"], UTC)
-            self.calls.append(tuple(when if name == "time" else event.get(name) for name in _CALL_FIELDS))
+            self.calls.append(tuple(map((event | {"time": round(event["time"] * 1e6)}).get, _CALL_FIELDS)))
 
 
 _CALL_FIELDS = SCHEMAS["calls"].names[1:]
@@ -59,11 +75,10 @@ _CALL_FIELDS = SCHEMAS["calls"].names[1:]
 def build_tables(folder: Path) -> dict[str, pa.Table]:
     """All are empty for a run whose first line is still being written."""
     try:
-        record = _RecordWithCalls(folder)
+        record = _FlatRecord(folder)
+        samples, verdicts = _samples_and_verdicts(record)
         rows = {
-            "runs": [_run(record)] if record.header else [],
-            "samples": list(_samples(record)),
-            "verdicts": list(_verdicts(record)),
+            "runs": [_run(record, samples)] if record.header else [],
             "edits": list(_edits(record)),
             "calls": record.calls,
             "cases": [
@@ -77,7 +92,8 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
             ],
             "versions": list(_versions(record)),
         }
-        return {name: _table(folder.name, SCHEMAS[name], rows[name]) for name in SCHEMAS}
+        tables = {name: _table(folder.name, SCHEMAS[name], rows[name]) for name in rows}
+        return tables | {"samples": samples, "verdicts": verdicts}
     except (KeyError, TypeError, ValueError) as error:
         raise StoreError(f"The journal in {folder} has lost a line or a field ({error}). Restore the file.") from error
 
@@ -97,7 +113,7 @@ def chosen_version(record: Record) -> str:
     return version if version in record.versions else record.best
 
 
-def _run(record: Record) -> Row:
+def _run(record: Record, samples: pa.Table) -> Row:
     header, result, spend = record.header, record.result or {}, record.spend
     models = {role: model.get("model") or model["description"] for role, model in header["models"].items()}
     ended = "finished" if record.result is not None else "failed" if record.failure else "interrupted"
@@ -117,8 +133,8 @@ def _run(record: Record) -> Row:
         result.get("baseline"),
         result.get("lift"),
         *(result.get("lift_interval") or (None, None)),
-        len(record.samples),
-        sum(not sample.fully_scored for sample in record.samples.values()),
+        len(samples),
+        np.count_nonzero(samples["unscored"]),
         spend.calls,
         spend.usd,
         spend.seconds,
@@ -128,28 +144,42 @@ def _run(record: Record) -> Row:
     )
 
 
-def _weights(record: Record) -> dict[str, dict[str, float]]:
-    return {case.id: {c.id: c.weight for c in case.criteria} for case in record.cases.values()}
+def _samples_and_verdicts(record: _FlatRecord) -> tuple[pa.Table, pa.Table]:
+    events = [record.sample_events[key] for key in sorted(record.sample_events)]
+    samples = pa.array(events, _SAMPLE)
+    output, lists = samples.field("output"), samples.field("verdicts")
+    verdicts, owner = lists.flatten(), lists.value_parent_indices().to_numpy()
+    weights = {case.id: {c.id: c.weight for c in case.criteria} for case in record.cases.values()}
+    weight = np.array([weights[e["case"]][v["criterion"]] for e in events for v in e["verdicts"]], dtype=float)
+    score = verdicts.field("score").to_numpy(zero_copy_only=False)  # NaN where unscored
+    unscored = np.isnan(score)
+    failed, lost, held, earned = (
+        np.bincount(owner, values, len(events))
+        for values in (score <= PASS_MARK, unscored, weight * ~unscored, weight * np.nan_to_num(score))
+    )
+    place = {"run": pa.repeat(record.name, len(events))}
+    place |= {name: samples.field(name) for name in ("version", "case", "repeat", "phase")}
+    of_samples = place | {
+        "round": samples.field("round"),
+        "score": pa.array(earned / np.where(held > 0, held, 1), mask=held == 0),
+        "failed": failed,
+        "unscored": lost,
+        "output": pc.struct_field(output, "text"),
+        "error": samples.field("error"),
+        "cut_off": pc.struct_field(output, "cut_off").fill_null(False),
+        **{name: pc.struct_field(output, name) for name in ("tokens", "seconds")},
+    }
+    of_verdicts = {
+        **{name: column.take(owner) for name, column in place.items()},
+        **{name: verdicts.field(name) for name in ("criterion", "score", "reason", "evidence")},
+        "passed": pa.array(score > PASS_MARK, mask=unscored),
+        "weight": weight,
+    }
+    return _as("samples", of_samples), _as("verdicts", of_verdicts)
 
 
-def _samples(record: Record) -> Iterator[Row]:
-    weights = _weights(record)
-    for key, sample in sorted(record.samples.items()):
-        scored = [(weights[key.case][v.criterion], v.score) for v in sample.verdicts if v.score is not None]
-        weight = sum(weight for weight, _ in scored)
-        score = sum(weight * score for weight, score in scored) / weight if weight else None
-        counts = (sum(v.passed is False for v in sample.verdicts), len(sample.verdicts) - len(scored))
-        output = sample.output
-        facts = (output.cut_off, output.tokens, output.seconds) if output else (False, None, None)
-        yield *key, sample.phase, sample.round, score, *counts, output and output.text, sample.error, *facts
-
-
-def _verdicts(record: Record) -> Iterator[Row]:
-    weights = _weights(record)
-    for key, sample in sorted(record.samples.items()):
-        place, weight = (*key, sample.phase), weights[key.case]
-        for v in sample.verdicts:
-            yield *place, v.criterion, v.passed, v.score, weight[v.criterion], v.reason, v.evidence
+def _as(name: str, columns: dict[str, Any]) -> pa.Table:
+    return pa.table(columns).select(SCHEMAS[name].names).cast(SCHEMAS[name])
 
 
 def _edits(record: Record) -> Iterator[Row]:

@@ -61,8 +61,7 @@ def failures(output: Path | None, table: str, runs_dir: Path | None, **choices: 
 @name_option
 def themes(study: "Study", name: str | None) -> Outcome:
     """Have a model group a study's criteria into themes, for `failures` to use."""
-    run = study.name_themes(name)
-    return Outcome(run.result, "\n".join([repr(run), "Themes:", *(f"  {theme}" for theme in run.result["themes"])]))
+    return Outcome.of(study.name_themes(name))
 
 
 @command

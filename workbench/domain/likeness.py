@@ -77,6 +77,8 @@ def cluster(texts: Sequence[str], alike: float) -> list[list[int]]:
     left, groups = set(range(len(texts))), []
     while left:
         centre = max(left, key=lambda n: (len(near[n]), -n))
+        if len(near[centre]) == 1:
+            return groups + [[number] for number in sorted(left)]
         members = set(near[centre])
         groups.append([centre, *sorted(members - {centre})])
         left -= members

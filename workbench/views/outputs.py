@@ -95,12 +95,20 @@ def _spans(text: str, verdicts: Sequence[Verdict]) -> Iterator[tuple[int, int, V
     """Where each verdict's evidence is. Failures come first, and no two overlap."""
     taken: list[tuple[int, int]] = []
     for verdict in sorted((v for v in verdicts if v.passed is not None), key=lambda v: bool(v.passed)):
-        words = r"\s+".join(map(re.escape, verdict.evidence[:LONGEST_ASIDE].split()))
-        # Whole words first, so that the evidence "no" does not light up "note".
-        found = words and (re.search(rf"(?<!\w){words}(?!\w)", text) or re.search(words, text, re.IGNORECASE))
+        found = _find(verdict.evidence[:LONGEST_ASIDE], text, 0, len(text))
+        # A code check's evidence is a stretch of text around the phrase that its reason quotes.
+        if found and (quoted := re.search(r'"(.+)"', verdict.reason)):
+            found = _find(quoted[1], text, *found.span()) or found
         if found and not any(start < found.end() and found.start() < end for start, end in taken):
             taken.append(found.span())
             yield found.start(), found.end(), verdict
+
+
+def _find(phrase: str, text: str, start: int, end: int) -> re.Match[str] | None:
+    """In any spacing. Whole words come first, so that "no" does not light up "note"."""
+    words = r"\s+".join(map(re.escape, phrase.split()))
+    patterns = (rf"(?<!\w){words}(?!\w)", rf"(?i)(?<!\w){words}(?!\w)", rf"(?i){words}") if words else ()
+    return next(filter(None, (re.compile(pattern).search(text, start, end) for pattern in patterns)), None)
 
 
 def _aside(text: str) -> Html:

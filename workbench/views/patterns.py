@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.analysis.edit_effects import edit_effects
 from workbench.analysis.examples import Example
 from workbench.analysis.findings import Finding, findings
-from workbench.analysis.patterns import Patterns, count
+from workbench.analysis.patterns import Patterns
 from workbench.analysis.together import fail_together
 from workbench.views.markup import (
     Html,
@@ -84,13 +84,13 @@ def together(patterns: Patterns) -> Html:
     pairs = fail_together(patterns)
     headers = {
         "first": "When this fails",
-        "second": "this fails too",
-        "if_failed": "that often",
-        "if_passed": "against, otherwise",
+        "second": "So does this",
+        "if_failed": "How often",
+        "if_passed": "If the first passes",
         "both": "Outputs failing both",
         "cases": "Cases",
     }
-    formats: dict[str, Any] = {"if_failed": lambda rate: rate_bar(rate, RED), "if_passed": share}
+    formats: dict[str, Any] = dict.fromkeys(("if_failed", "if_passed"), share)
     return table(pairs, formats, headers=headers, most=10, empty="No two fail together more than chance explains.")
 
 
@@ -163,13 +163,15 @@ def _finding(number: int, finding: Finding) -> Html:
         tag("div", f"“{shorten(rule['text'], 240)}” ", tag("span", rule_source(rule), class_="muted"))
         for rule in finding.rules.to_dict("records")
     ]
+    elsewhere = tag("span", "named by the criterion, but not in the skill's main file", class_="muted")
+    stated = [tag("div", f"“{shorten(words, 240)}” ", elsewhere) for words in finding.stated]
     criteria = [
         tag("div", tag("b", f"{row['failed']:,} of {row['checks']:,} "), shorten(row["wording"], 200))
         for row in finding.criteria.head(MOST_CRITERIA).to_dict("records")
     ]
     facts = {
         **({"The check": shorten(finding.wording, 240)} if finding.wording else {"Worst checks": criteria}),
-        "The skill says": rules or "No rule was found that asks for this. If there is none, add one.",
+        "The skill says": rules or stated or "No rule was found that asks for this. If there is none, add one.",
         "The pattern": [tag("div", cause) for cause in finding.causes],
         "Reasons given": reason_list(finding.reasons),
     }
@@ -177,8 +179,7 @@ def _finding(number: int, finding: Finding) -> Html:
         heading(f"{number}. {shorten(finding.theme)}", level=3),
         paragraph(
             tag("b", f"Fails {share(rates['rate'])} of the time"),
-            f" (90% interval {_interval(rates)}; {rates['failed']:,} of {count(rates['checks'], 'check')}), ",
-            f"which costs {100 * rates['cost']:.1f} points of the score.",
+            f" (90% interval {_interval(rates)}), which costs {100 * rates['cost']:.1f} points of the score.",
         ),
         (tag("div", tag("div", name, class_="muted"), tag("div", fact), class_="fact") for name, fact in facts.items()),
         details("An example", map(example_view, finding.examples), open=number == 1),

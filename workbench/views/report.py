@@ -98,8 +98,15 @@ def _improve_sections(record: Record, original: Patterns) -> Iterator[tuple[str,
     improved = Run(record).verdict != "no_gain" and new.shown_version != original.shown_version
     if improved:
         yield "What each edit fixed and broke", failures.kept_edits(original)
+    apart = " The next section has other cases, so compare the two versions by the table at the top."
     if improved and new.overall["checks"]:
-        yield "What the new version still fails", join(muted(new.scope), failures.main_findings(new))
+        yield (
+            "What the new version still fails",
+            join(
+                muted(new.scope, apart * (new.overall["cases"] != original.overall["cases"])),
+                failures.main_findings(new),
+            ),
+        )
     yield "Why the original fails", _why(original)
 
 

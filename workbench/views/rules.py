@@ -34,6 +34,7 @@ from workbench.views.trends import heat
 
 FOLDED_BEYOND = 10  # lines in a row that no check tests
 MOST_AUDITED = 60
+_UNMATCHED = "The skill does not ask for those things, or it does so in other words or in a reference file."
 _SHORTER = {
     "confirmed": ("improved", "A shorter version scores as well"),
     "unconfirmed": ("unproven", "A shorter version may score as well"),
@@ -65,10 +66,12 @@ def shaded_skill(patterns: Patterns) -> Html:
             ),
         ),
         tag("div", parts, _untested(body[done:].rstrip()), class_="card", style="white-space:pre-wrap;line-height:1.7"),
-        note(f"{lost:,} of {count(failed, 'failure')} match no rule. The skill may never ask for those things.")
-        if lost
-        else None,
-        muted("A match by wording is a guess. Give a criterion `rule:` with the rule's words to settle it.")
+        note(f"{lost:,} of {count(failed, 'failure')} match no rule. {_UNMATCHED}") if lost else None,
+        muted(
+            "Checks were matched to rules by their wording, which can err. A criterion's ",
+            tag("code", "rule"),
+            " settles it.",
+        )
         if any(rule["matched"] == "wording" for rule in tested)
         else None,
     )
@@ -78,7 +81,9 @@ def latest_audit(patterns: Patterns) -> Html:
     """Of the same study, if it has had one."""
     name = latest_run(patterns.checks.source, "audit") if len(patterns.checks.runs) else None
     if name is None:
-        return muted("This skill has had no rule audit. Set `audit = True` above, or run `workbench audit`.")
+        return muted(
+            "There has been no rule audit. To run one, set ", tag("code", "audit = True"), " in the first cell."
+        )
     record = patterns.checks.record(name)
     stale = record.skill.version != patterns.shown_version
     return join(note(f"Run {name} audited another version than the one above.") if stale else None, audit_html(record))
@@ -173,5 +178,5 @@ def _untested(text: str) -> Html:
 
 
 def _with_headings(text: str) -> Iterator[object]:
-    for number, piece in enumerate(re.split(r"(?m)^(#{1,6} .*)$", text)):
-        yield tag("b", piece) if number % 2 else clip(piece)
+    for number, piece in enumerate(re.split(r"(?m)\n*^#{1,6} (.*)$\n*", text)):
+        yield tag("div", tag("b", clip(piece)), style="margin:10px 0 2px") if number % 2 else clip(piece)

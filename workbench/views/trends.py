@@ -18,7 +18,7 @@ MOST_NAMED_RUNS = 10  # more runs than this are placed by date
 _ALONE = {
     "version": "Only one version has been measured.",
     "model": "Only one model has run this version.",
-    "tag": "No tags set these cases apart. Give cases `tags` in the study to compare kinds of input.",
+    "tag": "No tags set these cases apart. Give cases tags in the study to compare kinds of input.",
     "run": "There is only one run.",
     "case": "There is only one case.",
 }
@@ -93,7 +93,7 @@ def timeline(patterns: Patterns) -> Html:
         axes.xaxis.set_major_locator(dates := AutoDateLocator())
         axes.xaxis.set_major_formatter(ConciseDateFormatter(dates))
     axes.set(ylim=(-0.02, 1.09), ylabel="Checks that fail")
-    axes.set_title("The skill as each run found it, with 90% intervals (times are UTC)", loc="left", fontsize=10)
+    axes.set_title("The version that each run began with, with 90% intervals (times are UTC)", loc="left", fontsize=10)
     percent_axis(axes)
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     first, last = (share(runs["rate"].iloc[end]) for end in (0, -1))
