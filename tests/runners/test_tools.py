@@ -162,8 +162,16 @@ def test_a_model_with_no_tool_calling_writes_its_calls_in_text(tmp_path):
 
     output = only_sample(one_case(tmp_path, plain, tools=["parts.csv"])).output
     assert "Washer" in output.text and output.trace[0].arguments == {"code": "1.10"}
-    assert '"name":"lookup_parts"' in sent[0][0]["content"]
+    assert "- lookup_parts(code): Look up rows" in sent[0][0]["content"]
     assert "spring" not in str(sent[1])
+
+
+@pytest.mark.parametrize(("name", "calls"), [("stock", 1), ("A product", 0)])
+def test_json_with_no_tags_is_a_call_only_if_it_names_a_tool(tmp_path, name, calls):
+    def plain(messages):
+        return "Done." if len(messages) > 2 else json.dumps({"name": name, "arguments": {}})
+
+    assert len(results(one_case(tmp_path, plain, {"replies": {"stock": 1}}))) == calls
 
 
 def test_the_judge_and_the_proposer_see_the_trace(tmp_path):

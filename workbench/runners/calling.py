@@ -59,22 +59,41 @@ class PromptedCalling(NativeCalling):
     """In the tags that most open models were trained on."""
 
     def instructions(self) -> str:
+        if not self.declarations:
+            return ""
+        first = self.declarations[0]
+        arguments = dict.fromkeys(first["parameters"].get("required", ()), "...")
         text = Path(__file__).with_name("prompted_tools.md").read_text(encoding="utf-8").strip()
-        return text.replace("{tools}", "\n".join(map(as_text, self.declarations))) if self.declarations else ""
+        example = json.dumps({"name": first["name"], "arguments": arguments})
+        return text.format(tools="\n".join(map(_signature, self.declarations)), example=example)
 
     def request(self, messages: Sequence[Message]) -> Request:
         return Request(list(messages), defaults={"stop": [_END_OF_CALL]} if self.declarations else {})
 
     def calls(self, reply: Reply) -> list[Call]:
-        blocks = re.findall(r"<tool_call>(.*?)(?:</tool_call>|\Z)", reply.text, re.DOTALL) if self.declarations else []
-        return [call for block in blocks for call in _written_calls(block)]
+        blocks = re.findall(r"<tool_call>(.*?)(?:</tool_call>|\Z)", reply.text, re.DOTALL)
+        calls = [call for block in blocks or [reply.text] for call in _written_calls(block)]
+        names = {declaration["name"] for declaration in self.declarations}
+        # Without its tags, a reply is a call only if it is nothing else.
+        return calls if names and (blocks or all(call.name in names for call in calls)) else []
 
     def exchange(self, reply: Reply, results: Sequence[tuple[Call, str]]) -> list[Message]:
         # Whatever follows the last call was written before its result was known.
-        before, opening, last = reply.text.rpartition("<tool_call>")
-        written = f"{before}{opening}{last.partition(_END_OF_CALL)[0]}{_END_OF_CALL}"
+        before, _, last = reply.text.rpartition("<tool_call>")
+        written = f"{before}<tool_call>{last.partition(_END_OF_CALL)[0]}{_END_OF_CALL}"
         answers = "\n".join(f"<tool_response>{text}</tool_response>" for _, text in results)
         return [{"role": "assistant", "content": written}, {"role": "user", "content": answers}]
+
+
+def _signature(declaration: Mapping[str, Any]) -> str:
+    """Shown a tool's JSON schema, a small model writes the schema back in place of a call."""
+    schema, parts = declaration["parameters"], []
+    for name, field in schema.get("properties", {}).items():
+        details = {key: value for key, value in field.items() if key != "title" and (key, value) != ("type", "string")}
+        optional = "?" * (name not in schema.get("required", ()))
+        parts.append(f"{name}{optional}: {as_text(details)}" if details else f"{name}{optional}")
+    definitions = f" {as_text({'$defs': schema['$defs']})}" if "$defs" in schema else ""
+    return f"- {declaration['name']}({', '.join(parts)}): {declaration['description']}{definitions}"
 
 
 def _written_calls(block: str) -> list[Call]:
