@@ -13,11 +13,12 @@ from workbench.store.record import Record
 
 MANIFEST = "jobs.json"
 KINDS = ("baseline", "improve", "carry-over")
+_PASS_RATE = ("pass_rate", "pass_low", "pass_high")
 _COLUMNS = {
     **dict.fromkeys(("run", "study", "model"), object),
     "seed": "Int64",
     **dict.fromkeys(("parameters", "task", "tuned_on", "status", "outcome", "verdict"), object),
-    **dict.fromkeys(("pass_rate", "pass_low", "pass_high", "new_pass_rate", "lift", "lift_low", "lift_high"), float),
+    **dict.fromkeys((*_PASS_RATE, "new_pass_rate", "lift", "lift_low", "lift_high"), float),
     "held_out": "boolean",
     "calls": int,
     "usd": float,
@@ -43,10 +44,11 @@ def by_model(jobs: pd.DataFrame) -> pd.DataFrame:
         done = group[group.status == "done"]
         searches, measured = done[done.lift.notna() & done.tuned_on.isna()], done[done.pass_low.notna()]
         own = searches if measured.empty else measured  # a baseline has every case
-        figures = {"pass_rate": own.pass_rate.mean(), "lift": searches.lift.mean(), "searches": len(searches)}
+        figures = {name: own[name].mean() for name in _PASS_RATE}
+        figures |= {"lift": searches.lift.mean(), "searches": len(searches)}
         figures |= {"improved": (searches.verdict == "improved").sum(), "calls": group.calls.sum()}
         rows.append(dict(zip(keys, key, strict=True)) | figures | {"usd": group.usd.sum(skipna=False)})
-    return pd.DataFrame(rows, columns=[*keys, "pass_rate", "lift", "searches", "improved", "calls", "usd"])
+    return pd.DataFrame(rows, columns=[*keys, *_PASS_RATE, "lift", "searches", "improved", "calls", "usd"])
 
 
 def _batch_rows(runs_dir: Path, batch: str) -> Iterator[dict[str, Any]]:
@@ -79,6 +81,7 @@ def _row(record: Record, labels: dict[str, Any]) -> dict[str, Any]:
         row |= {"pass_rate": result["baseline"], "new_pass_rate": result["score"], "verdict": result["verdict"]}
         row |= {"lift": result["lift"], "lift_low": low, "lift_high": high, "held_out": result["held_out"]}
         if row["status"] == "done":
+            row["message"] = result["explanation"]
             row["outcome"] = _carried(result) if "tuned_on" in result else result["verdict"].replace("_", " ")
     elif result.get("score_interval"):
         low, high = result["score_interval"]
@@ -89,4 +92,6 @@ def _row(record: Record, labels: dict[str, Any]) -> dict[str, Any]:
 def _carried(result: dict[str, Any]) -> str:
     if result["verdict"] == "improved":
         return "carries over"
-    return "harms" if result["fell"] or (result["lift_interval"] or (0, 0))[1] < 0 else "not shown"
+    if (result["lift_interval"] or (0, 0))[1] < 0:
+        return "harms"
+    return "a criterion fell" if result["fell"] else "not shown"

@@ -86,7 +86,11 @@ def _job(
     opening = {"study": str(path), "runs_dir": str(runs_dir), "model": model, "seed": seed}
     opening |= {"calls": chosen.get("calls"), "settings": settings}
     varied = ", ".join(f"{key}={_shown(chosen[key], batch)}" for key in chosen if len(batch.parameters[key]) > 1)
-    labels = {"study": written.removeprefix("./").rstrip("/"), "model": _shown(model, batch), "seed": seed}
+    labels = {
+        "study": path.name if written in (".", "./") else Path(written).as_posix(),
+        "model": _shown(model, batch),
+        "seed": seed,
+    }
     labels |= {"parameters": varied, "tuned_on": None}
     study = error = None
     try:

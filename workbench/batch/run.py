@@ -113,8 +113,7 @@ class _Batch:
                     error = f"{type(failure).__name__}: {failure}"
                 self._finish(running.pop(future), error)
                 self._write_manifest()
-            if self.bar.postfix != (calls := f"{self.limits.spent().calls:,} calls"):
-                self.bar.set_postfix_str(calls)
+            self.bar.set_postfix_str(f"{self.limits.spent().calls:,} calls", refresh=sys.stderr.isatty())
 
     def _order(self, job: Job, budget: dict[str, Any]) -> Order:
         assert job.study

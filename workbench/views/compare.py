@@ -10,7 +10,7 @@ from workbench.views.tables import table
 
 MOST_ROWS = 200
 MOST_DRAWN = 40
-_STATUS = {"carries over": "improved", "not shown": "unproven", "done": "passed"}
+_STATUS = {"carries over": "improved", "not shown": "unproven", "a criterion fell": "harms", "done": "passed"}
 
 
 def overview(jobs: pd.DataFrame) -> Html:
@@ -31,8 +31,9 @@ def model_table(models: pd.DataFrame) -> Html:
             f"{won} of {tried}" if tried else None for won, tried in zip(models.improved, models.searches, strict=True)
         ],
         usd=_costs(models),
+        pass_rate=list(map(_rate, models.pass_rate, models.pass_low, models.pass_high)),
     )
-    formats = {"pass_rate": lambda rate: join(f"{rate:.0%} ", bar(rate)), "lift": points}
+    formats = {"lift": points}
     headers = {"pass_rate": "Pass rate", "lift": "Mean lift", "improved": "Improved", "calls": "Calls", "usd": "Cost"}
     return table(shown, formats, headers=_labels(models, "study", "model", "parameters") | headers, most=MOST_ROWS)
 
@@ -52,7 +53,9 @@ def lift_table(jobs: pd.DataFrame, empty: str) -> Html:
     narrow = sorted(set(jobs.study[~jobs.held_out.fillna(True) & jobs.new_pass_rate.notna()]))
     caveat = muted(f"No cases were held out for {', '.join(narrow)}, so a lift holds for those cases only.")
     drawn = table(shown, formats, headers=headers | {"calls": "Calls", "usd": "Cost"}, most=MOST_ROWS, empty=empty)
-    return join(drawn, caveat if narrow else None)
+    fell = jobs[jobs.outcome == "a criterion fell"].head(MOST_DRAWN).to_dict("records")
+    which = (muted(f"{job['study']} on {job['model']}, tuned on {job['tuned_on']}: {job['message']}") for job in fell)
+    return join(drawn, which, caveat if narrow else None)
 
 
 def lift_plot(jobs: pd.DataFrame) -> Html:
@@ -84,6 +87,12 @@ def lift_plot(jobs: pd.DataFrame) -> Html:
 def _labels(frame: pd.DataFrame, *names: str) -> dict[str, str]:
     """The headers of those of these columns that say anything."""
     return {name: name.replace("_", " ").capitalize() for name in names if frame[name].dropna().astype(str).any()}
+
+
+def _rate(rate: float, low: float, high: float) -> Html | None:
+    if pd.isna(rate):
+        return None
+    return join(bar(rate) if pd.isna(low) else bar(rate, low, high), f" {rate:.0%}")
 
 
 def _costs(frame: pd.DataFrame) -> list[str]:

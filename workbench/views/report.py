@@ -28,6 +28,7 @@ body { margin: 0 auto; padding: 24px 20px 48px; max-width: 1000px; background: w
 _TITLES = {
     "baseline": "How good is {}?",
     "improve": "Did {} get better?",
+    "carry-over": "Is the new {} better on another model too?",
     "verify": "Does {} still work as well?",
     "audit": "Which rules of {} earn their place?",
 }

@@ -30,6 +30,9 @@ def result_html(record: Record) -> Html:
         return headline_html(record, progress.catch_up(record))
     if record.kind == "improve":
         return join(verdict_html(result), _start_and_end(record), _changes(record, result), footer(result))
+    if record.kind == "carry-over":
+        source = paragraph(f"This is the version of run {result['source']}, which searched on {result['tuned_on']}.")
+        return join(verdict_html(result), source, _start_and_end(record), map(muted, describe_models(result["models"])))
     if record.kind.startswith("triggers"):
         from workbench.views.triggers import triggers_html
 
@@ -56,7 +59,7 @@ def verdict_html(result: Mapping[str, Any]) -> Html:
                 cases: len(result["confirmed_on"]),
             }
         )
-    title = VERDICTS[verdict] if result["stopped"] != "interrupted" else "Stopped, so not confirmed"
+    title = VERDICTS[verdict] if result.get("stopped") != "interrupted" else "Stopped, so not confirmed"
     return join(
         note(heading(badge(verdict, title)), paragraph(result["explanation"]), figures, status=verdict),
         (note(caveat) for caveat in caveats(result)),
