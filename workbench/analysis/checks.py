@@ -99,7 +99,8 @@ class Checks:
         runs = self.runs.set_index("run").reindex(samples["run"].cat.categories)
         of_run, versions = samples["run"].cat.codes.to_numpy(), samples["version"].cat
         own = {
-            key: versions.categories.get_indexer(runs[key])[of_run] == versions.codes for key in ("original", "best")
+            key: versions.categories.get_indexer(pd.Index(runs[key]))[of_run] == versions.codes
+            for key in ("original", "best")
         }
         counts = ~samples["phase"].isin(_NOT_THE_SKILL)
         # The samples that chose a version flatter it, so only its confirmation measures it.

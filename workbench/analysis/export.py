@@ -74,6 +74,6 @@ def _write_excel(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
         for name, frame in sheets.items():
             sheet = book.create_sheet(name)
             sheet.freeze_panes = "A2"
-            for row in (frame.columns, *frame.astype(object).itertuples(index=False)):
+            for row in [tuple(frame), *frame.astype(object).itertuples(index=False, name=None)]:
                 sheet.append([cell(sheet, value) for value in row])
         book.save(file)

@@ -179,10 +179,10 @@ class Patterns:
         total, models = self.overall, list(self.samples["model"].unique())
         which = VERSIONS.get(self.version, "the version {label}")
         which = which.format(run=self.reference["run"], label=f"“{self.checks.labels.get(self.version)}”")
-        runs = count(total["runs"], "run") if total["runs"] != 1 else self.samples["run"].iloc[0]
+        runs = f", from {count(total['runs'], 'run')}" * (len(self.checks.runs) > 1)
         tagged = f" tagged {self.tag}" if self.tag else ""
         source = f"{count(total['outputs'], 'output')} on {count(self.samples['case'].nunique(), 'case')}{tagged}"
-        by = f", from {runs}, by {models[0] if len(models) == 1 else count(len(models), 'model')}" if models else ""
+        by = f"{runs}, by {models[0] if len(models) == 1 else count(len(models), 'model')}" if models else ""
         return f"This is about {which}: {source}{by}."
 
     @cached_property

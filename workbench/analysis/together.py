@@ -25,7 +25,8 @@ def fail_together(patterns: Patterns) -> pd.DataFrame:
     names = list(themes.loc[themes["failing_cases"] >= FEWEST_CASES, "theme"][:MOST_COMPARED])
     if len(names) < 2:
         return pd.DataFrame(columns=COLUMNS)
-    version, model = patterns.samples.groupby(["version", "model"], observed=True).size().idxmax()  # type: ignore[misc]
+    strata = patterns.samples.groupby(["version", "model"], observed=True).size()
+    version, model = strata.index[strata.argmax()]
     alike = patterns.select() & (checks.samples["version"] == version) & (checks.samples["model"] == model)
     rows = patterns.rows_of(alike)
     theme = pd.Index(names).get_indexer(pd.Index(checks.assertions["theme"].astype(object)))[checks.assertion[rows]]

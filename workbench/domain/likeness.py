@@ -74,7 +74,8 @@ def cluster(texts: Sequence[str], alike: float) -> list[list[int]]:
     """Groups of positions, largest first. Each member is at least this alike to the first, the most typical one."""
     index = Index(texts)
     near = [{m for m, s in index.likeness(v).items() if s >= alike} | {n} for n, v in enumerate(index.vectors)]
-    left, groups = set(range(len(texts))), []
+    left = set(range(len(texts)))
+    groups: list[list[int]] = []
     while left:
         centre = max(left, key=lambda n: (len(near[n]), -n))
         if len(near[centre]) == 1:

@@ -11,7 +11,7 @@ from workbench.analysis.breakdowns import ACROSS, break_down
 from workbench.analysis.examples import common_reasons, examples, rows_in_cell
 from workbench.analysis.patterns import Patterns, count
 from workbench.views.kernel import attended
-from workbench.views.markup import Html, heading, join, muted, shorten, tag
+from workbench.views.markup import Html, heading, join, made_from, muted, shorten, tag
 from workbench.views.patterns import NOTHING, example_view, reason_list, share
 from workbench.views.trends import heat
 
@@ -66,9 +66,9 @@ class Explorer:
     def pick(self, row: int, column: int) -> None:
         """Column 0 is the row's total."""
         totals = self._table.totals
-        value, label = totals.loc[column - 1, [self.across.value, "label"]] if column else (None, None)
+        value, label = (totals[key].iloc[column - 1] if column else None for key in (self.across.value, "label"))
         self._picked = rows_in_cell(self.patterns, self._table, self._shown[row], value)
-        self._title = shorten(self._shown[row]) + (f", {self.across.value} {shorten(label)}" if column else "")
+        self._title = shorten(self._readable[row], 200) + (f", {self.across.value} {shorten(label)}" if column else "")
         for buttons in self.buttons:
             for button in buttons:
                 button.layout.border = "2px solid" if button is self.buttons[row][column] else "none"
@@ -99,6 +99,7 @@ class Explorer:
         self.page.value, self.page.layout.display = first, None if len(starts) > 1 else "none"
         totals = ranked[first : first + ROWS].to_dict("records")
         self._shown = [row[key] for row in totals]
+        self._readable = [row["wording"] if made_from(row[key], row.get("wording", "")) else row[key] for row in totals]
         self._table = break_down(self.patterns, across, key, only=self._shown, most=COLUMNS)
         self.scope.value = muted(self.patterns.scope, " ", self._table.note).page
         cells = {(row[key], row[across]): row for row in self._table.rates.to_dict("records")}
@@ -106,8 +107,8 @@ class Explorer:
         for head, text in zip(self._heads, ["", "All", *self._table.totals["label"]], strict=False):
             head.value = _label(text, "text-align:center;font-weight:600")
         children = self._heads[: len(columns) + 2]
-        for total, name, buttons in zip(totals, self._names, self.buttons, strict=False):
-            name.value = _label(total[key])
+        for total, text, name, buttons in zip(totals, self._readable, self._names, self.buttons, strict=False):
+            name.value = _label(text)
             for button, rates in zip(buttons, [total, *(cells.get((total[key], c)) for c in columns)], strict=False):
                 _paint(button, rates)
             children += [name, *buttons[: len(columns) + 1]]

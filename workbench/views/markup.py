@@ -67,6 +67,18 @@ def clip(text: str, most: int = LONGEST_TEXT) -> str:
     return text if len(text) <= most else f"{text[:most]}… [{len(text) - most:,} more characters]"
 
 
+def criterion_name(name: str, wording: str) -> Html:
+    """Its id and what it asks. An id that was only made from the wording says nothing more, and is left out."""
+    if made_from(name, wording):
+        return tag("span", shorten(wording, 300), title=name)
+    return join(tag("b", shorten(name)), " ", tag("span", shorten(wording, 300), class_="muted"))
+
+
+def made_from(name: str, wording: str) -> bool:
+    letters, words = (sub(r"[\W_]", "", text.lower()) for text in (sub(r"-[0-9a-f]{4}$", "", name), wording))
+    return name.count("-") > 1 and words.startswith(letters)
+
+
 def heading(*children: object, level: int = 3) -> Html:
     return tag(f"h{level}", *children)
 

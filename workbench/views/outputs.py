@@ -6,7 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from workbench.domain.cases import Case
 from workbench.domain.samples import Output, Sample, Verdict
-from workbench.views.markup import LONGEST_TEXT, Html, badge, card, clip, details, join, muted, note, tag, text_block
+from workbench.views.markup import (
+    LONGEST_TEXT,
+    Html,
+    badge,
+    card,
+    clip,
+    criterion_name,
+    details,
+    join,
+    muted,
+    note,
+    tag,
+    text_block,
+)
 from workbench.views.style import GREEN, RED, tint
 
 MOST_LISTED = 30  # tool calls, or files
@@ -67,9 +80,9 @@ def verdict_list(verdicts: Sequence[Verdict], case: Case | None = None) -> Html:
 
     def line(verdict: Verdict) -> Html:
         status = {True: "passed", False: "failed", None: "unscored"}[verdict.passed]
-        asked = tag("span", f" ({clip(wording[verdict.criterion], 300)})", class_="muted") if wording else None
-        reason = f": {clip(verdict.reason, 600)}" if verdict.reason else ""
-        return tag("div", badge(status), " ", tag("b", verdict.criterion), asked, reason)
+        name = criterion_name(verdict.criterion, wording.get(verdict.criterion, ""))
+        reason = tag("div", clip(verdict.reason, 600), style="margin:0 0 4px 16px") if verdict.reason else None
+        return join(tag("div", badge(status), ": ", name), reason)
 
     passed, others = ([line(v) for v in verdicts if bool(v.passed) is wanted] for wanted in (True, False))
     return join(others, details(f"{len(passed)} passed", passed) if passed and len(verdicts) > 3 else passed)

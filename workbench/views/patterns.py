@@ -15,6 +15,7 @@ from workbench.views.markup import (
     badge,
     card,
     clip,
+    criterion_name,
     details,
     heading,
     join,
@@ -30,7 +31,7 @@ from workbench.views.progress import rate_bar
 from workbench.views.style import RED
 from workbench.views.tables import table
 
-MOST_ROWS = 15
+MOST_ROWS, MOST_FOLDED = 15, 100
 MOST_REASONS = MOST_CRITERIA = 3
 NOTHING = "Nothing has been scored yet."
 _CHANGE_STATUS = {"fixed": "fixed", "broke": "broke", "maybe fixed": "undecided", "maybe broke": "undecided"}
@@ -142,7 +143,7 @@ def _ranked(rates: pd.DataFrame, key: str, about: "Sequence[str] | pd.Series[str
     def shown(row: Mapping[Any, Any], aside: str) -> dict[str, object]:
         scored = row["checks"] > 0
         return {
-            key: join(tag("b", shorten(row[key])), muted(shorten(aside, 110))),
+            key: criterion_name(row[key], aside),
             "fails": rate_bar(row["rate"], RED, row["low"], row["high"]) if scored else badge("unscored"),
             "90% interval": tag("span", _interval(row), class_="nowrap") if scored else None,
             "checks_failed": tag("span", f"{row['failed']:,} of {row['checks']:,}", class_="nowrap"),
@@ -152,9 +153,10 @@ def _ranked(rates: pd.DataFrame, key: str, about: "Sequence[str] | pd.Series[str
         }
 
     any_unscored = rates["unscored"].any()
-    rows = pd.DataFrame(map(shown, rates.head(MOST_ROWS).to_dict("records"), about))
-    rest = muted(f"The first {MOST_ROWS} of {len(rates):,}.") if len(rates) > MOST_ROWS else None
-    return join(table(rows, {"cost": "{:.1f}"}), rest)
+    rows, formats = pd.DataFrame(map(shown, rates.head(MOST_FOLDED).to_dict("records"), about)), {"cost": "{:.1f}"}
+    beyond = muted(f"An export has all {len(rates):,}.") if len(rates) > MOST_FOLDED else None
+    rest = details(f"{len(rows) - MOST_ROWS} more", table(rows[MOST_ROWS:], formats, most=MOST_FOLDED), beyond)
+    return join(table(rows[:MOST_ROWS], formats), rest if len(rows) > MOST_ROWS else None)
 
 
 def _finding(number: int, finding: Finding) -> Html:

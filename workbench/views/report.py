@@ -10,7 +10,7 @@ from workbench.domain.errors import StoreError, StudyError
 from workbench.run import Run
 from workbench.store.record import Record
 from workbench.views import patterns as failures
-from workbench.views.baseline import heat_map
+from workbench.views.baseline import baseline_html, heat_map
 from workbench.views.markup import Html, heading, join, muted, tag
 from workbench.views.progress import history_html
 from workbench.views.result import result_html
@@ -51,10 +51,11 @@ def report_page(record: Record) -> str:
     header = record.header
     title = _TITLES.get(record.kind, "Report on {}").format(header["skill"])
     began = f"{datetime.fromisoformat(header['created']):%d %B %Y, %H:%M} UTC".lstrip("0")
+    measured = record.kind in ("baseline", "verify") and record.result is not None  # its criteria are ranked below
     body = join(
         heading(title, level=1),
         muted(f"Run {record.name}, begun on {began}"),
-        result_html(record),
+        baseline_html(record, with_criteria=False) if measured else result_html(record),
         ((heading(name, level=2), section) for name, section in _sections(record) if section),
         heading("How to read this", level=2),
         muted(
@@ -115,6 +116,7 @@ def _why(patterns: Patterns) -> Html:
     return join(
         muted(patterns.scope),
         failures.main_findings(patterns),
-        (heading("All themes"), failures.ranking(patterns)) if patterns.themed else None,
+        heading("All themes" if patterns.themed else "All criteria"),
+        failures.ranking(patterns),
         (heading("By tag"), across(patterns, "tag")) if len(patterns.options("tag")) > 1 else None,
     )

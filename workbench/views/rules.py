@@ -15,6 +15,7 @@ from workbench.views.diffs import diff_view
 from workbench.views.markup import (
     Html,
     badge,
+    card,
     clip,
     details,
     heading,
@@ -32,8 +33,9 @@ from workbench.views.style import GREEN, mark, tint
 from workbench.views.tables import table
 from workbench.views.trends import heat
 
-FOLDED_BEYOND = 10  # lines in a row that no check tests
+FOLDED_BEYOND = 7  # lines in a row that no check tests
 MOST_AUDITED = 60
+_HEADING = re.compile(r"^#{1,6} ")
 _UNMATCHED = "The skill does not ask for those things, or it does so in other words or in a reference file."
 _SHORTER = {
     "confirmed": ("improved", "A shorter version scores as well"),
@@ -48,24 +50,17 @@ def shaded_skill(patterns: Patterns) -> Html:
         return muted(NOTHING)
     body, rules = patterns.checks.text(patterns.shown_version)[0], patterns.rules
     tested = rules[rules["checks"] > 0].to_dict("records")
-    parts: list[object] = []
+    rows: list[Html | None] = []
     done = 0
     for rule in tested:
-        parts += [_untested(body[done : rule["start"]]), _shaded(body[rule["start"] : rule["end"]], rule)]
+        rows += [_untested(body[done : rule["start"]]), _shaded(body[rule["start"] : rule["end"]], rule)]
         done = rule["end"]
     key = [_swatch("never broken", 0), _swatch("at times", 0.25), _swatch("half the time", 0.5), _swatch("always", 1)]
+    unshaded = f"No check was matched to the unshaded rules, {len(rules) - len(tested)} of {len(rules)}."
     lost, failed = patterns.failures_without_rule
     return join(
-        tag(
-            "div",
-            key,
-            tag(
-                "span",
-                f"Unshaded: no check was matched to it ({len(rules) - len(tested)} of {len(rules)} rules).",
-                class_="muted",
-            ),
-        ),
-        tag("div", parts, _untested(body[done:].rstrip()), class_="card", style="white-space:pre-wrap;line-height:1.7"),
+        tag("div", key, tag("span", unshaded, class_="muted")),
+        card(tag("table", tag("tbody", rows, _untested(body[done:])), class_="skill")),
         note(f"{lost:,} of {count(failed, 'failure')} match no rule. {_UNMATCHED}") if lost else None,
         muted(
             "Checks were matched to rules by their wording, which can err. A criterion's ",
@@ -145,38 +140,40 @@ def _audit_row(rule: Mapping[str, Any], reach: float, saved: bool, lines_above: 
 
 
 def _shade(rate: float) -> str:
-    return f"background-color:{heat(rate) if rate else tint(GREEN, 0.14)};padding:2px 3px;border-radius:3px"
+    return f"background-color:{heat(rate) if rate else tint(GREEN, 0.14)}"
 
 
 def _swatch(words: str, rate: float) -> Html:
-    return join(tag("span", words, style=_shade(rate)), "\u2002")
+    return join(tag("span", words, style=f"{_shade(rate)};padding:2px 6px"), "\u2002")
+
+
+def _row(margin: object, text: object, style: str = "", **attributes: object) -> Html:
+    own = tag("td", text, style=f"text-align:left;white-space:pre-wrap;{style}", dir="auto", **attributes)
+    return tag("tr", tag("td", margin, style="text-align:left;white-space:nowrap"), own)
 
 
 def _shaded(text: str, rule: Mapping[Any, Any]) -> Html:
-    names = rule["criteria"]
-    checked = shorten(names[0], 40) if len(names) == 1 else f"{len(names)} criteria"
     verdict = badge("failed", f"broken {share(rule['rate'])}") if rule["failed"] else badge("passed", "never broken")
-    counts = f" {rule['failed']:,.0f} of {rule['checks']:,.0f}, {checked}"
-    title = (
-        f"{rule_source(rule)}; 90% interval {rule['low']:.0%} to {rule['high']:.0%}; {shorten(', '.join(names), 300)}"
-    )
-    aside = tag("span", " ", tag("b", verdict), tag("span", counts, class_="muted"), style="font-size:12.5px")
-    return join(tag("span", clip(text), style=_shade(rule["rate"]), title=title), aside)
+    counts = tag("span", f" {rule['failed']:,.0f} of {rule['checks']:,.0f}", class_="muted")
+    checked = f"checked by {shorten(', '.join(rule['criteria']), 300)}"
+    title = f"{rule_source(rule)}; 90% interval {rule['low']:.0%} to {rule['high']:.0%}; {checked}"
+    code = "code" if text.lstrip().startswith(("```", "~~~")) else None
+    return _row((tag("b", verdict), counts), clip(text), _shade(rule["rate"]), title=title, class_=code)
 
 
-def _untested(text: str) -> Html:
-    lines = text.split("\n")
+def _untested(text: str) -> Html | None:
+    """A long stretch is folded, but for the heading of the rule that follows it."""
+    lines = [line for line in text.lstrip(" ").splitlines() if line.strip()]
     if len(lines) <= FOLDED_BEYOND:
-        return join(_with_headings(text))
-    last_heading = max(
-        (n for n in range(len(lines) - 5, len(lines)) if lines[n].startswith("#")), default=len(lines) - 1
-    )
-    start, hidden, end = lines[:1], lines[1:last_heading], lines[last_heading:]
-    summary = tag("span", f"{len(hidden)} lines with no check", class_="muted")
-    folded = details(summary, _with_headings("\n".join(hidden)))
-    return join(_with_headings("\n".join(start)), folded, _with_headings("\n".join(end)))
+        return _row(None, _with_headings(lines)) if lines else None
+    cut = max((n for n in range(len(lines) - 4, len(lines)) if _HEADING.match(lines[n])), default=len(lines))
+    folded = details(tag("span", f"{cut} lines with no check", class_="muted"), _with_headings(lines[:cut]))
+    return _row(None, (folded, _with_headings(lines[cut:])))
 
 
-def _with_headings(text: str) -> Iterator[object]:
-    for number, piece in enumerate(re.split(r"(?m)\n*^#{1,6} (.*)$\n*", text)):
-        yield tag("div", tag("b", clip(piece)), style="margin:10px 0 2px") if number % 2 else clip(piece)
+def _with_headings(lines: list[str]) -> Iterator[Html]:
+    for line in map(clip, lines):
+        if _HEADING.match(line):
+            yield tag("div", tag("b", _HEADING.sub("", line)), style="margin-top:8px")
+        else:
+            yield tag("div", line)
