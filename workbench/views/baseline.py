@@ -30,7 +30,7 @@ PATTERNS = {
 }
 
 
-def baseline_html(record: Record) -> Html:
+def baseline_html(record: Record, *, with_criteria: bool = True) -> Html:
     """The score, each criterion with its interval, and the spending."""
     result = Run(record).result
     drift = "drifted" if result.get("drifted") else "passed"
@@ -38,8 +38,7 @@ def baseline_html(record: Record) -> Html:
         note(map(paragraph, describe_drift(result)), status=drift) if "drifted" in result else None,
         _score(result, len(record.cases)),
         map(note, caveats(result)),
-        heading("Criteria, weakest first"),
-        _criteria(record),
+        (heading("Criteria, weakest first"), _criteria(record)) if with_criteria else None,
         heading("Tokens and cost"),
         _spending(record, result),
     )

@@ -9,7 +9,20 @@ from workbench.analysis import progress
 from workbench.analysis.progress import Status
 from workbench.store.record import Record
 from workbench.summary import VERDICTS, dollars, points
-from workbench.views.markup import Html, badge, bar, clip, details, heading, join, muted, note, tag, tiles
+from workbench.views.markup import (
+    Html,
+    badge,
+    bar,
+    clip,
+    criterion_name,
+    details,
+    heading,
+    join,
+    muted,
+    note,
+    tag,
+    tiles,
+)
 from workbench.views.progress_chart import score_chart
 from workbench.views.style import BLUE, GREY, mark, tint
 from workbench.views.tables import table
@@ -157,7 +170,7 @@ def _criteria(record: Record) -> Html:
 
 
 def criterion_label(name: str, wordings: Mapping[str, str]) -> Html:
-    return join(tag("b", clip(name, 80)), " ", tag("span", clip(wordings.get(name, ""), 160), class_="muted"))
+    return criterion_name(name, wordings.get(name, ""))
 
 
 def _edits(edits: pd.DataFrame) -> Html:
