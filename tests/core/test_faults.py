@@ -43,8 +43,7 @@ def test_a_journal_cut_at_any_byte_resumes_without_paying_twice(tmp_path, strate
         asked.clear()
         result = study.improve(folder.name, progress=False).result
         assert paid + len(asked) == result["calls"] <= 200
-        if strategy == "stepwise":
-            assert [result[key] for key in (*FIGURES, "calls")] == [whole[key] for key in (*FIGURES, "calls")]
+        assert [result[key] for key in (*FIGURES, "calls")] == [whole[key] for key in (*FIGURES, "calls")]
         assert Run.load(folder.name, tmp_path / "runs").result == result
 
 

@@ -122,3 +122,32 @@ def test_after_a_failed_confirmation_only_untouched_cases_confirm(tmp_path):
 def test_a_case_that_a_first_edit_was_written_for_is_never_held_out(tmp_path):
     cases = [{"id": f"c{n}", "input": f"request {n}", "tags": ["real-failure"] * (n < 3)} for n in range(6)]
     assert sorted(held_out_cases(make_study(tmp_path, cases).spec)) == ["c3", "c4", "c5"]
+
+
+def test_a_cure_for_the_only_failing_search_case_goes_to_the_confirmation(tmp_path):
+    held_out = held_out_cases(make_study(tmp_path, 6).spec)
+    greeted = {*held_out, min({f"c{n}" for n in range(6)} - set(held_out))}
+    checks = [{"id": "notes", "contains": "Noted"}], [{"id": "greets", "contains": "Hello"}]
+    cases = [{"id": f"c{n}", "input": f"request {n}", "criteria": checks[f"c{n}" in greeted]} for n in range(6)]
+    run = improve(tmp_path, ("greets", "", scripted.RULES["greets"]), cases=cases, criteria=[])
+    assert (run.verdict, run.lift, run.result["stopped"]) == ("improved", 1, "perfect")
+    assert run.record.decisions.popitem()[1].low > 0
+
+
+def test_a_version_that_always_fails_one_case_is_never_scored_as_perfect(tmp_path):
+    def target(messages):
+        return "" if messages[-1]["content"].endswith("0") else "Hello Noted Regards"
+
+    run = improve(tmp_path, ("greets", "", "- Smile."), target=target, cases=3, budget={"calls": 150})
+    assert [past.score for past in run.record.rounds] == pytest.approx([2 / 3] * len(run.record.rounds), abs=0.2)
+
+
+@pytest.mark.parametrize("strategy", ["stepwise", "pooled"])
+def test_gains_are_confirmed_when_the_proposer_then_breaks_down(tmp_path, strategy):
+    replies = iter([offering(("greets", "", scripted.RULES["greets"]))])
+
+    def proposer(messages, schema):
+        return next(replies, lambda *_: "Good question.")(messages, schema)
+
+    result = make_study(tmp_path, strategy=strategy, functions={"proposer": proposer}).improve(progress=False).result
+    assert (result["verdict"], result["stopped"]) == ("improved", "proposer_failed")

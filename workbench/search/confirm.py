@@ -48,9 +48,11 @@ async def compare(session: Session, version: str, cases: list[str], round: int) 
 
 def confirmation_samples(record: Record, version: str, round: int | None = None) -> tuple[list[Sample], list[Sample]]:
     """The original's and the version's samples that its lift rests on."""
-    after = record.select("confirm", version=version)
+    untouched = set(record.holdout or record.cases)  # without those that have since joined the search
+    samples = [sample for sample in record.select("confirm") if sample.key.case in untouched]
+    after = [sample for sample in samples if sample.key.version == version]
     rounds = {len(record.rounds) if round is None else round, *(sample.round for sample in after)}
-    return [s for s in record.select("confirm", version=record.skill.version) if s.round in rounds], after
+    return [s for s in samples if s.key.version == record.skill.version and s.round in rounds], after
 
 
 def release_failed_cases(session: Session, confirmation: Confirmation) -> bool:

@@ -1,25 +1,29 @@
 """What a strategy works with: the search cases, sampling, the proposer, and what is left of the budget."""
 
 import math
+import random
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from workbench.domain.edits import Decision, Edit
-from workbench.domain.errors import BudgetSpent, CallFailed, Inconclusive
+from workbench.domain.errors import BudgetSpent, CallFailed, Inconclusive, WorkbenchError
 from workbench.domain.results import Round
 from workbench.domain.samples import Sample
 from workbench.domain.themes import criterion_themes
+from workbench.models.client import Caller
 from workbench.models.model import provider_down
 from workbench.search.confirm import calls_to_confirm
 from workbench.search.guard import Guard
 from workbench.search.propose import Brief, propose
-from workbench.search.session import Session
+from workbench.search.session import Session, together
 
 PROPOSER_FAILURES = 2  # in a row, each after its own retries
 MOST_UNSCORED = 0.5  # looser than for a result, since a bad edit may well cause errors
+Ask = tuple[Sequence[str], Sequence[Sample]]  # the criteria to aim at, and the samples to show
 
 
 class Search:
@@ -30,6 +34,7 @@ class Search:
         held_out = set(self.record.holdout)
         self.cases = {name: case for name, case in sorted(session.cases.items()) if name not in held_out}
         self.guard = Guard(session.spec.skill.body, session.spec.cases, self.settings.max_growth)
+        self.proposer_failure: WorkbenchError | None = None  # once it is set, no more is asked
         self._proposals = self._proposer_failures = 0
 
     @property
@@ -57,11 +62,9 @@ class Search:
     def samples_left(self) -> float:
         return self.calls_left() / self.session.calls_per_sample()
 
-    async def sample(self, pairs: Iterable[tuple[Sequence[str], str]]) -> list[Sample]:
-        """A fresh sample for each (edit ids, case id), started in this order."""
-        listed = [(tuple(edits), case) for edits, case in pairs]
-        versions = {edits: self.session.version(edits) for edits in dict(listed)}
-        samples = await self.session.sample([(versions[edits], case) for edits, case in listed], "search", self.round)
+    async def sample(self, pairs: Iterable[tuple[str, str]]) -> list[Sample]:
+        """This round's sample for each (version, case), started in this order. Those it has already count."""
+        samples = await self.session.ensure(pairs, "search", self.round)
         if not all(sample.fully_scored for sample in samples):
             self.require_scored()
         return samples
@@ -69,36 +72,41 @@ class Search:
     def require_scored(self) -> None:
         self.session.require_scored(self.record.select("search"), MOST_UNSCORED)
 
-    async def propose(
-        self, criteria: Sequence[str], most: int, samples: Sequence[Sample], base: Sequence[str] | None = None
-    ) -> list[Edit]:
-        """Ask once for edits to the version made of `base` (the best, by default). Returns those admitted."""
-        record = self.record
-        base = self.best_edits if base is None else base
+    async def propose(self, criteria: Sequence[str], most: int, samples: Sequence[Sample]) -> list[Edit]:
+        """Ask once for edits to the best version. Returns those admitted."""
         self._proposals += 1
-        brief = Brief(
+        scope = f"propose/{self.round}/{self._proposals}"
+        return await self.propose_together(scope, [(criteria, samples)], most, self.best_edits)
+
+    async def propose_together(self, scope: str, asks: Sequence[Ask], most: int, base: Sequence[str]) -> list[Edit]:
+        """Ask at once for edits to the version made of `base`, and admit them in the order asked."""
+        if self.proposer_failure or not asks:
+            return []
+        with ExitStack() as stack:
+            callers = [stack.enter_context(self.session.caller(f"{scope}/{n}")) for n in range(len(asks))]
+            briefs = [self._brief(f"{scope}/{n}", ask, most, base) for n, ask in enumerate(asks)]
+            answers = await together(map(_answer, briefs, callers))
+            admitted = self.admit((edit for answer in answers if isinstance(answer, list) for edit in answer), base)
+            self.record.log("note", key="answered", value=scope)
+        failures = [answer for answer in answers if isinstance(answer, CallFailed)]
+        self._proposer_failures = self._proposer_failures + len(failures) if len(failures) == len(answers) else 0
+        if self._proposer_failures >= PROPOSER_FAILURES:
+            self.proposer_failure = _explain(failures[-1])
+            if not any(decision.status in ("kept", "undecided") for decision in self.record.decisions.values()):
+                raise self.proposer_failure
+        return admitted
+
+    def _brief(self, scope: str, ask: Ask, most: int, base: Sequence[str]) -> Brief:
+        record, (criteria, samples) = self.record, ask
+        return Brief(
             skill=self.session.spec.skill.with_body(record.body_with(base)),
             criteria=criteria,
             most=most,
             samples=[sample for sample in samples if sample.output and sample.key.case in self.cases],
             cases=self.cases,
             tried=[(edit, record.decisions.get(name)) for name, edit in record.edits.items()],
-            seed=self.settings.seed * 100_003 + record.spend.by_role["proposer"] + self._proposals,
+            seed=random.Random(f"{self.settings.seed}/{scope}").getrandbits(30),
         )
-        try:
-            with self.session.caller(f"propose/{self.round}/{self._proposals}") as caller:
-                edits = await propose(brief, caller)
-                self._proposer_failures = 0
-                return self.admit(edits, base)
-        except BudgetSpent:
-            return []
-        except CallFailed as failure:
-            self._proposer_failures += 1
-            if self._proposer_failures < PROPOSER_FAILURES:
-                return []
-            if failure.outage:
-                raise provider_down(str(failure)) from None
-            raise Inconclusive(f"{failure} Name a stronger model under models.proposer.") from None
 
     def admit(self, edits: Iterable[Edit], base: Sequence[str] = ()) -> list[Edit]:
         """Journal each new edit, and return those that the guard lets through."""
@@ -115,6 +123,21 @@ class Search:
     def decide(self, decision: Decision) -> None:
         if self.record.decisions.get(decision.edit) != decision:
             self.record.log("decision", decision=decision, round=self.round)
+
+
+async def _answer(brief: Brief, caller: Caller) -> list[Edit] | CallFailed:
+    try:
+        return await propose(brief, caller)
+    except BudgetSpent:
+        return []
+    except CallFailed as failure:
+        return failure
+
+
+def _explain(failure: CallFailed) -> WorkbenchError:
+    if failure.outage:
+        return provider_down(str(failure))
+    return Inconclusive(f"{failure} Name a stronger model under models.proposer.")
 
 
 class Strategy(Protocol):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cholesky, lapack
+from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 from workbench.search.effect_priors import AIMED, MEMORISED, POOLED, SIDE, Bools, Floats, Ints, Mixture, Prior
@@ -100,11 +101,12 @@ class _Regression:
         self.sample, self.score = evidence.sample[checks[order]], evidence.score[checks[order]]
         included = evidence.included[self.sample]
         memorised = included[:, aimed] & evidence.seen[aimed][:, evidence.case[self.sample]].T
-        self.design = np.column_stack([included, memorised, included.sum(axis=1), np.ones(len(checks))])
+        columns = [included, memorised, included.sum(axis=1, keepdims=True), np.ones((len(checks), 1))]
+        self.design = np.hstack(columns, dtype=np.float32)  # single precision is enough, at twice the speed
         edit_roles = np.full(len(aimed), POOLED) if pooled else np.where(aimed, AIMED, SIDE)
         self.role = np.concatenate([edit_roles, np.full(memorised.shape[1], MEMORISED)])
         self.aimed = np.flatnonzero(aimed & (not pooled))
-        self.cures = included[:, self.aimed].astype(float)
+        self.cures = included[:, self.aimed].astype(np.float32)
         self.fixed_precision = np.array([prior.crowding_spread**-2, 1 / 9])  # of crowding, and of the base rate
         self.fixed_pull = self.fixed_precision * [prior.crowding, 1]
         self.terms = np.zeros(self.design.shape[1])
@@ -117,18 +119,21 @@ class _Regression:
     def step(self, precision: Floats, pull: Floats, helps: Floats) -> tuple[Floats, Floats]:
         """One Newton step under a normal prior on each term. Returns their means and variances."""
         self._discount_redundant(helps)
-        odds = self.design @ self.terms + self.case_terms[self.cell]
+        odds = self.design @ self.terms.astype(np.float32) + self.case_terms[self.cell]
         rate = expit(odds)
         residual = self.score - rate
         curvature = np.maximum(rate * (1 - rate), 0.02)  # the floor keeps a step from overshooting
         trust = 1 / self._noise(residual, curvature)
-        weight, response = trust * curvature, trust * (curvature * odds + residual)
-        weighted = self.design * weight[:, None]
-        by_cell = np.add.reduceat(weighted, self.cell_starts)
+        scale = np.sqrt(trust * curvature, dtype=np.float32)
+        response = (trust * (curvature * odds + residual)).astype(np.float32)
+        weighted = self.design * scale[:, None]
+        by_cell = (
+            csr_array((scale, np.arange(len(scale)), np.append(self.cell_starts, len(scale)))) @ weighted
+        ).astype(float)
         cell_variance = 1 / (by_cell[:, -1] + 1 / self.case_variance)
         cell_response = np.add.reduceat(response, self.cell_starts)
         absorbed = by_cell.T * cell_variance
-        matrix = weighted.T @ self.design - absorbed @ by_cell
+        matrix = weighted.T @ weighted - absorbed @ by_cell
         matrix.flat[:: len(matrix) + 1] += np.append(precision, self.fixed_precision)
         root = lapack.dtrtri(cholesky(matrix, lower=True, check_finite=False), lower=True)[0]
         pulls = response @ self.design - absorbed @ cell_response + np.append(pull, self.fixed_pull)
@@ -146,11 +151,11 @@ class _Regression:
     def _discount_redundant(self, helps: Floats) -> None:
         strength = self.terms[self.aimed]
         loss = np.log1p(-REDUNDANCY * helps[self.aimed])[:, None] * (strength[:, None] > strength)
-        self.design[:, self.aimed] = self.cures * np.exp(self.cures @ loss)
+        self.design[:, self.aimed] = self.cures * np.exp(self.cures @ loss.astype(np.float32))
 
 
 def _group_criteria(evidence: Evidence) -> tuple[Ints, int]:
-    """Each criterion's group (-1 if it was never checked), and the number of the group that pools the rare ones."""
+    """Each criterion's group, and the group that pools the rare ones. Either is -1 if there is none."""
     count = max(evidence.criterion.max(), evidence.aim.max(initial=0)) + 1
     pairs = np.unique(evidence.case[evidence.sample] * count + evidence.criterion)
     reach = np.bincount(pairs % count, minlength=count)
@@ -159,4 +164,4 @@ def _group_criteria(evidence: Evidence) -> tuple[Ints, int]:
     common = np.sort(widest[reach[widest] >= max(min(2, cases), cases / 10)])
     group = np.where(reach > 0, len(common), -1)
     group[common] = np.arange(len(common))
-    return group, len(common)
+    return group, len(common) if np.count_nonzero(group == len(common)) > 1 else -1

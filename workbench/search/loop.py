@@ -45,7 +45,12 @@ async def _attempt(session: Session, *, search: bool) -> Confirmation:
     record = session.record
     if search:
         record.log("stop", rule=None)
-        record.log("stop", rule=await _search(Search(session)), limits=_limits(session))
+        rule = await _search(state := Search(session))
+        if state.proposer_failure and rule in ("budget", "no_edits"):
+            if record.best == session.original:
+                raise state.proposer_failure
+            rule = "proposer_failed"
+        record.log("stop", rule=rule, limits=_limits(session))
     if record.best == session.original:
         return Confirmation("no_gain", "No edit was worth keeping.", _searched_baseline(session))
     return await confirm(session, record.best)
@@ -70,7 +75,7 @@ async def _rerun(search: Search) -> Round | str:
     cases = search.rng().permutation(list(search.cases)).tolist()[:RERUN_CASES]
     if search.samples_left() + len(search.record.select("search", round=search.round)) < len(cases):
         return "budget"
-    samples = await search.session.ensure([(search.record.best, case) for case in cases], "search", search.round)
+    samples = await search.sample((search.record.best, case) for case in cases)
     cells = Cells(samples, search.cases, unscored_as=0)
     score = cells.score()
     return Round(search.record.best, *score, rates=cells.rates()) if score else "budget"
@@ -81,7 +86,7 @@ def _limits(session: Session) -> dict[str, Any]:
 
 
 def _may_continue(session: Session) -> bool:
-    return session.record.stopped_under != _limits(session)
+    return session.record.stopped == "proposer_failed" or session.record.stopped_under != _limits(session)
 
 
 def _searched_baseline(session: Session) -> float | None:

@@ -1,14 +1,16 @@
 """The default strategy: every sample tries its own mix of edits, so each call informs all of them."""
 
 import asyncio
+import itertools
 import math
-from itertools import islice
+from collections.abc import Awaitable, Sequence
+from typing import Any, TypedDict
 
 import numpy as np
 
 from workbench.domain.edits import Decision
 from workbench.domain.results import Round
-from workbench.domain.samples import Sample
+from workbench.domain.samples import Sample, SampleKey
 from workbench.models import catalogue
 from workbench.search.context import Search
 from workbench.search.pool_aims import EDITS_PER_CALL, aim_proposals
@@ -31,35 +33,37 @@ LOCAL_CASES_PER_VERSION = 4  # a local model takes long to read a new skill text
 LOCAL_CROWD = 0.2
 
 
+class Stage(TypedDict):
+    base: Sequence[str]  # the edits of the version that the proposer is shown
+    asks: list[tuple[list[str], list[SampleKey]]]  # for each proposer call: its aims, and the samples to show
+    pairs: list[tuple[str, str]]  # for each sample: its version and case
+
+
 class Pooled:
     def __init__(self) -> None:
         self._latest: tuple[tuple[int, int], View] | None = None
 
     async def step(self, search: Search) -> Round | str:
-        if not search.record.rounds:
+        """A round is any stages that only propose, then one that samples. Each is journalled before it is run."""
+        record = search.record
+        if not record.rounds:
             return await _first_look(search)
-        pace = _Pace(search)
-        if pace.left < 2:
-            return "budget"
-        view = await self._view(search)
-        if not view.trials.any():
-            await _propose(search, view, pace.proposals_due)
-        for _ in range(SPARE_PROPOSALS):
-            view = await self._view(search)
-            if view.in_trial.any() or view.flawless or _Pace(search).left < FEWEST_LEFT:
+        for number in itertools.count():
+            name = f"stage/{search.round}/{number}"
+            if f"stage/{search.round}/{number + 1}" in record.notes:
+                continue
+            if name not in record.notes:
+                if isinstance(stage := _next_stage(search, await self._view(search), number), str):
+                    return stage
+                record.log("note", key=name, value=stage)
+            samples = await _run_stage(search, name, record.notes[name])
+            if record.notes[name]["pairs"]:
                 break
-            await _propose(search, view, 1)
-        view, pace = await self._view(search), _Pace(search)
-        if not view.in_doubt.any() and not view.flawless:
-            return "no_edits" if pace.left >= FEWEST_LEFT else "budget"
-        due = pace.proposals_due if view.trials.any() else 0
-        count = pace.next_batch(due)
-        samples, _ = await together([_sample(search, view, pace, count), _propose(search, view, due)])
         if not samples:
             return "budget"
         view = await self._view(search)
         for decision in view.decisions():
-            if _is_news(decision, search.record.decisions[decision.edit]):
+            if _is_news(decision, record.decisions[decision.edit]):
                 search.decide(decision)
         return view.round(search.session.version(view.best), samples)
 
@@ -99,41 +103,64 @@ class _Pace:
 
     def next_batch(self, proposals: int) -> int:
         left = self.left - proposals / self._calls_per_sample
-        return int(left if left < 1.4 * self._batch else self._batch)
+        return max(int(left if left < 1.4 * self._batch else self._batch), 1)
 
 
 async def _first_look(search: Search) -> Round | str:
     """Samples of the original, to find what fails."""
-    total = _Pace(search).total
-    count = int(min(max(FIRST_LOOK, total / MOST_ROUNDS), max(total / 5, 4), LARGEST_BATCH))
-    cases = panel_of(search.cases, total, search.settings.seed)
-    pairs = [(search.session.original, cases[n % len(cases)]) for n in range(count)]
-    samples = await search.session.ensure(pairs, "search")
-    search.require_scored()
-    cells = Cells(samples, search.cases, unscored_as=0)
+    if not search.record.select("search"):  # a resumed run has already finished those it planned
+        total = _Pace(search).total
+        count = int(min(max(FIRST_LOOK, total / MOST_ROUNDS), max(total / 5, 4), LARGEST_BATCH))
+        cases = panel_of(search.cases, total, search.settings.seed)
+        pairs = [(search.session.original, cases[n % len(cases)]) for n in range(count)]
+    else:
+        pairs = [sample.key[:2] for sample in search.record.select("search")]
+    cells = Cells(await search.sample(pairs), search.cases, unscored_as=0)
     score = cells.score()
     return Round(search.session.original, *score, rates=cells.rates()) if score else "budget"
 
 
-async def _propose(search: Search, view: View, calls: int) -> list[Sample]:
-    rng = search.rng(1, search.record.spend.by_role["proposer"])
-    briefs = aim_proposals(view.room(), search.themes, view.samples, view.likeness(), rng)
+def _next_stage(search: Search, view: View, number: int) -> Stage | str:
+    pace, rng = _Pace(search), search.rng(1, number)
+    if pace.left < 2:
+        return "budget"
+    due, begun = 0 if search.proposer_failure else pace.proposals_due, view.trials.any()
+    idle = not (view.in_trial.any() or view.flawless or search.proposer_failure) and pace.left >= FEWEST_LEFT
+    if (not begun and not number) or (idle and number < SPARE_PROPOSALS):
+        return Stage(base=view.best, asks=_asks(search, view, 1 if begun else max(due, 1), rng), pairs=[])
+    if not view.in_doubt.any() and not view.flawless:
+        return "no_edits" if pace.left >= FEWEST_LEFT else "budget"
+    asks = _asks(search, view, due if begun else 0, rng)
+    return Stage(base=view.best, asks=asks, pairs=_pairs(search, view, pace, pace.next_batch(len(asks)), rng))
+
+
+async def _run_stage(search: Search, name: str, stage: Stage) -> list[Sample]:
+    record = search.record
+    asks = [(aims, [record.samples[SampleKey(*key)] for key in shown]) for aims, shown in stage["asks"]]
+    work: list[Awaitable[list[Any]]] = [search.sample((version, case) for version, case in stage["pairs"])]
+    if record.notes.get("answered") != name:
+        work.append(search.propose_together(name, asks, EDITS_PER_CALL, stage["base"]))
+    return (await together(work))[0]
+
+
+def _asks(search: Search, view: View, calls: int, rng: np.random.Generator) -> list[tuple[list[str], list[SampleKey]]]:
     if catalogue.is_tiny(search.settings.models.for_role("proposer")):
         calls = min(calls, 1)  # it takes several calls to answer one brief
-    asked = list(islice(briefs, int(min(calls, search.calls_left()))))
-    await together(search.propose(aims, EDITS_PER_CALL, shown, view.best) for aims, shown in asked)
-    return []
+    briefs = aim_proposals(view.room(), search.themes, view.samples, view.likeness(), rng)
+    asked = itertools.islice(briefs, int(min(calls, search.calls_left())))
+    return [(aims, [sample.key for sample in shown]) for aims, shown in asked]
 
 
-async def _sample(search: Search, view: View, pace: _Pace, count: int) -> list[Sample]:
-    rng, local = search.rng(2), catalogue.is_small(search.settings.models.target)
+def _pairs(search: Search, view: View, pace: _Pace, count: int, rng: np.random.Generator) -> list[tuple[str, str]]:
+    local = catalogue.is_small(search.settings.models.target)
     shares = inclusion(view.outlook, view.in_trial, pace.progress, LOCAL_CROWD if local else 1)
     sharing = LOCAL_CASES_PER_VERSION if local else 1
-    versions = design(shares, view.layout, math.ceil(count / sharing), rng)
+    mixes = design(shares, view.layout, math.ceil(count / sharing), rng)
     if local:  # versions that begin alike follow one another
-        versions.sort(key=lambda version: [name not in version for name in view.layout.ids])
+        mixes.sort(key=lambda mix: [name not in mix for name in view.layout.ids])
+    versions = [search.session.version(mix) for mix in mixes]
     cases = next_cases(panel_of(search.cases, pace.total, search.settings.seed), view.samples, count, rng)
-    return await search.sample((versions[n // sharing], case) for n, case in enumerate(cases))
+    return [(versions[n // sharing], case) for n, case in enumerate(cases)]
 
 
 def _is_news(decision: Decision, before: Decision) -> bool:

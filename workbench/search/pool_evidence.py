@@ -1,7 +1,7 @@
 """A run's samples as the arrays that the estimator reads, and the cases to sample next."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -20,17 +20,17 @@ def gather(
     cases: Mapping[str, Case],
     included: Bools,
     edits: Sequence[Edit] = (),
-    *,
-    these_cases_only: bool = False,
+    confirmable: Container[str] = (),
 ) -> tuple[Evidence, list[str]]:
     """The evidence, and its criteria's ids. Unscored checks count as failed, so no edit gains by causing errors.
 
     `included` is sample by change, and `edits` are those changes, where a proposer wrote them.
-    With `these_cases_only`, curing a criterion that only one case has is a gain, though the proposer saw that case.
+    If a proposer saw every case that fails its criterion, the search cannot tell a cure from memorising.
+    It then takes the gain at face value, provided that the criterion is `confirmable`: the confirmation checks it.
     """
     case_number = {name: n for n, name in enumerate(dict.fromkeys(sample.key.case for sample in samples))}
-    reach = Counter(criterion.id for name in case_number for criterion in cases[name].criteria if criterion.weight)
-    criterion_number = {name: n for n, name in enumerate(reach)}
+    names = dict.fromkeys(c.id for name in case_number for c in cases[name].criteria if c.weight)
+    criterion_number = {name: n for n, name in enumerate(names)}
     taken = Counter(sample.key.case for sample in samples)
     checks = []
     for row, sample in enumerate(samples):
@@ -39,11 +39,16 @@ def gather(
             for criterion, verdict in zip(cases[sample.key.case].criteria, sample.verdicts, strict=True)
             if criterion.weight
         ]
+    failing = defaultdict(set)
+    for sample in samples:
+        for verdict in sample.verdicts:
+            if verdict.score != 1:
+                failing[verdict.criterion].add(sample.key.case)
     aim = np.full(included.shape[1], -1)
     seen = np.zeros((len(aim), len(case_number)), dtype=bool)
     for row, edit in enumerate(edits):
         aim[row] = criterion_number.get(edit.criterion, -1)
-        if not (these_cases_only and reach[edit.criterion] == 1):
+        if edit.criterion not in confirmable or failing[edit.criterion].difference(edit.seen):
             seen[row, [case_number[name] for name in edit.seen if name in case_number]] = True
     rows, criteria, scores, weights = np.array(checks).T
     evidence = Evidence(
@@ -56,7 +61,7 @@ def gather(
         aim=aim,
         seen=seen,
     )
-    return evidence, list(reach)
+    return evidence, list(names)
 
 
 def next_cases(panel: Sequence[str], samples: Sequence[Sample], count: int, rng: np.random.Generator) -> list[str]:

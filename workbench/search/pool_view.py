@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,8 +27,7 @@ REPLY_TOKENS = 512
 
 class View:
     def __init__(self, search: Search) -> None:
-        record = self._record = search.record
-        self._cases = search.cases
+        record, self._cases = search.record, search.cases
         # A failed confirmation's cases may have joined the search.
         samples = [s for s in record.select("search") + record.select("confirm") if s.key.case in search.cases]
         samples.sort(key=lambda sample: sample.round)
@@ -39,13 +39,13 @@ class View:
         self.layout = Layout(record.skill.body, edits, record.bases, _room_for_edits(search))
         held = [set(record.versions[sample.key.version]) for sample in self.samples]
         included = np.array([[name in names for name in self.layout.ids] for names in held], dtype=bool)
-        self.evidence, self.criteria = gather(
-            self.samples, search.cases, included, edits, these_cases_only=not record.holdout
-        )
+        confirmable = {c.id for case in record.holdout or search.cases for c in record.cases[case].criteria}
+        self.evidence, self.criteria = gather(self.samples, search.cases, included, edits, confirmable)
         self.effects = estimate(self.evidence, NEW_EDITS)
         self.trials = self.evidence.included.sum(axis=0)
         self.outlook = look_ahead(self.effects, self.layout, self.trials >= FEWEST_TRIALS, search.rng(0))
         self.best = self.layout.settle(np.flatnonzero(self.outlook.kept).tolist())
+        self._holding = [s for s, names in zip(self.samples, held, strict=True) if names.issuperset(self.best)]
         chance = (self.outlook.worth > 0).mean(axis=1)
         settled = (np.minimum(chance, 1 - chance) < SETTLED) & (self.trials >= FEWEST_TRIALS)
         self.in_doubt = ~settled & (self.layout.growth <= self.layout.room)
@@ -73,16 +73,16 @@ class View:
         tried = Cells(latest, self._cases, unscored_as=0).score()
         outcome = Round(best, *summarise(self.outlook.score), tried.value if tried else None, rates=self.rates())
         # An estimate never quite reaches 1, so a perfect version is known by its samples.
-        if self.flawless >= FLAWLESS_SAMPLES:
+        failed_once = {sample.key.case for sample in self._holding if not _passed_all(sample)}
+        if len(self.flawless) >= FLAWLESS_SAMPLES and failed_once <= {sample.key.case for sample in self.flawless}:
             return replace(outcome, score=1.0, high=1.0)
         return outcome
 
-    @property
-    def flawless(self) -> int:
-        """The number of the latest samples that held the best version's edits, if none of them failed a check."""
-        holding = [s for s in self.samples if set(self.best) <= set(self._record.versions[s.key.version])]
-        last = holding[-max(FLAWLESS_SAMPLES, len({sample.key.case for sample in self.samples})) :]
-        return len(last) if all(verdict.score == 1 for sample in last for verdict in sample.verdicts) else 0
+    @cached_property
+    def flawless(self) -> list[Sample]:
+        """The samples that held the best version's edits, since the last round in which one of those failed."""
+        last_failure = max((sample.round for sample in self._holding if not _passed_all(sample)), default=-1)
+        return [sample for sample in self._holding if sample.round > last_failure]
 
     def rates(self) -> dict[str, float]:
         """Each criterion's pass rate in the best version. Those too rare to model go by their latest samples."""
@@ -102,6 +102,10 @@ class View:
         """For each sample, how much its failures say of the best version's: more if it held the same edits."""
         held = self.evidence.included[:, self.outlook.kept].sum(axis=1)
         return list((1 + held) / (1 + self.outlook.kept.sum()))
+
+
+def _passed_all(sample: Sample) -> bool:
+    return all(verdict.score == 1 for verdict in sample.verdicts)
 
 
 def _room_for_edits(search: Search) -> float:

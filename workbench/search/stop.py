@@ -15,6 +15,7 @@ EXPLANATIONS = {
     "discards": "too many edits in a row for one criterion were discarded",
     "below_baseline": "too many changes in a row scored below the baseline",
     "no_edits": "the proposer had no new edit",
+    "proposer_failed": "the proposer stopped giving usable replies",
     "interrupted": "it was interrupted",
 }
 
