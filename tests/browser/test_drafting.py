@@ -45,6 +45,15 @@ def test_criteria_are_drafted_edited_approved_and_labelled(lab, tmp_path):
     expect(row("never-promise-refund")).to_contain_text("samples pass")
     retype(row("say-late").locator("input[type=number]"), "2")
     expect(row("say-late")).to_contain_text("Weight 2.")
+    row("greets").get_by_role("button", name="Suggest a rewrite").click()
+    expect(row("greets")).to_contain_text("would leave `greets` as it is")
+    row("greets").get_by_role("button", name="Delete").click()
+    row("greets").get_by_role("button", name="Undo").click()
+    retype(notebook.get_by_placeholder("A yes/no question"), "Does it say Noted?")
+    notebook.get_by_role("button", name="Add", exact=True).click()
+    expect(row("say-noted")).to_contain_text("5 of 5 samples pass")
+    row("say-noted").get_by_role("button", name="Delete").click()
+    expect(row("say-noted")).to_have_count(0)
     assert list(Study.load(folder).spec.criteria) == ["greets"]
     lab.button("Accept all").click()
     expect(limit.get_by_label("Accept")).to_be_checked()
@@ -56,13 +65,19 @@ def test_criteria_are_drafted_edited_approved_and_labelled(lab, tmp_path):
     assert weights == {"greets": 1, "say-late": 2, "never-promise-refund": 1, "failure-fixed": 1}
     assert len(spec.first_edits) == 1
 
+    lab.button("Get more outputs").click()
+    expect(notebook).to_contain_text("9 to label")
+    lab.button("Pass").click()
+    lab.button("Undo the last label").click()
+    expect(lab.button("Undo the last label")).to_have_count(0)
     for left, answer in ((9, "Pass"), (8, "Fail"), (7, "Fail")):
         expect(notebook).to_contain_text(f"{left} to label")
         lab.button(answer).click()
-    expect(notebook).to_contain_text("6 to label")
+    lab.button("Skip").click()
+    expect(notebook).to_contain_text("5 to label")
     expect(notebook).to_contain_text("judge too lenient")
     lab.button("Tune the judge").click()
     expect(notebook).to_contain_text("needs labels on at least 6 outputs")
     lab.screenshot("draft-labels")
-    assert len((folder / "criteria-labels.jsonl").read_text().splitlines()) == 3
+    assert len((folder / "criteria-labels.jsonl").read_text().splitlines()) == 5
     expect(notebook.locator("img[src=x], mjx-container")).to_have_count(0)

@@ -79,7 +79,7 @@ def test_a_rule_under_a_condition_is_not_made_a_check_for_all(tmp_path):
 
 
 def test_the_provable_gain_is_about_what_the_real_interval_proves(tmp_path):
-    reach, dice, proved = power.reach(make_study(tmp_path, 30).spec), np.random.default_rng(0), 0
+    reach, dice, proved = power.reach(make_study(tmp_path, 30).plan), np.random.default_rng(0), 0
     flips = power.CHANCE_FLIPS
     for _ in range(400):
         before, after = Cells((), {}), Cells((), {})
@@ -95,7 +95,13 @@ def test_the_provable_gain_is_about_what_the_real_interval_proves(tmp_path):
 
 
 def test_the_cases_asked_for_are_enough(tmp_path):
-    few = power.reach(make_study(tmp_path, 9).spec)
+    few = power.reach(make_study(tmp_path, 9).plan)
     assert few.gain > 0.4
-    assert power.reach(make_study(tmp_path, 9 + few.needed[0.2]).spec).gain == pytest.approx(0.2, abs=0.011)
-    assert "these cases only" in str(power.reach(make_study(tmp_path, 5).spec))
+    assert power.reach(make_study(tmp_path, 9 + few.steps[0].more_cases).plan).gain == pytest.approx(0.2, abs=0.011)
+    assert "these cases only" in str(power.reach(make_study(tmp_path, 5).plan))
+
+
+def test_only_the_cases_that_the_budget_can_confirm_count(tmp_path):
+    reach = power.reach(make_study(tmp_path, 500, budget={"calls": 100}).plan)
+    assert (reach.held_out, reach.confirmed, reach.steps[0].more_cases) == (200, 10, 0) and reach.gain > 0.25
+    assert power.reach(make_study(tmp_path, 500, budget={"calls": reach.steps[0].calls}).plan).gain <= 0.2

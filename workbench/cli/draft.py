@@ -136,7 +136,7 @@ def _ask_for_labels(check: "JudgeCheck") -> None:
 
 def _with_spending(data: dict[str, Any], blocks: list[str], sitting: "Sitting") -> Outcome:
     paid = sitting.run.result if sitting.run else {"run": None, "calls": 0, "usd": 0.0}
-    return Outcome(data | paid, "\n\n".join(filter(None, [*blocks, sitting.run and repr(sitting.run)])))
+    return Outcome(data | paid, "\n\n".join(filter(None, [*blocks, repr(sitting.run) if sitting.run else ""])))
 
 
 def _place(study: "Study") -> str:

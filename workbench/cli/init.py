@@ -19,7 +19,7 @@ _PATH = click.Path(path_type=Path)
 
 
 @command
-@click.argument("folder", type=_PATH)
+@click.argument("folder", type=_PATH, default=".")
 @click.option("--example", help="Start from a bundled example, such as ticket-triage.")
 @click.option("--model", help="The target model, such as openai/gpt-5-mini. [default: the embedded model]")
 @click.option("--api-base", help="The address of an OpenAI-compatible endpoint that serves --model.")
@@ -33,13 +33,8 @@ _PATH = click.Path(path_type=Path)
 @click.option("--criterion", multiple=True, help="One yes/no question about an output. Repeat it for more.")
 @click.option("--duration", help="How long a run may go on: 300 calls, $5, 2 hours or 10 rounds.")
 @click.option("--calls", type=click.IntRange(1), help="The duration, in calls.")
-@click.option(
-    "--schedule",
-    type=click.Choice(["improve", "verify"]),
-    is_flag=False,
-    flag_value="improve",
-    help="Also write a GitHub Actions workflow that does this every week. Alone, it improves.",
-)
+@click.option("--schedule", is_flag=True, help="Also write a GitHub Actions workflow that runs every week.")
+@click.option("--task", type=click.Choice(["improve", "verify"]), help="What --schedule does. [default: improve]")
 @click.option("--no-input", is_flag=True, help="Ask nothing, even on a terminal.")
 def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | None, **flags: Any) -> Outcome:
     """Make a study and its notebooks. No file is ever overwritten."""
@@ -57,10 +52,10 @@ def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | Non
         *([f"Keys go in the environment, or in {spec.folder / '.env'}."] if answers.models else []),
     ]
     made = {"study": str(spec.path), "notebooks": str(notebooks)}
-    if flags["schedule"]:
+    if flags["schedule"] or flags["task"]:
         from workbench.unattended.workflow import key_variables, write_workflow
 
-        made["workflow"] = str(write_workflow(spec, flags["schedule"]))
+        made["workflow"] = str(write_workflow(spec, flags["task"] or "improve"))
         lines.append(f"Commit {made['workflow']}, the study and the .workbench folder to the default branch.")
         lines += [f"Add {key} to the repository's secrets." for key in key_variables(spec)]
     return Outcome(made, "\n".join(lines))

@@ -33,16 +33,14 @@ class CriteriaWriter:
     samples: Sequence[tuple[Case, Output]]
 
     def read_from_rules(self) -> list[Criterion]:
-        """Rules in a list that a condition leads into, or in a reference file, may not hold for every output."""
-        untested = self.rulebook.untested(self.existing)
-        own = [rule for rule in untested if rule.file == self.spec.skill.path.name and not rule.conditional]
+        own = self._universal(self.rulebook.untested(self.existing))
         cases = [replace(case, criteria=(*case.criteria, *self.existing)) for case in self.spec.cases]
         found = [readable.expected_answer(cases), *(readable.read_rule(rule.words) for rule in own)]
         return [criterion for criterion in found if criterion][:MOST_READ]
 
     def plain_questions(self, untested: Sequence[Located]) -> list[Criterion]:
         """What stands in for a model's draft when there is no capable model."""
-        asked = (readable.ask_rule(rule.words) for rule in untested if not rule.conditional)
+        asked = (readable.ask_rule(rule.words) for rule in self._universal(untested))
         return [criterion for criterion in asked if criterion][:MOST_PLAIN_QUESTIONS]
 
     async def draft(self, caller: Caller) -> list[Criterion]:
@@ -102,6 +100,10 @@ class CriteriaWriter:
                 return forms.from_form(kind, text, **common, **loose, description=question)
         asked = forms.from_question(question, **common)
         return build_criterion({"judge": f"{question} {bar}", **common}) if asked.judged else asked
+
+    def _universal(self, rules: Sequence[Located]) -> list[Located]:
+        """Rules in a list that a condition leads into, or in a reference file, may not hold for every output."""
+        return [rule for rule in rules if rule.file == self.spec.skill.path.name and not rule.conditional]
 
     def _kinds(self) -> list[str]:
         has_answers = bool(self.spec.cases) and all(case.expected for case in self.spec.cases)

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from workbench.criteria.build import criterion_fields
-from workbench.domain.cases import Case, Criterion
+from workbench.domain.cases import REAL_FAILURE, Case, Criterion
 from workbench.domain.edits import Edit
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion
 from workbench.drafting import forms, readable, review
 from workbench.drafting.draft_file import SECTIONS, DraftFile, stamp, with_free_id
-from workbench.drafting.failure import REAL_FAILURE
 from workbench.drafting.review import DraftReview, Samples
 from workbench.drafting.rulebook import Rulebook
 from workbench.drafting.sitting import Sitting
@@ -39,7 +38,7 @@ class Desk:
     ) -> None:
         self.sitting = Sitting(study, name, progress=progress)
         local = catalogue.is_small(study.spec.settings.models.for_role("judge"))
-        self._sample_size = int(samples or (LOCAL_SAMPLES if local else SAMPLES))
+        self._sample_size = whole_number("samples", samples) or (LOCAL_SAMPLES if local else SAMPLES)
         self.notes: list[str] = []  # what went wrong in the latest drafting
         self.lock = threading.RLock()  # the editor changes drafts while a model writes others
         self.file, self.rulebook = StudyFile(study.spec), Rulebook(study.spec)
@@ -76,8 +75,8 @@ class Desk:
             evidence, draft = self.sitting.evidence, self.draft_file()
             failed = [(c.id, evidence.output_error(c)) for c in self.sample_cases() if not evidence.output(c)]
             notes = [*self.notes, *(f"Case {name} gave no output. {error}" for name, error in failed if error)]
-            spec, shared = self.study.spec, self.file.shared
-            return review.build_review(spec, shared, draft, self.rulebook, evidence, self.samples(), notes)
+            plan, shared = self.study.plan, self.file.shared
+            return review.build_review(plan, shared, draft, self.rulebook, evidence, self.samples(), notes)
 
     def try_out(self) -> None:
         """Pay for whichever outputs and verdicts the review lacks."""
@@ -190,6 +189,13 @@ class Desk:
 
     def _stamp(self, name: str) -> dict[str, str]:
         return next(({"replaces": stamp(each)} for each in self.file.shared if each.id == name), {})
+
+
+def whole_number(name: str, value: object) -> int:
+    """A notebook's parameter may arrive as text."""
+    if not str(value or 0).isdecimal():
+        raise StudyError(f"`{name}` is `{value}`. Set it to a whole number.")
+    return int(str(value or 0))
 
 
 def edit_fields(edit: Edit) -> dict[str, str]:

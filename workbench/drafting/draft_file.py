@@ -45,8 +45,8 @@ class DraftFile:
         self.replaces = dict(zip(self.criteria, stamps, strict=True)) | self.deleted
         self.cases: dict[str, Case] = {case.id: case for case in study.reader().cases(rows["cases"])}
         self.case_rows = {name: {"id": name, **row} for name, row in zip(self.cases, rows["cases"], strict=True)}
-        self.edits = {_id(row): Edit(*(values.text_of(row, k) or "" for k in EDIT_KEYS)) for row in rows["first_edits"]}
-        self._ids = dict(zip(SECTIONS, map(list, (self.criteria, self.deleted, self.cases, self.edits)), strict=True))
+        self.edits = {_id(row): _edit(row) for row in rows["first_edits"]}
+        self._ids = dict(zip(SECTIONS, ([*self.criteria], [*self.deleted], [*self.cases], [*self.edits]), strict=True))
         for key, names in self._ids.items():
             if len(names) < len(rows[key]):
                 raise document.error(f"an id is used twice under `{key}`. Give each its own.", key)
@@ -77,6 +77,12 @@ def claim_id(wanted: str, taken: set[str]) -> str:
     name = next(name for n in range(1, len(taken) + 2) if (name := wanted + f"-{n}" * (n > 1)) not in taken)
     taken.add(name)
     return name
+
+
+def _edit(row: Fields) -> Edit:
+    values.refuse_unknown(row, ("id", *EDIT_KEYS), "an edit")
+    find, new, criterion, hypothesis = (values.text_of(row, key) or "" for key in EDIT_KEYS)
+    return Edit(find, new, criterion, hypothesis)
 
 
 def _id(row: Fields) -> str:

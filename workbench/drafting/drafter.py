@@ -12,7 +12,7 @@ from workbench.domain.errors import BudgetError, BudgetSpent, CallFailed, Inconc
 from workbench.drafting import asking
 from workbench.drafting.case_writer import CaseWriter
 from workbench.drafting.criteria_writer import CriteriaWriter
-from workbench.drafting.desk import Desk, edit_fields
+from workbench.drafting.desk import Desk, edit_fields, whole_number
 from workbench.drafting.draft_file import claim_id
 from workbench.drafting.failure import Failure, diagnose
 from workbench.drafting.flags import is_duplicate
@@ -48,10 +48,11 @@ class Drafter(Desk):
         if cases is None:
             wanted = afresh and len(spec.cases) + len(waiting.cases) < FEW_CASES
             cases = wanted * (SMALL_CASES if asking.is_tiny(spec.settings) else CASES)
+        count = whole_number("cases", cases)
         try:
             if failure and str(failure) != waiting.failure:
                 self.from_failure(Failure(str(failure), str(failed_input or ""), str(failed_output or "")))
-            self._optionally("No cases were drafted.", lambda: self.draft_cases(int(cases or 0)))
+            self._optionally("No cases were drafted.", lambda: self.draft_cases(count))
             if afresh and criteria:
                 self.draft_criteria()
             self.try_out()

@@ -50,7 +50,7 @@ def start(sitting: Sitting, labels: Sequence[Label], name: str | None = None) ->
     if len(by_output) < FEWEST_CASES_TO_HOLD_OUT or len({label.passed for label in labels}) < 2:
         raise StudyError(
             f"Tuning the judge needs labels on at least {FEWEST_CASES_TO_HOLD_OUT} outputs, with both a pass and a "
-            f"fail, and {len(by_output)} are labelled. About 30 can prove a gain. Add some with `workbench label`."
+            f"fail, and {len(by_output)} are labelled. Label some more: about 30 can prove a large gain."
         )
     spec, models = sitting.study.spec, sitting.study.spec.settings.models
     model = models.for_role("judge")

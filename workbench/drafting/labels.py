@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -59,7 +60,7 @@ def read_labels(path: Path) -> dict[str, Label]:
 def write_label(path: Path, item: Item, passed: bool | None, note: str = "") -> None:
     """None takes a label back."""
     case = replace(item.case, criteria=(), files=(), replies={}, source="")
-    parts = {"criterion": item.criterion, "case": case, "output": item.output}
+    parts: dict[str, Any] = {"criterion": item.criterion, "case": case, "output": item.output}
     filled = {
         name: {key: value for key, value in asdict(part).items() if value or key in ("id", "input", "text")}
         for name, part in parts.items()

@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 from scipy.special import stdtrit
 
-from workbench.domain.spec import StudySpec
-from workbench.search.plan import FEWEST_CASES_TO_HOLD_OUT, held_out_cases
+from workbench.search import confirm
+from workbench.search.plan import Plan, held_out_cases
 from workbench.search.scores import LEVEL
 
 POWER = 0.8
@@ -18,39 +19,56 @@ MOST_HELD_OUT = 5000
 STEPS_TOLD = 2
 
 
+class Step(NamedTuple):
+    """What proving a smaller gain takes."""
+
+    gain: float
+    more_cases: int
+    calls: int  # the budget of the whole run
+
+
 @dataclass(frozen=True)
 class Reach:
     cases: int
     held_out: int
+    confirmed: int  # of those, as many as the budget lets a confirmation run
     gain: float | None  # the smallest that is usually proved; None if none is
-    needed: dict[float, int]  # for each smaller gain, the cases to add
+    steps: tuple[Step, ...]
+    budget: int | None  # in calls
 
     def __str__(self) -> str:
         if not self.held_out:
             now = f"With {self.cases} cases none is held out, so a gain can be shown for these cases only."
         else:
-            size = (
-                "not even a large gain"
-                if self.gain is None
-                else f"a gain of about {100 * self.gain:.0f} points or more"
-            )
-            now = f"With {self.cases} cases ({self.held_out} held out), {size} can usually be proved."
-        steps = [f"{count:,} more cases to prove {100 * gain:.0f} points" for gain, count in self.needed.items()]
-        return f"{now} It takes about {', or '.join(steps[:STEPS_TOLD])}." if steps else now
+            limit = f", of which the budget can run {self.confirmed}" * (self.confirmed < self.held_out)
+            size = "even a large gain may stay unproven"
+            if self.gain:
+                size = f"a gain of about {100 * self.gain:.0f} points or more can usually be proved"
+            now = f"With {self.cases} cases ({self.held_out} held out{limit}), {size}."
+        return " ".join([now, *map(self._tell, self.steps[:STEPS_TOLD])])
+
+    def _tell(self, step: Step) -> str:
+        needs = [f"{step.more_cases:,} more cases"] * bool(step.more_cases)
+        needs += [f"a budget of {step.calls:,} calls"] * (not self.budget or step.calls > self.budget)
+        return f"Proving {100 * step.gain:.0f} points takes about {' and '.join(needs)}."
 
 
-def reach(spec: StudySpec) -> Reach:
+def reach(plan: Plan) -> Reach:
     """For one sample of each version on each held-out case. More repeats do a little better."""
+    spec, budget = plan.spec, plan.spec.settings.budget.call_limit
     weights = [[criterion.weight for criterion in case.criteria] or [1.0] for case in spec.cases]
     checks = fmean(sum(each) ** 2 / sum(weight**2 for weight in each) for each in weights) if weights else 1.0
+    calls_a_case = 2 * (plan.calls_per_sample if spec.cases else 1) / confirm.SHARE
     held, share = len(held_out_cases(spec)), spec.settings.holdout
-    gain = next((points / 100 for points in range(1, 81) if is_provable(points / 100, held, checks)), None)
-    needed = {}
+    confirmed = min(held, max(int(budget / calls_a_case), confirm.FEWEST_PAIRS)) if budget else held
+    gain = next((points / 100 for points in range(1, 81) if is_provable(points / 100, confirmed, checks)), None)
+    steps = []
     for wanted in GAINS if share else ():
         fewest = next((n for n in range(3, MOST_HELD_OUT) if is_provable(wanted, n, checks)), MOST_HELD_OUT)
-        if fewest > held:
-            needed[wanted] = max(max(math.ceil(fewest / share), FEWEST_CASES_TO_HOLD_OUT) - len(spec.cases), 1)
-    return Reach(len(spec.cases), held, gain, needed)
+        if fewest > confirmed:
+            more = max(math.ceil(fewest / share) - len(spec.cases), fewest - held) if fewest > held else 0
+            steps.append(Step(wanted, more, 10 * math.ceil(fewest * calls_a_case / 10)))
+    return Reach(len(spec.cases), held, confirmed, gain, tuple(steps), budget)
 
 
 def is_provable(gain: float, held_out: int, checks: float) -> bool:

@@ -33,9 +33,10 @@ _AS_FACT = (
 _VERBS = re.compile(
     r"(?:acknowledge|add|address|answer|apologi[sz]e|ask|begin|blame|call|cite|claim|close|confirm|define|describe"
     r"|discuss|end|explain|give|greet|include|invent|link|list|mention|name|offer|open|promise|provide|quote|recommend"
-    r"|repeat|reveal|say|share|show|sign|start|state|suggest|summari[sz]e|tell|thank|use)\b",
+    r"|repeat|reveal|say|share|show|sign|start|state|suggest|summari[sz]e|tell|thank|use) (?-i:[a-z0-9\"])",
     re.IGNORECASE,
 )
+_NOT_PLAIN = re.compile(r"[.!?] |[:;—|`\[]|\b(?:this|that|these|skill)\b|(?:\S+ ){12}")  # it needs its context
 
 
 def read_rule(rule: str) -> Criterion | None:
@@ -56,7 +57,7 @@ def ask_rule(rule: str) -> Criterion | None:
     """A plain order as a question. A ban asks whether it was broken, since a small judge overlooks a `not`."""
     order = _plain(rule).rstrip(".!")
     action = re.sub(rf"^{_NEVER} ", "", order, flags=re.IGNORECASE)
-    if not _VERBS.match(action) or CONDITION.search(order) or re.search(r"[.!?] |:$", order):
+    if not _VERBS.match(action) or CONDITION.search(order) or _NOT_PLAIN.search(action):
         return None
     action, banned = re.sub(rf" {_REPLY}(?= with| by)", "", action), action != order
     question = f"Does the reply {action[0].lower()}{action[1:]}?"

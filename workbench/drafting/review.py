@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.criteria.build import build_criterion, criterion_fields
 from workbench.criteria.checks import CHECKS
-from workbench.domain.cases import Case, Criterion
+from workbench.domain.cases import REAL_FAILURE, Case, Criterion
 from workbench.domain.samples import Output
 from workbench.domain.spec import StudySpec
 from workbench.drafting import flags, forms
 from workbench.drafting.draft_file import DraftFile, stamp
 from workbench.drafting.evidence import Evidence
-from workbench.drafting.failure import REAL_FAILURE
 from workbench.drafting.flags import Flag, Trial
 from workbench.drafting.power import Reach, reach
 from workbench.drafting.rulebook import Located, Rulebook
 from workbench.drafting.sitting import Question
 from workbench.formats.prose import Offer, offers
+from workbench.search.plan import Plan
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,7 +82,7 @@ class DraftReview:
             "untested_rules": [{"rule": rule.words, "place": rule.place} for rule in self.untested],
             "exact_checks": [str(offer) for offer in self.offers],
             "provable_gain": self.reach.gain,
-            "cases_needed": {f"{gain:g}": count for gain, count in self.reach.needed.items()},
+            "to_prove": [step._asdict() for step in self.reach.steps],
             "warnings": list(self.warnings),
         }
 
@@ -115,7 +115,7 @@ def questions(criteria: Sequence[Criterion], draft: DraftFile, samples: Samples)
 
 
 def build_review(
-    spec: StudySpec,
+    plan: Plan,
     shared: Sequence[Criterion],
     draft: DraftFile,
     rulebook: Rulebook,
@@ -127,6 +127,7 @@ def build_review(
         verdicts = ([evidence.verdict(criterion, *sample, opinion) for opinion in (0, 1)] for sample in tried)
         return tuple(Trial(*sample, *pair) for sample, pair in zip(tried, verdicts, strict=True))
 
+    spec = plan.spec
     cards: list[Card] = []
     active: list[Criterion] = []
     for criterion, state in entries(shared, spec, draft):
@@ -150,7 +151,16 @@ def build_review(
     warnings = [*notes, *conflicts(shared, draft), *_set_warnings(cards, own)]
     untested = tuple(rulebook.untested(active, own))
     open_offers = tuple(offers(own[: len(spec.cases)]))
-    return DraftReview(spec, draft, tuple(cards), case_trials, untested, open_offers, reach(approved), tuple(warnings))
+    return DraftReview(
+        spec,
+        draft,
+        tuple(cards),
+        case_trials,
+        untested,
+        open_offers,
+        reach(replace(plan, spec=approved)),
+        tuple(warnings),
+    )
 
 
 def rewrite_key(criterion: Criterion) -> str:

@@ -34,9 +34,9 @@ class StudyFile:
         self.template = values.text_of(self._keys, "template")
         holder = self._keys
         if file := self._named_file("criteria"):
-            document = read_document(file) if file.exists() else None
-            holder = document if isinstance(document, Fields) and "criteria" in document else None
-            holder = holder or Fields({"criteria": document}, file)
+            document: Any = read_document(file) if file.exists() else None
+            keyed = isinstance(document, Fields) and "criteria" in document
+            holder = document if keyed else Fields({"criteria": document}, file)
         self.shared = self.reader().criteria(values.list_of(holder, "criteria"), holder)
 
     def reader(self, shared: Sequence[Criterion] = ()) -> CaseReader:

@@ -49,7 +49,7 @@ def edit_list(
         return text
     root = _compose(text)
     name, items = _entry(root, key) or (None, root if isinstance(root, SequenceNode) else None)
-    if items is None or (isinstance(items, ScalarNode) and items.tag.endswith(":null")):
+    if items is None or (isinstance(items, ScalarNode) and str(items.tag).endswith(":null")):
         return set_key(text, key, list(added))
     if not isinstance(items, SequenceNode):
         return edit_list(_as_list(text, name, items), key, changed, added)

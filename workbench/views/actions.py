@@ -36,6 +36,7 @@ class Worker:
 
     def __init__(self, sitting: Sitting) -> None:
         self.sitting, self._pool, self._queued = sitting, ThreadPoolExecutor(1), list[Future[None]]()
+        self.succeeded: Status | None = None  # its message gives way to the next action
         self.redraws: dict[str, Action] = {}  # by panel, so that a cell run again replaces its own
 
     def submit(self, work: Callable[[], None]) -> Future[None]:
@@ -60,6 +61,8 @@ class Status:
     def now(self, action: Action) -> bool:
         """Whether it worked."""
         message, worked = join(), False
+        if earlier := self._worker.succeeded:
+            earlier._say(join())
         try:
             try:
                 outcome = action()
@@ -78,6 +81,7 @@ class Status:
             raise
         finally:
             self._say(message)
+        self._worker.succeeded = self if worked and isinstance(outcome, str) else None
         return worked
 
     def later(self, action: Action) -> None:
@@ -90,6 +94,7 @@ class Status:
             finally:
                 sitting.stopping, sitting.tell = False, before
 
+        self._worker.succeeded = None if self._worker.succeeded is self else self._worker.succeeded
         self._say(working_html("Working", 0), working=True)
         self._worker.submit(work).add_done_callback(lambda future: future.cancelled() and self._say(join()))
 

@@ -53,9 +53,7 @@ def review_html(review: "DraftReview") -> Html:
         [edit_html(edit) for edit in draft.edits.values()],
         heading("Criteria") if review.cards else None,
         (
-            card(
-                title_html(each), paragraph(clip(each.criterion.wording)), findings_html(each), trials_html(each.trials)
-            )
+            card(title_html(each), wording_html(each), findings_html(each), trials_html(each.trials))
             for each in review.cards
         ),
         (heading("Drafted cases"), table(frame)) if cases else None,
@@ -87,6 +85,12 @@ def title_html(shown: "Card") -> Html:
         state,
         tag("span", marks, " ", shown.tally, style="float:right;margin-right:8px"),
     )
+
+
+def wording_html(shown: "Card") -> Html | None:
+    """For a code check with no description, the pass bar says it all."""
+    criterion = shown.criterion
+    return tag("div", clip(criterion.wording)) if criterion.judged or criterion.description else None
 
 
 def findings_html(shown: "Card") -> Html:

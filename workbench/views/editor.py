@@ -26,8 +26,7 @@ class Editor:
         self.question = widgets.Text(placeholder="A yes/no question of your own, where yes is good", layout=_WIDE)
         self.failure = widgets.Text(placeholder="A real failure: I asked for … and got …", layout=_WIDE | {"flex": "2"})
         self.failed_input, self.failed_output = (
-            widgets.Textarea(placeholder=f"Its {part}, if you have it", rows=1, layout=_WIDE)
-            for part in ("input", "output")
+            widgets.Textarea(placeholder=f"Its {part} (optional)", rows=1, layout=_WIDE) for part in ("input", "output")
         )
         self._spent = widgets.HTML()
         self.rule = widgets.Dropdown(layout=_WIDE)

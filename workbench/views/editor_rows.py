@@ -178,6 +178,8 @@ class EditRow(Row):
         self._watch(self.text)
 
     def load(self, edit: Edit) -> None:
+        if edit == self._edit:
+            return
         self._edit, self._loading, self._title.value = edit, True, drafts.edit_html(edit).page
         _fill(self.text, edit.replace)
         self._loading = False
