@@ -113,10 +113,19 @@ def test_a_gain_carries_over_only_as_far_as_the_other_model_follows_it(tmp_path)
         run = carry_over(make_study(tmp_path, 15, functions={"target": model}), source.record, model.__name__)
         assert (run.result["calls"], "searched on python/scripted.py:reply" in repr(run)) == (36, True)
     jobs = compare_runs(tmp_path / "runs")
-    assert list(jobs.outcome) == ["improved", "harms", "carries over"]
-    assert list(jobs.lift) == pytest.approx([2 / 3, -1 / 3, 1 / 3])
+    assert list(jobs.outcome) == ["improved", "carries over", "harms"]
+    assert list(jobs.lift) == pytest.approx([2 / 3, 1 / 3, -1 / 3])
     assert list(by_model(jobs).lift.fillna(9)) == pytest.approx([2 / 3, 9, 9])
 
     jobs = jobs.assign(study="=<b>$x$")
     assert "&lt;b&gt;" in compare.lift_table(jobs, "").markup
     assert compare.lift_plot(jobs).png
+
+
+def test_runs_of_a_changed_skill_are_not_averaged_together(tmp_path):
+    make_study(tmp_path).baseline()
+    (tmp_path / "study/notes.md").write_text(scripted.RULES["greets"])
+    make_study(tmp_path).baseline()
+    models = by_model(compare_runs(tmp_path / "runs"))
+    assert list(models.study) == ["notes", "notes, revision 2"]
+    assert list(models.pass_rate) == pytest.approx([1 / 3, 2 / 3])

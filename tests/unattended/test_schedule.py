@@ -29,7 +29,7 @@ class Hub:
         git(tmp_path, "clone", self.bare, self.mine)
         self.study = write_study(self.mine / "my skills", **QUICK)
         (self.mine / ".gitignore").write_text("runs/\n*.jsonl\n")
-        workflow = Path(cli("init", self.study, "--schedule", task).data["workflow"])
+        workflow = Path(cli("init", self.study, "--schedule", "--task", task).data["workflow"])
         self.job = yaml.safe_load(workflow.read_text())["jobs"]["workbench"]
         self.env = self.job["env"] | {"TASK": task, "GITHUB_REF": "refs/heads/main", "GITHUB_RUN_ATTEMPT": "1"}
         self.push(SKILL)

@@ -1,6 +1,7 @@
 """Runs side by side: pass rate, lift and cost for each skill and model."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,13 @@ from typing import Any
 import pandas as pd
 
 from workbench.domain.errors import StoreError
-from workbench.store.journal import resolve_runs_dir, run_folder, run_folders
+from workbench.store.journal import read_header, resolve_runs_dir, run_folder, run_folders
 from workbench.store.record import Record
 
 MANIFEST = "jobs.json"
 KINDS = ("baseline", "improve", "carry-over")
 _PASS_RATE = ("pass_rate", "pass_low", "pass_high")
-_COLUMNS = {
+_COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("run", "study", "model"), object),
     "seed": "Int64",
     **dict.fromkeys(("parameters", "task", "tuned_on", "status", "outcome", "verdict"), object),
@@ -64,13 +65,26 @@ def _batch_rows(runs_dir: Path, batch: str) -> Iterator[dict[str, Any]]:
 
 
 def _all_rows(runs_dir: str | Path | None) -> Iterator[dict[str, Any]]:
-    for record in map(Record, run_folders(runs_dir)):
-        if record.kind in KINDS:
-            labels = {"run": record.name, "study": record.header["skill"], "task": record.kind}
-            labels |= {"model": record.header["models"].get("target", {}).get("model", "its own command")}
-            labels |= {"seed": record.settings.get("seed"), "tuned_on": (record.result or {}).get("tuned_on")}
-            status = "done" if record.finished else "failed" if record.failure else "unfinished"
-            yield _row(record, labels | {"status": status, "message": record.failure})
+    """A study whose skill, cases or criteria changed is a new revision, so that its scores are not averaged in."""
+    headers = [(folder, head) for folder in run_folders(runs_dir) if (head := read_header(folder))]
+    revisions: defaultdict[str, dict[tuple[str, ...], int]] = defaultdict(dict)
+    for folder, header in sorted(headers, key=lambda pair: pair[1]["created"]):
+        if header["kind"] not in KINDS:
+            continue
+        record, skill = Record(folder), header["skill"]
+        content = tuple(header["fingerprint"][part] for part in ("skill", "cases", "criteria"))
+        revision = revisions[skill].setdefault(content, len(revisions[skill]) + 1)
+        labels = {
+            "run": record.name,
+            "study": skill if revision == 1 else f"{skill}, revision {revision}",
+            "model": header["models"].get("target", {}).get("model", "its own command"),
+            "seed": record.settings.get("seed"),
+            "task": record.kind,
+            "tuned_on": (record.result or {}).get("tuned_on"),
+            "status": "done" if record.finished else "failed" if record.failure else "unfinished",
+            "message": record.failure,
+        }
+        yield _row(record, labels)
 
 
 def _row(record: Record, labels: dict[str, Any]) -> dict[str, Any]:

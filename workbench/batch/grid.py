@@ -92,7 +92,8 @@ def _job(
         "seed": seed,
     }
     labels |= {"parameters": varied, "tuned_on": None}
-    study = error = None
+    study: Study | None = None
+    error = None
     try:
         study = open_study(**opening)
     except WorkbenchError as failure:
@@ -105,7 +106,9 @@ def _job(
         place = Path(os.path.relpath(study.spec.path, batch.path.parent)).as_posix()
         identity = [place, fingerprint(study.plan), ruling, study.spec.first_edits, limits, own]
         labels |= {"model": study.spec.settings.models.target.model, "seed": study.spec.settings.seed}
-    words = [batch_name, study.spec.skill.name if study else path.stem, notebook.task, labels["model"]]
+    words = [batch_name, study.spec.skill.name if study else path.stem, notebook.task, str(labels["model"])]
+    if study and study.spec.problems:
+        study, error = None, " ".join(study.spec.problems)
     name = _name(words, [batch_name, notebook.task, identity])
     return Job(name, notebook.task, labels, notebook, opening, own, study, error)
 

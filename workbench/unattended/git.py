@@ -100,7 +100,7 @@ def hypotheses(run: Run) -> list[str]:
 def _steps(run: Run) -> Iterator[tuple[str, str, str]]:
     """The skill's text, the results and the message after each kept edit. Only the last version was confirmed."""
     record, result = run.record, run.result | {"saved": None}  # that path means nothing on another machine
-    edits = record.versions[result["version"]]
+    edits = record.versions[run.result["version"]]
     for count, hypothesis in enumerate(hypotheses(run), 1):
         kept = [
             asdict(record.edits[e]) | {"search": asdict(record.decisions[e]) if e in record.decisions else None}

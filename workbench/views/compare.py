@@ -6,7 +6,7 @@ from workbench.summary import dollars, points
 from workbench.views.figures import label, new_figure, picture
 from workbench.views.markup import Html, badge, bar, join, muted, note, tiles
 from workbench.views.style import GREY, mark
-from workbench.views.tables import table
+from workbench.views.tables import Format, table
 
 MOST_ROWS = 200
 MOST_DRAWN = 40
@@ -18,7 +18,7 @@ def overview(jobs: pd.DataFrame) -> Html:
     if jobs.empty:
         return note("There are no runs to compare yet. Run `workbench batch batch.yaml`, or a baseline.")
     usd = jobs.usd.sum(skipna=False)
-    figures = {f"jobs {status}": count for status, count in jobs.status.value_counts().items()}
+    figures: dict[str, object] = {f"jobs {status}": count for status, count in jobs.status.value_counts().items()}
     figures |= {"calls": f"{jobs.calls.sum():,}", "cost": dollars(None if pd.isna(usd) else usd)}
     failed = jobs[jobs.status == "failed"].head(MOST_DRAWN).to_dict("records")
     return join(tiles(figures), (note(f"{job['run']} failed. {job['message']}", status="failed") for job in failed))
@@ -26,13 +26,9 @@ def overview(jobs: pd.DataFrame) -> Html:
 
 def model_table(models: pd.DataFrame) -> Html:
     """Of `by_model`."""
-    shown = models.assign(
-        improved=[
-            f"{won} of {tried}" if tried else None for won, tried in zip(models.improved, models.searches, strict=True)
-        ],
-        usd=_costs(models),
-        pass_rate=list(map(_rate, models.pass_rate, models.pass_low, models.pass_high)),
-    )
+    won = [f"{won} of {tried}" if tried else "–" for won, tried in zip(models.improved, models.searches, strict=True)]
+    rates = pd.Series(map(_rate, models.pass_rate, models.pass_low, models.pass_high), models.index, object)
+    shown = models.assign(improved=won, pass_rate=rates, usd=_costs(models))
     formats = {"lift": points}
     headers = {"pass_rate": "Pass rate", "lift": "Mean lift", "improved": "Improved", "calls": "Calls", "usd": "Cost"}
     return table(shown, formats, headers=_labels(models, "study", "model", "parameters") | headers, most=MOST_ROWS)
@@ -42,12 +38,12 @@ def lift_table(jobs: pd.DataFrame, empty: str) -> Html:
     """For jobs that compare two versions."""
     shown = jobs.assign(
         interval=[
-            None if pd.isna(low) else f"{100 * low:+.1f} to {100 * high:+.1f}"
+            "–" if pd.isna(low) else f"{100 * low:+.1f} to {100 * high:+.1f}"
             for low, high in zip(jobs.lift_low, jobs.lift_high, strict=True)
         ],
         usd=_costs(jobs),
     )
-    formats = {"pass_rate": "{:.0%}", "new_pass_rate": "{:.0%}", "lift": points, "outcome": _badge}
+    formats: dict[str, Format] = {"pass_rate": "{:.0%}", "new_pass_rate": "{:.0%}", "lift": points, "outcome": _badge}
     headers = _labels(jobs, "study", "tuned_on", "model", "seed", "parameters") | {"outcome": "Outcome"}
     headers |= {"pass_rate": "Before", "new_pass_rate": "After", "lift": "Lift", "interval": "90% interval"}
     narrow = sorted(set(jobs.study[~jobs.held_out.fillna(True) & jobs.new_pass_rate.notna()]))
