@@ -141,7 +141,7 @@ def test_findings_tell_a_missing_rule_a_hard_tag_and_flakiness_apart(baseline):
     assert list(found)[:2] == ["signs", "short"] and "order-number" not in found
     assert found["signs"].rules.empty
     assert "Cases tagged billing fail it 100% of the time, against 0% for the rest." in found["short"].causes
-    assert len(found["thanks"].causes) == 1 and "not reliably" in found["thanks"].causes[0]
+    assert "not reliably" in found["thanks"].causes[-1]
     assert found["short"].reasons["failures"].tolist() == [12]
 
 
@@ -180,3 +180,16 @@ def test_a_kept_edit_shows_what_it_fixed_and_broke(tmp_path, strategy):
     rewrite_journal(run, keep_it)
     outcomes = edit_effects(run.patterns()).set_index("theme")["outcome"].to_dict()
     assert outcomes == {"signs": "fixed", "order-number": "broke", "no-refund": "unchanged"}
+
+
+def test_a_classifier_stuck_on_one_answer_is_named_with_the_rule_that_lists_the_answers(tmp_path):
+    cases = [
+        {"id": str(n), "input": str(n), "expected": label} for n, label in enumerate(["billing", "login", "bug"] * 4)
+    ]
+    keys = {"cases": cases, "criteria": [{"id": "right", "contains_expected": True}], "repeats": 1}
+    run = shop(tmp_path, skill="Be brief. Pick billing, login or bug.", model=lambda _: "Bug", **keys).baseline(
+        progress=False
+    )
+    (finding,) = findings(run.patterns())
+    assert list(finding.rules["text"]) == ["Pick billing, login or bug."]
+    assert finding.causes[0] == "8 of the 8 failing cases that were compared got the same output, “Bug”."

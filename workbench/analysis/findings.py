@@ -1,5 +1,6 @@
 """The costliest failures, each with what the evidence says about its cause."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,7 +14,10 @@ from workbench.domain.themes import OTHER
 from workbench.search.scores import LEVEL, share_interval
 
 MOST_RULES = 2
-FEWEST_TAGGED = 3  # cases, with a tag and without it, to tell the two apart
+MOST_COMPARED = 30  # failing outputs, each of another case
+NEARLY_ALWAYS = 0.7  # a rate surely above this is no bad luck, however few repeats it has
+FEWEST_CASES = 3  # that make a pattern
+_STEADY = "A steady failure suggests an instruction that is missing, unclear or overruled."
 
 
 class Finding(NamedTuple):
@@ -44,10 +48,9 @@ def findings(patterns: Patterns, most: int = 3) -> list[Finding]:
         wording = criteria["wording"].iloc[0] if rates["criteria"] == 1 else None
         named = patterns.checks.assertions["rule"].take(cells.loc[cells["failed"] > 0, "assertion"])
         stated = list(dict.fromkeys(filter(None, named)))[:MOST_RULES]
-        causes = [*_cut_off(reasons), _steadiness(rates, cells), *_telling_tag(patterns, cells)]
-        found.append(
-            Finding(theme, wording, rates, rules, stated, causes, reasons, criteria, examples(patterns, rows, 1)[0])
-        )
+        shown, _ = examples(patterns, rows, min(rates["failing_cases"], MOST_COMPARED))
+        causes = [*_cut_off(reasons), *_same_output(shown), _steadiness(rates, cells), *_telling_tag(patterns, cells)]
+        found.append(Finding(theme, wording, rates, rules, stated, causes, reasons, criteria, shown[:1]))
     return found
 
 
@@ -57,15 +60,25 @@ def _cut_off(reasons: pd.DataFrame) -> Iterator[str]:
         yield f"{cut / reasons['failures'].sum():.0%} of these failures were cut off at the limit. Raise `max_tokens`."
 
 
+def _same_output(failing: list[Example]) -> Iterator[str]:
+    texts = Counter(" ".join(example.sample.output.text.split()) for example in failing if example.sample.output)
+    for text, cases in texts.most_common(1):
+        if cases >= FEWEST_CASES and 2 * cases > len(failing):
+            quoted = f"the same output, “{text[:80]}{'…' * (len(text) > 80)}”" if text else "an empty output"
+            yield f"{cases} of the {len(failing)} failing cases that were compared got {quoted}."
+
+
 def _steadiness(rates: dict[Any, Any], cells: pd.DataFrame) -> str:
     failing, steady = rates["failing_cases"], rates["steady_cases"]
     where = f"It fails on {failing:,} of {count(rates['cases'], 'case')}"
     repeated = cells.loc[(cells["failed"] > 0) & (cells["checks"] > 1), "case"].nunique()
+    if 2 * repeated < failing and rates["low"] > NEARLY_ALWAYS:
+        return f"{where}. {_STEADY}"
     if 2 * repeated < failing:
         return f"{where}. Most of those ran once, so a steady failure cannot be told from bad luck."
     if 2 * steady >= repeated:
         which = "every time" if steady == failing else f"on {steady:,} of them every time"
-        return f"{where}, {which}. A steady failure suggests an instruction that is missing, unclear or overruled."
+        return f"{where}, {which}. {_STEADY}"
     which = "each of them also passes" if repeated - steady == failing else f"{repeated - steady:,} of them also pass"
     return f"{where}, but {which} at times. The model can do it, though not reliably."
 
@@ -78,7 +91,7 @@ def _telling_tag(patterns: Patterns, cells: pd.DataFrame) -> Iterator[str]:
     level = 1 - (1 - LEVEL) / max(tags.ngroups, 1) ** 0.5  # stricter, the more tags could stand out by luck
     for tag, cases in tags:
         tagged = by_case.index.isin(cases)
-        if FEWEST_TAGGED <= tagged.sum() <= len(tagged) - FEWEST_TAGGED:
+        if FEWEST_CASES <= tagged.sum() <= len(tagged) - FEWEST_CASES:
             inside, outside = (
                 share_interval(side["share"], side["cell"], int(side["checks"].sum()), level)
                 for side in (by_case[tagged], by_case[~tagged])

@@ -17,7 +17,7 @@ OTHER = "Other checks"
 SHARED = 3  # a criterion on this many cases, or on all, is a theme of its own
 RULE_MATCH, SECTION_MATCH, SAME_TOPIC = 0.3, 0.17, 0.2  # the least likeness that counts
 CASE_HINT = 0.35  # how much a case's other assertions say about what one of them is about
-MOST_CLUSTERED = 1500
+MOST_CLUSTERED, MOST_LABELS = 1500, 12
 LONGEST_NAME = 60
 _FAMILIES = {
     "Length": r"(max|min)_(words|characters|lines|sentences|tokens)",
@@ -70,6 +70,9 @@ def group_assertions(body: str, assertions: Sequence[Assertion]) -> Grouping:
     for assertion in filter(alone.__contains__, assertions):
         context[assertion.case] += f" {subject(assertion)}"
 
+    # A check against the expected answer tests the rule that lists the answers, if they are a few labels.
+    answers = sorted({assertion.expected for assertion in assertions if assertion.expected})
+    labels = " ".join(answers) if len(answers) <= MOST_LABELS else ""
     grouping: Grouping = {}
     sections: dict[Assertion, tuple[str, ...]] = {}
     found: dict[tuple[str, str], tuple[int | None, str | None]] = {}
@@ -79,7 +82,9 @@ def group_assertions(body: str, assertions: Sequence[Assertion]) -> Grouping:
             sections[a] = skill.section_for(subject(a), context[a.case]) if rule is None else skill.rules[rule].section
         else:
             if (a.criterion, a.rule) not in found:
-                found[a.criterion, a.rule] = skill.rule_for(a)
+                found[a.criterion, a.rule] = skill.rule_for(
+                    a._replace(wording=f"{a.wording} {labels * ('expected' in a.kind)}")
+                )
             rule, matched = found[a.criterion, a.rule]
         grouping[a[:2]] = Placement(a.criterion, rule, matched)
 
