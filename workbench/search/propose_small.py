@@ -27,7 +27,8 @@ LONGEST_EXAMPLE = 300  # characters
 RULE_DRAFTS = 3
 SHARED_KEYWORDS = 2  # between a criterion and a reference passage, for the passage to be about it
 _HOLDS_ANSWER = ("contains", "equals", "starts_with", "ends_with")
-_WORKED_SUBJECTS = keywords("soup vegan nuts allergies ingredients table bookings")
+_RESTAURANT = keywords("soup vegan nuts allergies ingredients table bookings")
+_WORKED_SUBJECTS = {"rule": keywords("date rain"), "topic": _RESTAURANT, "reword": _RESTAURANT}
 Move = Callable[[str], Awaitable[Edit | None]]
 
 
@@ -82,7 +83,7 @@ class _Writer:
         worked = read_turns(Path(__file__).with_name(f"propose_{prompt}.md"))
         messages = [*worked, {"role": "user", "content": request}]
         reply = await self.caller.ask("proposer", Request(messages, defaults=defaults))
-        strayed = (keywords(reply.text) - keywords(request)) & _WORKED_SUBJECTS
+        strayed = (keywords(reply.text) - keywords(request)) & _WORKED_SUBJECTS[prompt]
         return "" if reply.cut_off or strayed else reply.text.strip()
 
     # Moves for a requirement that is the same in every case
