@@ -187,9 +187,9 @@ def test_a_classifier_stuck_on_one_answer_is_named_with_the_rule_that_lists_the_
         {"id": str(n), "input": str(n), "expected": label} for n, label in enumerate(["billing", "login", "bug"] * 4)
     ]
     keys = {"cases": cases, "criteria": [{"id": "right", "contains_expected": True}], "repeats": 1}
-    run = shop(tmp_path, skill="Be brief. Pick billing, login or bug.", model=lambda _: "Bug", **keys).baseline(
+    run = shop(tmp_path, skill="Be brief. Pick billing, login or bug.", model=lambda _: "bug", **keys).baseline(
         progress=False
     )
     (finding,) = findings(run.patterns())
     assert list(finding.rules["text"]) == ["Pick billing, login or bug."]
-    assert finding.causes[0] == "8 of the 8 failing cases that were compared got the same output, “Bug”."
+    assert finding.causes[0] == "8 of the 8 failing cases that were compared got the same output, “bug”."

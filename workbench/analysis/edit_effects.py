@@ -19,7 +19,8 @@ from workbench.store.record import Record
 
 RARE = "the rarer checks"
 DRAWS = 400
-WORTH_A_MENTION = 0.1  # a change in a pass rate that is named, as uncertain, though its interval spans zero
+# A change whose interval spans zero is named, as uncertain, if it is this large and this far towards clear.
+WORTH_A_MENTION, NEARLY_CLEAR = 0.1, 0.7
 COLUMNS = ["run", "edit", "find", "replace", "hypothesis", "theme", "change", "low", "high", "outcome"]
 Changes = Iterator[tuple[str, str, Estimate]]  # the edit, the theme, and the change in its pass rate
 
@@ -44,7 +45,8 @@ def _outcome(change: Estimate) -> str:
     word = "fixed" if change.value > 0 else "broke"
     if (change.low > 0 or change.high < 0) and abs(change.value) >= 0.01:
         return word
-    return f"maybe {word}" if abs(change.value) >= WORTH_A_MENTION else "unchanged"
+    reach = change.value - change.low if change.value > 0 else change.high - change.value
+    return f"maybe {word}" if abs(change.value) >= max(WORTH_A_MENTION, NEARLY_CLEAR * reach) else "unchanged"
 
 
 def _step_by_step(record: Record, kept: Sequence[str], themes: Mapping[str, str]) -> Changes:
@@ -75,7 +77,7 @@ def _from_mixtures(record: Record, kept: Sequence[str], themes: Mapping[str, str
     if not samples or not kept:
         return
     included = np.array([[edit.id in names for edit in edits] for names in held], dtype=bool)
-    evidence, criteria = gather(samples, record.cases, included, edits, these_cases_only=not record.holdout)
+    evidence, criteria = gather(samples, record.cases, included, edits, themes)
     theme, names = pd.factorize(np.array([themes[criterion] for criterion in criteria], dtype=object))
     aim = np.where(evidence.aim >= 0, theme[evidence.aim], -1)
     effects = estimate(replace(evidence, criterion=theme[evidence.criterion], aim=aim), NEW_EDITS)

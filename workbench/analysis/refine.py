@@ -8,12 +8,13 @@ from typing import Any
 from workbench.criteria.judge import object_schema
 from workbench.domain.rules import Rule, split_rules
 from workbench.domain.themes import LONGEST_NAME, Assertion, Placement, assertions_of, group_assertions, subject
+from workbench.models import catalogue
 from workbench.models.messages import Request
 from workbench.search.session import Session
 
 CHECKS_PER_CALL = 40
 LONGEST_LINE = 300
-TOKENS_PER_CHECK = 60
+TOKENS_PER_CHECK = 40  # for a local model, whose replies are otherwise kept short
 Answer = tuple[str, int | None]  # the theme, and the rule's place in the skill
 
 
@@ -27,12 +28,13 @@ async def refine_themes(session: Session) -> dict[str, Any]:
     asked = {a: first.setdefault(a.criterion, subject(a)) if a in shared else subject(a) for a in assertions}
     texts = list(dict.fromkeys(asked.values()))
     answers: dict[str, Answer] = {}
+    small = catalogue.is_small(session.spec.settings.models.for_role("proposer"))
     for start in range(0, len(texts), CHECKS_PER_CALL):
         batch, key = texts[start : start + CHECKS_PER_CALL], f"themes/{start}"
         if key not in record.notes:
             with session.caller(key) as caller:
                 read = partial(_read, count=len(batch), rules=len(rules))
-                reply = await caller.ask_json("proposer", _request(rules, batch, answers), read)
+                reply = await caller.ask_json("proposer", _request(rules, batch, answers, small), read)
                 record.log("note", key=key, value=reply)
         answers |= {text: (theme, rule) for text, (theme, rule) in zip(batch, record.notes[key], strict=True)}
     placed = {a: _place(a, grouping[a[:2]], answers[asked[a]], a in shared) for a in assertions}
@@ -48,7 +50,7 @@ def _place(assertion: Assertion, before: Placement, answer: Answer, shared: bool
     return Placement(before.theme if shared else theme, *match)
 
 
-def _request(rules: Sequence[Rule], checks: Sequence[str], earlier: Mapping[str, Answer]) -> Request:
+def _request(rules: Sequence[Rule], checks: Sequence[str], earlier: Mapping[str, Answer], small: bool) -> Request:
     lines = [
         "Rules:",
         *(f"{number}. {rule.words[:LONGEST_LINE]}" for number, rule in enumerate(rules, 1)),
@@ -63,7 +65,7 @@ def _request(rules: Sequence[Rule], checks: Sequence[str], earlier: Mapping[str,
         {"role": "user", "content": "\n".join(lines)},
     ]
     schema = object_schema({f"c{number}": answer for number in range(1, len(checks) + 1)})
-    return Request(messages, schema, defaults={"max_tokens": 4096 + TOKENS_PER_CHECK * len(checks)})
+    return Request(messages, schema, defaults={"max_tokens": TOKENS_PER_CHECK * len(checks)} if small else {})
 
 
 def _read(reply: Any, count: int, rules: int) -> list[Answer]:
