@@ -183,5 +183,6 @@ def test_a_tiny_model_only_fills_in_lines(tmp_path, monkeypatch):
     tallies = {each.criterion.wording: each.tally for each in review.cards}
     assert tallies["Does the reply apologise for any trouble?"] == "1 of 5 samples pass"
     assert tallies["Does the reply promise a refund?"] == "5 of 5 samples pass"
+    assert any("small model" in warning for warning in review.warnings)
     desk.approve()
     assert desk.study.plan.calls_for(desk.study.spec.cases[0]) == 1 + 3

@@ -17,6 +17,7 @@ from workbench.drafting.power import Reach, reach
 from workbench.drafting.rulebook import Located, Rulebook
 from workbench.drafting.sitting import Question
 from workbench.formats.prose import Offer, offers
+from workbench.models import catalogue
 from workbench.search.plan import Plan
 
 if TYPE_CHECKING:
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
 
 EMPTY = Output("")
 Samples = Sequence[tuple[Case, Output]]
+TINY_JUDGE = (
+    "The judge is a small model, which often says no where the answer is yes. Prefer code checks, label a few "
+    "outputs to check it, or name a stronger model under models.judge."
+)
 _ON_THE_INPUT = "Does the output do what this very input asks for?"
 
 
@@ -149,6 +154,8 @@ def build_review(
     }
     approved = replace(spec, cases=tuple(replace(case, criteria=(*active, *case.criteria)) for case in own))
     warnings = [*notes, *conflicts(shared, draft), *_set_warnings(cards, own)]
+    if catalogue.is_tiny(spec.settings.models.for_role("judge")) and any(c.judged for c in approved.criteria.values()):
+        warnings.append(TINY_JUDGE)
     untested = tuple(rulebook.untested(active, own))
     open_offers = tuple(offers(own[: len(spec.cases)]))
     return DraftReview(
