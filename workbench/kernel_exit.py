@@ -22,8 +22,9 @@ def before_kernel_exit(save: Callable[[], None]) -> Iterator[None]:
         return True
 
     with ExitStack() as undo:
-        get_logger().addFilter(on_log)
-        undo.callback(get_logger().removeFilter, on_log)
+        if isinstance(logger := get_logger(), logging.Logger):
+            logger.addFilter(on_log)
+            undo.callback(logger.removeFilter, on_log)
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
                 undo.callback(signal.signal, number, _save_first(number, save))

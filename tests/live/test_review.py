@@ -35,7 +35,7 @@ def test_blind_votes_from_the_command_persist_and_count_for_the_right_version(ru
 def test_a_few_votes_prove_nothing_and_a_later_vote_replaces_an_earlier(run):
     review = wb.Review(run.record)
     review.vote_all({pair.case.id: new_side(pair.blind) for pair in review.ballot[:4]})
-    assert review.tally()["preferred"] is None
+    assert (review.tally()["new"], review.tally()["preferred"]) == (4, None)
     first = review.ballot[0]
     review.vote(first.case.id, "AB".replace(new_side(first.blind), ""))
     review.vote(review.ballot[1].case.id, "tie")

@@ -1,6 +1,7 @@
 """What a baseline found: by criterion, by case, and which failures are steady."""
 
 from statistics import fmean
+from typing import Any
 
 import pandas as pd
 
@@ -45,7 +46,7 @@ def worst_cases_first(cells: pd.DataFrame) -> list[str]:
 def steadiness(cells: pd.DataFrame) -> pd.DataFrame:
     """For each criterion that fails anywhere, the cases on which it is steady, flaky or failed once."""
     failing = cells[cells["failed"] > 0]
-    rows = [
+    rows: list[tuple[Any, ...]] = [
         (name, *(list(part.loc[part["pattern"] == kind, "case"]) for kind in ("steady", "flaky", "once")))
         for name, part in failing.groupby("criterion")
     ]

@@ -13,8 +13,10 @@ from workbench.store.journal import is_being_written, stop_requested
 from workbench.store.record import Record
 
 State = Literal["running", "stopping", "finished", "stopped", "failed"]
-STATUSES = ("kept", "undecided", "discarded", "refused")
+STATUSES = ["kept", "undecided", "discarded", "refused"]
 CALLS_TO_KNOW_THE_PACE = 3
+_EDIT_FIELDS = ("criterion", "hypothesis", "find", "replace")
+_DECISION_FIELDS = ("status", "reason", "effect", "low", "high")
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,13 @@ def edit_standings(record: Record) -> pd.DataFrame:
             "number": number,
             "round": record.decided_in[name],
             "tried": alone.get(name),
-            **{key: getattr(edit, key) for key in ("criterion", "hypothesis", "find", "replace")},
-            **{key: getattr(decision, key) for key in ("status", "reason", "effect", "low", "high")},
+            **{key: getattr(edit, key) for key in _EDIT_FIELDS},
+            **{key: getattr(decision, key) for key in _DECISION_FIELDS},
         }
         for number, (name, edit) in enumerate(record.edits.items(), 1)
         if (decision := record.decisions.get(name))
     ]
-    columns = "number status round tried effect low high reason criterion hypothesis find replace".split()  # noqa: SIM905
+    columns = ["number", "round", "tried", *_EDIT_FIELDS, *_DECISION_FIELDS]
     types = dict.fromkeys(("tried", "effect", "low", "high"), float) | {"status": pd.CategoricalDtype(STATUSES)}
     frame = pd.DataFrame(rows, columns=columns).astype(types)
     return frame.sort_values(["status", "effect", "number"], ascending=[True, False, True], ignore_index=True)

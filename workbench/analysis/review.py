@@ -44,7 +44,9 @@ class Pair:
 
     @property
     def identical(self) -> bool:
-        old, new = (s.output and (s.output.text.strip(), s.output.files) for s in (self.original, self.new))
+        old, new = (
+            s.output and (s.output.text.strip(), s.output.earlier, s.output.files) for s in (self.original, self.new)
+        )
         return old == new
 
     @property
@@ -67,7 +69,8 @@ class Review:
     def __init__(self, record: Record) -> None:
         if not _reviewable(record):
             raise StoreError(f"Run `{record.name}` has no result of improve to review. {_why_not(record)}")
-        self.record, self.name = record, record.name
+        self.record = Record(record.folder) if isinstance(record, LiveRecord) else record  # which would not refresh
+        self.name = record.name
         self.version: str = (record.result or {})["version"]
         self.changed = self.version != record.skill.version
         self.pairs = self._pair_outputs() if self.changed else []

@@ -117,8 +117,8 @@ def _criteria(record: Record) -> Html:
     scores, wording = baseline.criterion_scores(record), wordings(record)
     rows = scores.to_dict("records")
     shown = scores.astype({"no_skill": object}).assign(
-        passes=[rate_bar(row["score"], low=row["low"], high=row["high"]) for row in rows],
-        interval=[tag("span", f"{row['low']:.0%} to {row['high']:.0%}", class_="nowrap") for row in rows],
+        passes=pd.Series(rate_bar(row["score"], low=row["low"], high=row["high"]) for row in rows),
+        interval=[f"{row['low']:.0%}\u00a0to\u00a0{row['high']:.0%}" for row in rows],
     )
     headers = {"criterion": "Criterion", "passes": "Passes", "interval": "90% interval", "cases": "Cases"}
     return table(
@@ -145,7 +145,7 @@ def _map_row(record: Record, case: str, cells: pd.DataFrame, shared: Sequence[st
     asked = tag("span", shorten(record.cases[case].input, 48), class_="muted")
     squares = [_square(own.pop(name)) if name in own else tag("td") for name in shared]
     chips = [(_chip(c["pattern"], PATTERNS[c["pattern"]][0], f"{n}: {_outcome(c)}"), " ") for n, c in own.items()]
-    label = tag("td", tag("b", shorten(case, 30)), " ", asked, style="padding:2px 10px")
+    label = tag("td", tag("b", shorten(case, 30)), " ", asked, style="padding:2px 10px;text-align:left")
     return tag("tr", label, squares, tag("td", chips, style="padding:2px 10px") if others else None)
 
 

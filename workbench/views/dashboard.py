@@ -19,7 +19,7 @@ from workbench.run import Run
 from workbench.store.journal import existing_run_folder, is_being_written, read_header, request_stop, run_folder
 from workbench.store.record import Record
 from workbench.views.kernel import attended
-from workbench.views.markup import join
+from workbench.views.markup import Html
 from workbench.views.progress import Panels, progress_line
 
 if TYPE_CHECKING:
@@ -96,7 +96,8 @@ class _Widgets:
 
     def end(self, panels: Panels) -> None:
         """Static output takes the widgets' place, since it needs no kernel."""
-        self._output.update(join(panels.headline, panels.history))
+        self._output.update(panels.headline)
+        display(*filter(None, (panels.chart, panels.tables)))
         self._box.close()
 
     def _request_stop(self, _: object) -> None:
@@ -109,7 +110,8 @@ class _Log:
 
     def __init__(self, panels: Panels) -> None:
         self._panels, self._due, self._rounds = panels, 0.0, 0
-        self._output = display(join("Starting…"), display_id=True)
+        # The chart is an output of its own, since Jupyter drops images from the HTML of a notebook that it did not run.
+        self._outputs = [display(Html(), display_id=True) for _ in range(3)]
 
     def show(self) -> None:
         rounds = len(self._panels.record.rounds)
@@ -118,8 +120,9 @@ class _Log:
             self.end(self._panels)
 
     def end(self, panels: Panels) -> None:
-        if self._output:
-            self._output.update(join(panels.headline, panels.history))
+        for output, part in zip(self._outputs, (panels.headline, panels.chart, panels.tables), strict=True):
+            if output and part:  # there is no output without IPython
+                output.update(part)
         _tell_terminal(progress_line(panels.record, panels.status))
 
 

@@ -1,7 +1,4 @@
-"""Static HTML in which anything that is not already `Html` is shown as text.
-
-Whatever carries meaning is styled inline, since Jupyter drops style sheets from notebooks that papermill wrote.
-"""
+"""Static HTML in which anything that is not already `Html` is shown as text."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,9 +7,10 @@ from html import escape, unescape
 from pathlib import Path
 from re import sub
 
-from workbench.views.style import BLUE, GREY, mark, tint
+from workbench.views.style import BLUE, GREY, INLINE, mark, tint
 
 LONGEST_TEXT = 20_000
+_BOX = "padding:7px 12px;margin:8px 0"
 _EMPTY_ELEMENTS = ("br", "hr", "img", "input", "link", "meta")
 
 
@@ -51,6 +49,8 @@ def join(*parts: object) -> Html:
 
 def tag(name: str, /, *children: object, **attributes: object) -> Html:
     """An element. Write `class_` for class; an attribute that is None or False is left out."""
+    styles = [*map(INLINE.get, str(attributes.get("class_")).split()), attributes.get("style")]
+    attributes["style"] = ";".join(str(style) for style in styles if style) or None
     given = {key.rstrip("_").replace("_", "-"): v for key, v in attributes.items() if v is not None and v is not False}
     opening = name + "".join(f' {key}="{escape("" if v is True else str(v))}"' for key, v in given.items())
     return Html(f"<{opening}>" if name in _EMPTY_ELEMENTS else f"<{opening}>{join(*children).markup}</{name}>")
@@ -60,6 +60,11 @@ def shorten(text: object, most: int = 80) -> str:
     """On one line, for a label or a menu."""
     line = " ".join(str(text).split())
     return line if len(line) <= most else line[: most - 1].rstrip() + "…"
+
+
+def share(rate: float) -> str:
+    """As a percentage that is never rounded to none or all."""
+    return "<1%" if 0 < rate < 0.005 else ">99%" if 0.995 <= rate < 1 else f"{rate:.0%}"
 
 
 def clip(text: str, most: int = LONGEST_TEXT) -> str:
@@ -88,23 +93,25 @@ def paragraph(*children: object) -> Html:
 
 
 def muted(*children: object) -> Html:
-    return tag("div", *children, class_="muted")
+    return tag("div", *children, class_="muted", style="font-size:12.5px")
 
 
 def card(*children: object) -> Html:
-    return tag("div", *children, class_="card")
+    return tag("div", *children, class_="card", style=f"border:1px solid {tint(GREY, 0.33)};{_BOX}")
 
 
 def note(*children: object, status: str | None = None) -> Html:
     """A call-out: blue, or in the colour of a status such as improved, unproven or failed."""
     colour = mark(status).colour if status else BLUE
-    return tag("div", *children, class_="note", style=f"border-color:{colour};background-color:{tint(colour, 0.1)}")
+    style = f"border-left:4px solid {colour};background-color:{tint(colour, 0.1)};{_BOX}"
+    return tag("div", *children, class_="note", style=style)
 
 
 def text_block(text: str | Html, *, code: bool = False) -> Html:
     """Text with its line breaks, which scrolls if it is long."""
     shown = text if isinstance(text, Html) else clip(text)
-    return tag("div", shown, class_="text code" if code else "text", style="white-space:pre-wrap", dir="auto")
+    style = f"white-space:pre-wrap;padding:6px 10px;background-color:{tint(GREY, 0.08)}"
+    return tag("div", shown, class_="text code" if code else "text", style=style, dir="auto")
 
 
 def details(summary: object, *children: object, open: bool = False) -> Html:
@@ -113,12 +120,17 @@ def details(summary: object, *children: object, open: bool = False) -> Html:
 
 def columns(*children: object) -> Html:
     """Side by side, or stacked on a narrow screen."""
-    return tag("div", (tag("div", child) for child in children), class_="columns")
+    style = f"display:inline-block;vertical-align:top;width:{96 // max(len(children), 1)}%;margin-right:1%"
+    return tag("div", (tag("div", child, style=style) for child in children), class_="columns")
 
 
 def tiles(figures: Mapping[str, object]) -> Html:
     """Headline figures, each above its label."""
-    made = (tag("div", tag("b", value), muted(label)) for label, value in figures.items())
+    style = "display:inline-block;margin-right:32px"
+    made = (
+        tag("div", tag("b", value, style="font-size:22px"), muted(label), style=style)
+        for label, value in figures.items()
+    )
     return tag("div", made, class_="tiles")
 
 

@@ -1,5 +1,6 @@
 """The dashboard's content, as static HTML. The notebook widget, `workbench watch` and the report all show this."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,25 +45,34 @@ class Panels:
 
     def __init__(self, record: Record) -> None:
         self.record, self.status = record, progress.status(record)
-        self.headline = self.history = Html()
+        self.headline = self.chart = self.tables = Html()
         self._drawn: object = None
+        self._last_call = (record.spend.calls, time.monotonic())
+
+    @property
+    def history(self) -> Html:
+        return join(self.chart, self.tables)
 
     def update(self) -> None:
         record = self.record
         self.status = status = progress.catch_up(record)
-        self.headline = headline_html(record, status)
+        if record.spend.calls != self._last_call[0] or not status.live:
+            self._last_call = (record.spend.calls, time.monotonic())
+        self.headline = headline_html(record, status, waited=time.monotonic() - self._last_call[1])
         state = (len(record.rounds), list(record.decisions.values()), record.result, status.live)
         if state != self._drawn:
-            self.history, self._drawn = history_html(record, live=status.live), state
+            self.chart, self.tables = _chart_and_tables(record, status.live)
+            self._drawn = state
 
 
-def headline_html(record: Record, status: Status) -> Html:
+def headline_html(record: Record, status: Status, waited: float = 0) -> Html:
+    """`waited` is the time since the last reply, which keeps the clock going while a model is slow."""
     spend, limit = record.spend, status.budget
     figures = {
         **_scores(record, status),
         f"calls, of {limit.call_limit:,}" if limit.call_limit else "calls": f"{spend.calls:,}",
         f"spent, of {dollars(limit.usd)}" if limit.usd else "cost": dollars(spend.usd),
-        "so far" if status.live else "running time": duration(spend.seconds),
+        "so far" if status.live else "running time": duration(spend.seconds + waited),
     }
     if status.live:
         figures["left, at this pace"] = "–" if status.seconds_left is None else duration(status.seconds_left)
@@ -82,13 +92,16 @@ def headline_html(record: Record, status: Status) -> Html:
     )
 
 
-def history_html(record: Record, *, live: bool = False) -> Html:
+def history_html(record: Record) -> Html:
     """The chart, the edits and the criteria. Empty for a run that has no rounds."""
+    return join(_chart_and_tables(record, live=False))
+
+
+def _chart_and_tables(record: Record, live: bool) -> tuple[Html, Html]:
     if not record.rounds:
-        return Html()
+        return Html(), Html()
     edits, result = progress.edit_standings(record), {} if live else record.result or {}
-    return join(
-        score_chart(progress.round_scores(record), edits, result, live=live),
+    return score_chart(progress.round_scores(record), edits, result, live=live), join(
         muted(
             "The search keeps whatever scored well, so luck counts in its favour. "
             "The confirmation uses samples that played no part in the choice."
@@ -151,7 +164,7 @@ def _ending(record: Record, status: Status) -> Html | None:
         return note(record.failure, status="failed")
     if status.state == "stopped":
         saved = " The best version so far is saved." if (record.result or {}).get("saved") else ""
-        return note(f"Nothing paid for is lost.{saved} To go on, run it again with the name {record.name}.")
+        return note(f"Every finished call is kept.{saved} To go on, run it again with the name “{record.name}”.")
     return None
 
 
@@ -176,7 +189,7 @@ def criterion_label(name: str, wordings: Mapping[str, str]) -> Html:
 def _edits(edits: pd.DataFrame) -> Html:
     if edits.empty:
         return muted("None has been proposed.")
-    reach = max(edits[["low", "high"]].abs().fillna(0).max(axis=None), 0.01)
+    reach = edits[["low", "high"]].abs().fillna(0).to_numpy().max(initial=0.01)
     rows = pd.DataFrame([_edit_row(edit, reach) for edit in edits.to_dict("records")])
     counts = edits["status"].value_counts(sort=False)
     tally = [(badge(str(status), f"{count} {status}"), "\u2003") for status, count in counts.items() if count]

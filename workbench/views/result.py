@@ -61,13 +61,13 @@ def verdict_html(result: Mapping[str, Any]) -> Html:
         )
     title = VERDICTS[verdict] if result.get("stopped") != "interrupted" else "Stopped, so not confirmed"
     return join(
-        note(heading(badge(verdict, title)), paragraph(result["explanation"]), figures, status=verdict),
+        note(heading(badge(verdict, title)), paragraph(_with_code(result["explanation"])), figures, status=verdict),
         (note(caveat) for caveat in caveats(result)),
     )
 
 
 def footer(result: Mapping[str, Any]) -> Html:
-    ended = f"The search ended after {result['rounds']} rounds: {EXPLANATIONS[result['stopped']]}."
+    ended = f"The search ended in round {result['rounds']}: {EXPLANATIONS[result['stopped']]}."
     spent = f"Run {result['run']}: {result['calls']:,} calls, cost {dollars(result['usd'])}."
     return join(muted(spent, " ", ended), map(muted, describe_models(result["models"])))
 
@@ -91,6 +91,11 @@ def study_html(study: "Study") -> Html:
         map(note, plan["notes"]),
         (note(f"Cannot run: {problem}", status="failed") for problem in plan["problems"]),
     )
+
+
+def _with_code(text: str) -> Html:
+    """Messages put names between backticks."""
+    return join(tag("code", part) if number % 2 else part for number, part in enumerate(text.split("`")))
 
 
 def _start_and_end(record: Record) -> Html | None:

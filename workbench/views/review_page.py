@@ -73,7 +73,9 @@ class ReviewPage:
     def diff(self) -> Html | None:
         if not (review := self._changed):
             return None
-        return diff_view(review.record.skill.body, review.record.skill_at(review.version).body)
+        diff = diff_view(review.record.skill.body, review.record.skill_at(review.version).body)
+        voting = attended() and review.next_pair()
+        return details("Show the changes (vote first: they can give the sides away)", diff) if voting else diff
 
     def outputs(self) -> Html | None:
         return outputs_html(review) if (review := self._changed) else None
@@ -113,7 +115,8 @@ class ReviewPage:
         title = heading(f"Run {review.name}, of {review.record.skill.name}")
         counts = f"{len(review.pairs)} of {len(review.record.cases)} cases have an output of both versions."
         more = " Set fill_in to True to run the rest." * (len(review.pairs) < len(review.record.cases))
-        return join(title, tag("p", counts, more) if review.changed else standing_html(review))
+        newest = None if self._named else muted("This is the newest run. Set name to review another.")
+        return join(title, newest, tag("p", counts, more) if review.changed else standing_html(review))
 
     def _summary(self) -> Html:
         if not (review := self.review):
