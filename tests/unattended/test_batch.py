@@ -4,7 +4,6 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import filelock
 import psutil
 import pytest
 
@@ -12,7 +11,7 @@ from tests.support.studies import write_study
 from tests.unattended.batches import OBEDIENT, STUBBORN, logged_calls, write_batch, write_notebook
 from workbench import Run, run_batch
 from workbench.batch import order, run
-from workbench.domain.errors import StoreError
+from workbench.domain.errors import Interrupted, StoreError
 
 
 def test_a_grid_runs_within_its_limits_and_a_second_time_does_nothing(tmp_path, cli):
@@ -64,32 +63,28 @@ def trapped_process(folder, batch):
     return psutil.Process(int(trapped[0].name.partition("-")[2]))
 
 
-def test_the_budget_holds_for_any_notebook_and_a_bigger_one_resumes(tmp_path, no_comparison):
-    write_study(tmp_path)
-    keys = {"models": [OBEDIENT], "notebooks": [write_notebook(tmp_path)]}
-    short = run_batch(write_batch(tmp_path, **keys, budget={"calls": 7}), tmp_path / "runs {1}")
-    assert (len(short.failed), logged_calls(tmp_path)[0]) == (1, 7)
-    assert "7 calls for the whole batch" in short.summary.message[0]
-    enough = run_batch(write_batch(tmp_path, **keys, budget={"calls": 30}), tmp_path / "runs {1}")
-    assert (enough.failed, logged_calls(tmp_path)[0], enough.result["calls"]) == ([], 30, 30)
-
-
-def test_stopping_a_batch_stops_its_jobs(tmp_path, no_comparison, monkeypatch, cli):
+def test_a_stopped_batch_stops_its_jobs_and_resumes_within_the_same_total(tmp_path, no_comparison, monkeypatch):
     write_study(tmp_path)
     (tmp_path / "trap").touch()
-    batch = write_batch(tmp_path, models=[OBEDIENT], notebooks=[write_notebook(tmp_path)], seeds=[0, 1])
+    keys, runs = (
+        {"models": [OBEDIENT], "notebooks": [write_notebook(tmp_path)], "concurrency": 1},
+        tmp_path / "runs {1}",
+    )
+    batch = write_batch(tmp_path, **keys, seeds=[0, 1])
 
     def interrupt(running, **_):
         trapped_process(tmp_path, next(iter(running)))
         with pytest.raises(StoreError, match="already running"):
-            run_batch(batch, tmp_path / "runs")
+            run_batch(batch, runs)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(run, "wait", interrupt)
-    assert cli("batch", batch, "--jobs", 1).exit_code == 130
-    (journal,) = (tmp_path / "runs").glob("*/journal.jsonl")
-    with filelock.FileLock(journal.with_name("lock"), timeout=60):  # which the hanging kernel held
-        assert not Run.load(journal.parent.name, tmp_path / "runs").record.finished
+    with monkeypatch.context() as patch, pytest.raises(Interrupted):
+        patch.setattr(run, "wait", interrupt)
+        run_batch(batch, runs, jobs=1)
+    assert (len(list(runs.glob("*/journal.jsonl"))), logged_calls(tmp_path)[0]) == (1, 11)
+
+    done = run_batch(write_batch(tmp_path, **keys, budget={"calls": 25}), runs)
+    assert (done.failed, done.result["calls"], done.charged.calls, logged_calls(tmp_path)[0]) == ([], 24, 25, 25)
 
 
 def test_a_dask_worker_killed_in_mid_run_loses_nothing_and_counts_nothing_twice(tmp_path, no_comparison):

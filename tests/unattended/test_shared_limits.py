@@ -2,9 +2,10 @@ import asyncio
 
 import pytest
 
+from tests.support.studies import make_study
 from workbench.domain.errors import BudgetSpent, CallFailed
 from workbench.models.messages import Reply
-from workbench.models.shared_limits import SharedLimits
+from workbench.models.shared_limits import VARIABLE, SharedLimits
 
 
 def test_each_provider_has_one_limit_for_all_holders(tmp_path):
@@ -48,3 +49,14 @@ def test_a_refused_call_is_free_and_an_abandoned_one_is_not(tmp_path):
     with pytest.raises(BudgetSpent):
         pay(resumed, 0.375)
     assert resumed.spent() == (3, 0.875)
+
+
+def test_any_run_keeps_to_the_shared_budget_and_names_it(tmp_path, monkeypatch):
+    limits = SharedLimits.create(tmp_path, {"calls": 7}, {})
+    monkeypatch.setenv(VARIABLE, str(tmp_path))
+    with pytest.raises(BudgetSpent, match="7 calls for the whole batch"):
+        make_study(tmp_path).baseline("cut")
+    SharedLimits.create(tmp_path, {"calls": 70}, {})
+    assert make_study(tmp_path).baseline("cut").result["calls"] == 30
+    assert make_study(tmp_path).improve().result["calls"] == 40
+    assert limits.spent().calls == 70
