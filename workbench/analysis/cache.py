@@ -12,6 +12,7 @@ from workbench.domain.digest import digest
 from workbench.store.journal import JOURNAL
 
 CACHE = ".cache"
+_QUICK_TO_READ = {"compression": "lz4", "use_dictionary": False, "write_statistics": False}
 _LAYOUT = digest({name: str(schema) for name, schema in SCHEMAS.items()})
 
 
@@ -52,5 +53,5 @@ class RunTables:
                 for name, table in self._tables.items():
                     draft = Path(drafts, f"{name}.parquet")
                     stamped = table.replace_schema_metadata({"journal": self._stamp})
-                    pq.write_table(stamped, draft, write_statistics=False, write_page_checksum=True)
+                    pq.write_table(stamped, draft, write_page_checksum=True, **_QUICK_TO_READ)
                     draft.replace(cache / draft.name)

@@ -87,4 +87,4 @@ def common_reasons(patterns: Patterns, rows: Rows) -> pd.DataFrame:
     groups = [sum((shapes[texts[number]] for number in group), Counter[str]()) for group in cluster(texts, SAME_REASON)]
     groups.sort(key=lambda group: -group.total())
     found = [(group.most_common(1)[0][0], group.total(), len(read), len(group) > 1) for group in groups]
-    return pd.DataFrame(found, columns=["reason", "failures", "of", "varies"])
+    return pd.DataFrame(found, columns=["reason", "failures", "of", "varies"]).assign(sampled=len(read) < len(failed))

@@ -1,5 +1,6 @@
 """Where a skill fails, over one run or all of a study's. Every answer is a frame."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -49,6 +50,8 @@ class Patterns:
 
     def where(self, **choices: Any) -> "Patterns":
         """The same runs, narrowed to a `version`, `run`, `model` or `tag`. None undoes a choice."""
+        if isinstance(choices.get("model"), Mapping):  # as a study or a batch gives it
+            choices["model"] = choices["model"].get("model")
         given = {key: None if value in (None, "") else str(value) for key, value in choices.items()}
         for key, value in given.items():
             if value is not None and value not in (known := self.options(key)) and len(self.checks.runs):

@@ -48,7 +48,7 @@ def version_labels(runs: pd.DataFrame) -> dict[str, str]:
     labels: dict[str, str] = {}
     first = "original" if runs["original"].nunique() == 1 else "first version"
     for run, original, best in runs[["run", "original", "best"]].to_numpy():
-        labels.setdefault(original, f"changed before {run}" if labels else first)
+        labels.setdefault(original, f"as of {run}" if labels else first)
         labels.setdefault(best, f"result of {run}")
     return labels
 

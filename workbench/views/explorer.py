@@ -11,8 +11,8 @@ from workbench.analysis.breakdowns import ACROSS, break_down
 from workbench.analysis.examples import common_reasons, examples, rows_in_cell
 from workbench.analysis.patterns import Patterns, count
 from workbench.views.kernel import attended
-from workbench.views.markup import Html, heading, join, made_from, muted, shorten, tag
-from workbench.views.patterns import NOTHING, example_view, reason_list, share
+from workbench.views.markup import Html, heading, join, made_from, muted, share, shorten, tag
+from workbench.views.patterns import NOTHING, example_view, reason_list
 from workbench.views.trends import heat
 
 ROWS, COLUMNS, OUTPUTS = 10, 8, 3

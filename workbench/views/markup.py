@@ -10,7 +10,6 @@ from re import sub
 from workbench.views.style import BLUE, GREY, INLINE, mark, tint
 
 LONGEST_TEXT = 20_000
-_BOX = "padding:7px 12px;margin:8px 0"
 _EMPTY_ELEMENTS = ("br", "hr", "img", "input", "link", "meta")
 
 
@@ -93,24 +92,24 @@ def paragraph(*children: object) -> Html:
 
 
 def muted(*children: object) -> Html:
-    return tag("div", *children, class_="muted", style="font-size:12.5px")
+    return tag("div", *children, class_="muted")
 
 
 def card(*children: object) -> Html:
-    return tag("div", *children, class_="card", style=f"border:1px solid {tint(GREY, 0.33)};{_BOX}")
+    return tag("div", *children, class_="card")
 
 
 def note(*children: object, status: str | None = None) -> Html:
     """A call-out: blue, or in the colour of a status such as improved, unproven or failed."""
     colour = mark(status).colour if status else BLUE
-    style = f"border-left:4px solid {colour};background-color:{tint(colour, 0.1)};{_BOX}"
+    style = f"border-left:4px solid {colour};background-color:{tint(colour, 0.1)}"
     return tag("div", *children, class_="note", style=style)
 
 
 def text_block(text: str | Html, *, code: bool = False) -> Html:
     """Text with its line breaks, which scrolls if it is long."""
     shown = text if isinstance(text, Html) else clip(text)
-    style = f"white-space:pre-wrap;padding:6px 10px;background-color:{tint(GREY, 0.08)}"
+    style = f"white-space:pre-wrap;padding:6px 10px;margin:2px 0 6px;background-color:{tint(GREY, 0.08)}"
     return tag("div", shown, class_="text code" if code else "text", style=style, dir="auto")
 
 
@@ -126,7 +125,7 @@ def columns(*children: object) -> Html:
 
 def tiles(figures: Mapping[str, object]) -> Html:
     """Headline figures, each above its label."""
-    style = "display:inline-block;margin-right:32px"
+    style = "display:inline-block;margin:5px 32px 5px 0;vertical-align:top"
     made = (
         tag("div", tag("b", value, style="font-size:22px"), muted(label), style=style)
         for label, value in figures.items()

@@ -22,6 +22,7 @@ from workbench.views.markup import (
     muted,
     note,
     paragraph,
+    share,
     shorten,
     tag,
     tiles,
@@ -69,7 +70,11 @@ def ranking(patterns: Patterns) -> Html:
     counting = muted("Each case counts once in a rate, however often it ran. Cost is the score lost, in points of 100.")
     if not patterns.themed:
         return join(criteria, counting)
-    sizes = [f"{size:,} criteria" if size > 1 else "" for size in patterns.themes["criteria"]]
+    wording = patterns.criteria.set_index("criterion")["wording"]
+    sizes = [
+        wording.get(name, f"{size:,} criteria" * (size > 1))
+        for name, size in patterns.themes[["theme", "criteria"]].to_numpy()
+    ]
     how = (
         f"by a model, in run {run}" if (run := patterns.checks.refined_by) else "by the words they share with the skill"
     )
@@ -119,7 +124,7 @@ def example_view(example: Example) -> Html:
 
 
 def reason_list(reasons: pd.DataFrame) -> Html:
-    return join(
+    lines = [
         tag(
             "div",
             tag("b", f"{row['failures']:,} of {row['of']:,}"),
@@ -127,16 +132,12 @@ def reason_list(reasons: pd.DataFrame) -> Html:
             shorten(row["reason"], 220),
         )
         for row in reasons.head(MOST_REASONS).to_dict("records")
-    )
-
-
-def share(rate: float) -> str:
-    """Never rounded to none or all."""
-    return "<1%" if 0 < rate < 0.005 else ">99%" if 0.995 <= rate < 1 else f"{rate:.0%}"
+    ]
+    return join(lines, muted("Counted in an even spread of the failures.") if reasons["sampled"].any() else None)
 
 
 def _interval(row: Mapping[Any, Any]) -> str:
-    return f"{row['low']:.0%} to {row['high']:.0%}"
+    return f"{row['low']:.0%} to {max(row['high'], 0.01):.0%}"
 
 
 def _ranked(rates: pd.DataFrame, key: str, about: "Sequence[str] | pd.Series[str]") -> Html:
@@ -183,9 +184,14 @@ def _finding(number: int, finding: Finding) -> Html:
             tag("b", f"Fails {share(rates['rate'])} of the time"),
             f" (90% interval {_interval(rates)}), which costs {100 * rates['cost']:.1f} points of the score.",
         ),
-        (tag("div", tag("div", name, class_="muted"), tag("div", fact), class_="fact") for name, fact in facts.items()),
+        (_fact(name, fact) for name, fact in facts.items()),
         details("An example", map(example_view, finding.examples), open=number == 1),
     )
+
+
+def _fact(name: str, fact: object) -> Html:
+    label = tag("div", name, class_="muted", style="float:left;padding-top:2px")
+    return tag("div", label, tag("div", fact, style="margin-left:120px"), style="margin:5px 0")
 
 
 def rule_source(rule: Mapping[Any, Any]) -> str:

@@ -31,6 +31,8 @@ _TITLES = {
     "carry-over": "Is the new {} better on another model too?",
     "verify": "Does {} still work as well?",
     "audit": "Which rules of {} earn their place?",
+    "triggers": "Is {} picked when it should be?",
+    "triggers-improve": "Is {} picked better with a new description?",
 }
 
 

@@ -23,11 +23,12 @@ from workbench.views.markup import (
     muted,
     note,
     paragraph,
+    share,
     shorten,
     tag,
     tiles,
 )
-from workbench.views.patterns import NOTHING, rule_source, share
+from workbench.views.patterns import NOTHING, rule_source
 from workbench.views.progress import effect_gauge
 from workbench.views.style import GREEN, mark, tint
 from workbench.views.tables import table
@@ -60,6 +61,9 @@ def shaded_skill(patterns: Patterns) -> Html:
     lost, failed = patterns.failures_without_rule
     return join(
         tag("div", key, tag("span", unshaded, class_="muted")),
+        muted("This is the latest original, shaded by its own outputs alone.")
+        if patterns.version in ("measured", "all")
+        else None,
         card(tag("table", tag("tbody", rows, _untested(body[done:])), class_="skill")),
         note(f"{lost:,} of {count(failed, 'failure')} match no rule. {_UNMATCHED}") if lost else None,
         muted(

@@ -10,7 +10,17 @@ GREY = "#8a9099"
 INK = "#1f2328"
 SERIES = (BLUE, AMBER, "#cc79a7", "#56b4e9", GREEN, RED, INK, GREY)
 MARKERS = "osD^vPX*"
-FAILURE_SHADES = "Oranges"  # a matplotlib colour map, ordered by lightness
+
+# Jupyter drops style sheets from notebooks that papermill wrote, so these classes are written into each element.
+INLINE = {
+    "muted": "opacity:0.72;font-size:12.5px;font-weight:normal",
+    "note": "padding:7px 12px;margin:8px 0",
+    "card": "border:1px solid rgba(138,144,153,0.35);border-radius:6px;padding:8px 12px;margin:8px 0",
+    "code": "font-family:monospace;font-size:12.5px",
+    "nowrap": "white-space:nowrap",
+    "words": "text-align:left",
+    "number": "text-align:right",
+}
 
 
 class Mark(NamedTuple):

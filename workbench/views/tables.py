@@ -26,10 +26,9 @@ def table(
         return muted(empty)
     names = dict(headers or {name: str(name).replace("_", " ").capitalize() for name in frame.columns})
     kinds = {name: "number" if frame[name].dtype.kind in "iuf" else "words" for name in names}
-    looks = {name: {"class_": kind, "style": None if kind else "text-align:left"} for name, kind in kinds.items()}
-    head = tag("tr", (tag("th", names[name], **looks[name]) for name in names))
+    head = tag("tr", (tag("th", names[name], class_=kinds[name]) for name in names))
     rows = (
-        tag("tr", (tag("td", _cell(row[name], (formats or {}).get(name)), **looks[name]) for name in names))
+        tag("tr", (tag("td", _cell(row[name], (formats or {}).get(name)), class_=kinds[name]) for name in names))
         for row in frame.head(most).to_dict("records")
     )
     rest = muted(f"The first {most:,} of {len(frame):,} rows.") if len(frame) > most else None

@@ -9,8 +9,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from workbench.analysis.breakdowns import break_down, over_time
 from workbench.analysis.patterns import Patterns, count
 from workbench.views.figures import label, new_figure, percent_axis, picture
-from workbench.views.markup import Html, join, muted, shorten, tag
-from workbench.views.patterns import NOTHING, share
+from workbench.views.markup import Html, join, muted, share, shorten, tag
+from workbench.views.patterns import NOTHING
 from workbench.views.style import GREY, INK, MARKERS, RED, SERIES, tint
 
 MOST_ROWS, MOST_COLUMNS = 12, 8
@@ -40,13 +40,17 @@ def across(patterns: Patterns, what: str) -> Html:
     centred = "text-align:center;min-width:4.5em"
     head = [tag("th", shorten(t["label"], 60), muted(count(t["cases"], "case")), style=centred) for t in totals]
     rows = [
-        tag("tr", tag("td", tag("b", "All checks")), map(_square, totals)),
+        tag("tr", tag("td", tag("b", "All checks"), class_="words"), map(_square, totals)),
         *(
-            tag("tr", tag("td", shorten(name, 60)), (_square(cells.get((name, t[what]))) for t in totals))
+            tag(
+                "tr",
+                tag("td", shorten(name, 60), class_="words"),
+                (_square(cells.get((name, t[what]))) for t in totals),
+            )
             for name in names
         ),
     ]
-    header = tag("thead", tag("tr", tag("th", f"Fails, by {what}"), head))
+    header = tag("thead", tag("tr", tag("th", f"Fails, by {what}", class_="words"), head))
     return join(
         tag("div", tag("table", header, tag("tbody", rows)), class_="scroll"),
         muted("Each rate has its 90% interval beneath it. ", found.note),
@@ -60,6 +64,7 @@ def timeline(patterns: Patterns) -> Html:
         return muted("A trend needs two runs." if len(runs) else NOTHING)
     named = len(runs) <= MOST_NAMED_RUNS
     runs["x"] = runs.index if named else runs["created"]
+    top = min(max(1.2 * runs["high"].max(), 0.1), 1)
     figure, axes = new_figure(9, 3.4)
     for number, (model, own) in enumerate(runs.groupby("model", sort=False)):
         colour, marker = SERIES[number % len(SERIES)], MARKERS[number % len(MARKERS)]
@@ -77,7 +82,7 @@ def timeline(patterns: Patterns) -> Html:
         if len(changed := runs.loc[runs["changed"] == what, "x"]):
             axes.scatter(
                 changed,
-                [1.04] * len(changed),
+                [top * 1.04] * len(changed),
                 marker=marker,
                 s=22,
                 color=INK if marker == "v" else GREY,
@@ -92,7 +97,7 @@ def timeline(patterns: Patterns) -> Html:
     else:
         axes.xaxis.set_major_locator(dates := AutoDateLocator())
         axes.xaxis.set_major_formatter(ConciseDateFormatter(dates))
-    axes.set(ylim=(-0.02, 1.09), ylabel="Checks that fail")
+    axes.set(ylim=(-0.02 * top, 1.09 * top), ylabel="Checks that fail")
     axes.set_title("The version that each run began with, with 90% intervals (times are UTC)", loc="left", fontsize=10)
     percent_axis(axes)
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
