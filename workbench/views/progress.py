@@ -21,6 +21,7 @@ from workbench.views.markup import (
     join,
     muted,
     note,
+    share,
     tag,
     tiles,
 )
@@ -134,8 +135,8 @@ def duration(seconds: float) -> str:
 
 
 def rate_bar(rate: float, colour: str = BLUE, low: float | None = None, high: float | None = None) -> Html:
-    share = tag("span", f"{rate:.0%}", style="display:inline-block;width:38px;margin-right:8px;text-align:right")
-    return tag("div", share, bar(rate, low, high, colour), style="white-space:nowrap;text-align:left")
+    figure = tag("span", share(rate), style="display:inline-block;width:38px;margin-right:8px;text-align:right")
+    return tag("div", figure, bar(rate, low, high, colour), style="white-space:nowrap;text-align:left")
 
 
 def effect_gauge(value: float, low: float, high: float, reach: float, colour: str) -> Html:
