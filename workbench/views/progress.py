@@ -76,7 +76,8 @@ def headline_html(record: Record, status: Status, waited: float = 0) -> Html:
         "so far" if status.live else "running time": duration(spend.seconds + waited),
     }
     if status.live:
-        figures["left, at this pace"] = "–" if status.seconds_left is None else duration(status.seconds_left)
+        label = "left, at this pace" if status.phase == "search" else "left in this step"
+        figures[label] = "–" if status.seconds_left is None else duration(status.seconds_left)
     used = tag("div", style=f"width:{100 * status.done:.0f}%;height:6px;background-color:{BLUE}")
     verdict = (record.result or {}).get("verdict", "") if status.state == "finished" else ""
     unscored = sum(not sample.fully_scored for sample in record.samples.values())
@@ -121,7 +122,7 @@ def progress_line(record: Record, status: Status) -> str:
     if record.rounds:
         parts.append(f"round {len(record.rounds) - 1}, estimated score {record.rounds[-1].score:.0%}")
     if status.seconds_left is not None:
-        parts.append(f"about {duration(status.seconds_left)} left")
+        parts.append(f"about {duration(status.seconds_left)} left{' in this step' * (status.phase != 'search')}")
     return f"{record.name}: {activity(status)}. {', '.join(parts)}."
 
 
