@@ -117,6 +117,14 @@ def test_models_are_told_apart(tmp_path):
         patterns.where(model="gpt")
 
 
+def test_one_model_under_other_settings_is_pooled_only_with_a_note(tmp_path):
+    shop(tmp_path).baseline(progress=False)
+    run = shop(tmp_path).baseline(progress=False)
+    assert not wb.failure_patterns(tmp_path / "runs").notes
+    rewrite_journal(run, lambda events: events[0]["fingerprint"].update(references="edited"))
+    assert "reference files differ between these runs" in repr(wb.failure_patterns(tmp_path / "runs"))
+
+
 def test_a_cell_leads_to_its_own_outputs_one_from_each_case_first(baseline):
     patterns = baseline.patterns()
     table = break_down(patterns, "tag")
@@ -178,8 +186,9 @@ def test_a_kept_edit_shows_what_it_fixed_and_broke(tmp_path, strategy):
         events[-1]["result"].update(version=version, verdict="unproven")
 
     rewrite_journal(run, keep_it)
-    outcomes = edit_effects(run.patterns()).set_index("theme")["outcome"].to_dict()
-    assert outcomes == {"signs": "fixed", "order-number": "broke", "no-refund": "unchanged"}
+    outcomes = edit_effects(run.patterns()).set_index("theme")[["outcome", "passes_without", "passes_with"]]
+    assert outcomes.loc[["signs", "order-number"]].values.tolist() == [["fixed", 0, 1], ["broke", 1, 0]]
+    assert outcomes["outcome"]["no-refund"] == "unchanged"
 
 
 def test_a_classifier_stuck_on_one_answer_is_named_with_the_rule_that_lists_the_answers(tmp_path):

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress, pairwise
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +12,7 @@ import pandas as pd
 from workbench.analysis.patterns import Patterns
 from workbench.analysis.tables import chosen_version
 from workbench.domain.results import Estimate
+from workbench.domain.samples import Sample
 from workbench.domain.themes import criterion_themes
 from workbench.search.effect_priors import NEW_EDITS
 from workbench.search.effects import estimate
@@ -21,12 +25,21 @@ RARE = "the rarer checks"
 DRAWS = 400
 # A change whose interval spans zero is named, as uncertain, if it is this large and this far towards clear.
 WORTH_A_MENTION, NEARLY_CLEAR = 0.1, 0.7
-COLUMNS = ["run", "edit", "find", "replace", "hypothesis", "theme", "change", "low", "high", "outcome"]
-Changes = Iterator[tuple[str, str, Estimate]]  # the edit, the theme, and the change in its pass rate
+COLUMNS = ["run", "edit", "find", "replace", "hypothesis", "theme", "passes_without", "passes_with", "outcome"]
+
+
+class _Change(NamedTuple):
+    edit: str
+    themes: set[str]  # more than one where each is too rare to tell apart
+    samples: tuple[list[Sample], list[Sample]]  # without the edit, and with it
+    effect: Estimate | None = None  # if comparing those samples would credit it with other edits' work
 
 
 def edit_effects(patterns: Patterns, most_runs: int = 3) -> pd.DataFrame:
-    """For the latest runs that kept edits. `outcome` is fixed, broke, maybe fixed, maybe broke or unchanged."""
+    """For the latest runs that kept edits. `outcome` is fixed, broke, maybe fixed, maybe broke or unchanged.
+
+    The pass rates are as seen in the search, on the cases that ran both with the edit and without it.
+    """
     runs = patterns.runs
     runs = runs[(runs["kind"] == "improve") & (runs["best"] != runs["original"]) & (runs["verdict"] != "no_gain")]
     rows = []
@@ -35,40 +48,47 @@ def edit_effects(patterns: Patterns, most_runs: int = 3) -> pd.DataFrame:
         kept = record.versions[chosen_version(record)]
         themes = criterion_themes(record.skill.body, record.cases.values())
         compare = _step_by_step if record.settings.get("strategy") == "stepwise" else _from_mixtures
-        for name, theme, change in compare(record, kept, themes):
-            edit = record.edits[name]
-            rows.append((run, name, edit.find, edit.replace, edit.hypothesis, theme, *change, _outcome(change)))
+        sides: dict[str, list[Cells]] = {}
+        for name, group, samples, effect in compare(record, kept, themes):
+            if name not in sides:
+                sides[name] = [Cells(side, record.cases) for side in samples]
+            cells = [
+                cell for cell in sides[name][0].scores if themes[cell[1]] in group and cell in sides[name][1].scores
+            ]
+            before, after = (_part(side, cells) for side in sides[name])
+            if seen := lift(before, after, these_cases_only=not record.holdout):
+                edit, theme = record.edits[name], min(group) if len(group) == 1 else RARE
+                rates = (fmean(map(fmean, side.scores.values())) for side in (before, after))
+                outcome = _outcome(effect or seen, seen.value)
+                rows.append((run, name, edit.find, edit.replace, edit.hypothesis, theme, *rates, outcome))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _outcome(change: Estimate) -> str:
-    word = "fixed" if change.value > 0 else "broke"
-    if (change.low > 0 or change.high < 0) and abs(change.value) >= 0.01:
+def _part(whole: Cells, cells: Sequence[tuple[str, str]]) -> Cells:
+    part = Cells((), {})
+    part.scores, part.weights = {cell: whole.scores[cell] for cell in cells}, dict.fromkeys(cells, 1.0)
+    return part
+
+
+def _outcome(effect: Estimate, seen: float) -> str:
+    if effect.value * seen <= 0:
+        return "unchanged"
+    word = "fixed" if seen > 0 else "broke"
+    if effect.low > 0 or effect.high < 0:
         return word
-    reach = change.value - change.low if change.value > 0 else change.high - change.value
-    return f"maybe {word}" if abs(change.value) >= max(WORTH_A_MENTION, NEARLY_CLEAR * reach) else "unchanged"
+    reach = effect.value - effect.low if seen > 0 else effect.high - effect.value
+    return f"maybe {word}" if abs(effect.value) >= max(WORTH_A_MENTION, NEARLY_CLEAR * reach) else "unchanged"
 
 
-def _step_by_step(record: Record, kept: Sequence[str], themes: Mapping[str, str]) -> Changes:
+def _step_by_step(record: Record, kept: Sequence[str], themes: Mapping[str, str]) -> Iterator[_Change]:
     """Each version against the one before it, which ran on the same cases."""
     version_of = {edits: version for version, edits in record.versions.items()}
-
-    def by_theme(edits: Sequence[str]) -> dict[str, Cells]:
-        whole = Cells(record.select("search", version=version_of.get(tuple(edits), "")), record.cases)
-        parts: dict[str, Cells] = {}
-        for cell, scores in whole.scores.items():
-            part = parts.setdefault(themes[cell[1]], Cells((), {}))
-            part.scores[cell], part.weights[cell] = scores, 1.0
-        return parts
-
-    for step, name in enumerate(kept):
-        before, after = by_theme(kept[:step]), by_theme(kept[: step + 1])
-        for theme in filter(after.__contains__, before):
-            if change := lift(before[theme], after[theme], these_cases_only=not record.holdout):
-                yield name, theme, change
+    steps = [record.select("search", version=version_of.get(tuple(kept[:n]), "")) for n in range(len(kept) + 1)]
+    for name, samples in zip(kept, pairwise(steps), strict=True):
+        yield from (_Change(name, {theme}, samples) for theme in dict.fromkeys(themes.values()))
 
 
-def _from_mixtures(record: Record, kept: Sequence[str], themes: Mapping[str, str]) -> Changes:
+def _from_mixtures(record: Record, kept: Sequence[str], themes: Mapping[str, str]) -> Iterator[_Change]:
     """No sample differs from another by one edit alone, so the search's estimator tells the edits apart."""
     samples = record.select("search")[-WINDOW:]
     held = [set(record.versions[sample.key.version]) for sample in samples]
@@ -86,11 +106,9 @@ def _from_mixtures(record: Record, kept: Sequence[str], themes: Mapping[str, str
     with_all = shifts.sum(axis=0)
     for name, shift in zip(kept, shifts, strict=True):
         changes = effects.rates(with_all) - effects.rates(with_all - shift)
+        holds = included[:, ids.index(name)]
+        sides = (list(compress(samples, ~holds)), list(compress(samples, holds)))
         for group, drawn in enumerate(changes.T):
-            members = names[effects.group[: len(names)] == group]
-            low, high = np.quantile(drawn, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-            yield (
-                name,
-                members[0] if len(members) == 1 else RARE,
-                Estimate(float(drawn.mean()), float(low), float(high)),
-            )
+            low, high = np.quantile(drawn, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
+            members = set(names[effects.group[: len(names)] == group])
+            yield _Change(name, members, sides, Estimate(float(drawn.mean()), low, high))

@@ -198,6 +198,9 @@ class Patterns:
             notes.append(f"{count(self.overall['unscored'], 'check')} could not be scored, and count in no rate.")
         if self.samples["model"].nunique() > 1:
             notes.append("Several models are counted together. The table by model shows them apart.")
+        counted = runs[runs["run"].isin(self.samples["run"].unique())]
+        if (counted.groupby("model")["conditions"].nunique() > 1).any():
+            notes.append("The model's settings, tools or reference files differ between these runs, which are pooled.")
         older = self.checks.samples.loc[self.select(fair="original"), "run"].nunique() - self.overall["runs"]
         if older > 0 and self.version == "original":
             notes.append(f"{count(older, 'run')} on other versions of the skill count only in the trends.")

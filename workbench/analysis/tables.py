@@ -27,7 +27,7 @@ _TYPES = {
 _COLUMNS = {
     "runs": "kind skill study created:time status model judge original best verdict score:float score_low:float "
     "score_high:float baseline:float lift:float lift_low:float lift_high:float samples:int errors:int calls:int "
-    "usd:float seconds:float setup grader rescored_from",
+    "usd:float seconds:float setup grader conditions rescored_from",
     "samples": "version case repeat:int phase round:int score:float failed:int unscored:int output error cut_off:bool "
     "tokens:int seconds:float",
     "verdicts": "version case repeat:int phase criterion passed:bool score:float weight:float reason evidence",
@@ -140,6 +140,7 @@ def _run(record: Record, samples: pa.Table) -> Row:
         spend.seconds,
         digest(header["fingerprint"]["cases"], header["fingerprint"]["criteria"]),
         header["fingerprint"]["judge"] if "judge" in models else None,
+        digest([header["fingerprint"].get(part) for part in ("target", "runner", "references")]),
         record.notes.get("rescored_from"),
     )
 

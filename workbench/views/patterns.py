@@ -112,8 +112,8 @@ def kept_edits(patterns: Patterns) -> Html:
     return join(
         parts,
         muted(
-            "Changes in pass rate, in points with a 90% interval. They come from the samples that chose the edits, "
-            "so they flatter; the run's confirmed lift does not. A question mark means that it may be chance."
+            "Pass rates without the edit and with it, in the search's own samples, where other edits may vary too. "
+            "They helped to choose it, so trust the confirmed lift more. A question mark means that it may be chance."
         ),
     )
 
@@ -201,12 +201,15 @@ def rule_source(rule: Mapping[Any, Any]) -> str:
 
 def _edit_row(changes: Sequence[Mapping[Any, Any]]) -> dict[str, object]:
     def listed(word: str) -> object:
-        found = sorted((c for c in changes if c["outcome"].endswith(word)), key=lambda c: -abs(c["change"]))
+        found = sorted(
+            (c for c in changes if c["outcome"].endswith(word)),
+            key=lambda c: -abs(c["passes_with"] - c["passes_without"]),
+        )
         lines = [
             tag(
                 "div",
                 badge(_CHANGE_STATUS[c["outcome"]], shorten(c["theme"], 32)),
-                muted(f"{100 * c['change']:+.0f} ({100 * c['low']:+.0f} to {100 * c['high']:+.0f})"),
+                muted(f"passes {share(c['passes_without'])} → {share(c['passes_with'])}"),
             )
             for c in found[:4]
         ]

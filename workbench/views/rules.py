@@ -132,6 +132,7 @@ def _audit_row(rule: Mapping[str, Any], reach: float, saved: bool, lines_above: 
     facts = [
         f"line {rule['line'] + lines_above}",
         rule["criterion"] and f"mostly affects {shorten(rule['criterion'], 40)}",
+        f"left out of {count(rule['left_out'], 'output')}",
     ]
     return {
         "rule": join(tag("div", shorten(rule["rule"], 200)), muted(", ".join(filter(None, facts)))),
