@@ -26,7 +26,7 @@ def fail_together(patterns: Patterns) -> pd.DataFrame:
     if len(names) < 2:
         return pd.DataFrame(columns=COLUMNS)
     strata = patterns.samples.groupby(["version", "model"], observed=True).size()
-    version, model = strata.index[strata.argmax()]
+    version, model = strata.index[int(strata.argmax())]
     alike = patterns.select() & (checks.samples["version"] == version) & (checks.samples["model"] == model)
     rows = patterns.rows_of(alike)
     theme = pd.Index(names).get_indexer(pd.Index(checks.assertions["theme"].astype(object)))[checks.assertion[rows]]
