@@ -7,40 +7,34 @@ import click
 
 from workbench.cli import analyse, audit, batch, draft, export, init, measure, review, triggers, verify, versions, watch
 
-main = click.Group(
-    "workbench",
-    help="Measure an LLM skill, and make it better.",
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    commands=[
-        init.init,
-        draft.draft,
-        draft.approve,
-        draft.label,
-        draft.tune_judge,
-        measure.check,
-        measure.baseline,
-        measure.improve,
-        analyse.runs,
-        analyse.failures,
-        analyse.themes,
-        analyse.report,
-        audit.audit,
-        triggers.triggers,
-        batch.batch,
-        verify.verify,
-        verify.scheduled,
-        export.export,
-        export.exact,
-        watch.watch,
-        watch.stop,
-        versions.show,
+SECTIONS = {
+    "Set up": [init.init, draft.draft, draft.approve, export.exact, draft.label, draft.tune_judge, measure.check],
+    "Measure and improve": [measure.baseline, measure.improve, audit.audit, triggers.triggers, watch.watch, watch.stop],
+    "Understand": [versions.show, analyse.report, analyse.failures, analyse.themes, analyse.runs, export.export],
+    "Choose a version": [
         review.review,
-        review.vote,
         review.fill_in,
-        review.keep,
+        review.vote,
         versions.promote,
         versions.rollback,
+        review.keep,
         versions.discard,
     ],
+    "Run unattended": [verify.verify, batch.batch, verify.scheduled],
+}
+
+
+class _Sections(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{command.name:10}", command.get_short_help_str(200)) for command in commands])
+
+
+main = _Sections(
+    "workbench",
+    help="Measure an LLM skill, and make it better. Start with `workbench init my-study`.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    commands=[command for commands in SECTIONS.values() for command in commands],
 )
 click.version_option(package_name="skill-workbench")(main)
