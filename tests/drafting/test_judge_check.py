@@ -26,14 +26,13 @@ def proposing(text):
     return proposer
 
 
-def open_check(tmp_path, cases=12, judge=judge, proposer=None, **keys):
+def open_check(tmp_path, cases=12, judge=judge, proposer=None):
     if not (tmp_path / "shop").exists():
         write_shop(
             tmp_path,
             "skill: shop.md  # mine\n",
             cases=[str(n) for n in range(cases)],
             criteria=[{"id": "sorry", "judge": "Does it apologise?"}],
-            **keys,
         )
 
     def target(messages):

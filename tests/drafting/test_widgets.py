@@ -61,7 +61,7 @@ def test_drafted_cases_and_exact_checks_are_accepted(tmp_path):
 
 
 def test_an_unproven_judge_is_used_only_on_request(tmp_path):
-    (check := open_check(tmp_path, 9, strategy="stepwise")).fetch_more()
+    (check := open_check(tmp_path, 9)).fetch_more()
     for item, _ in check.queue():
         if "Sorry" in item.output.text:
             check.label(item, "we erred" in item.output.text)
