@@ -105,12 +105,11 @@ def _job(
         limits = [chosen.get(key) for key in ("calls", "budget", "concurrency")]
         place = Path(os.path.relpath(study.spec.path, batch.path.parent)).as_posix()
         identity = [place, fingerprint(study.plan), ruling, study.spec.first_edits, limits, own]
+        error = " ".join(study.spec.problems) or None
         labels |= {"model": study.spec.settings.models.target.model, "seed": study.spec.settings.seed}
     words = [batch_name, study.spec.skill.name if study else path.stem, notebook.task, str(labels["model"])]
-    if study and study.spec.problems:
-        study, error = None, " ".join(study.spec.problems)
     name = _name(words, [batch_name, notebook.task, identity])
-    return Job(name, notebook.task, labels, notebook, opening, own, study, error)
+    return Job(name, notebook.task, labels, notebook, opening, own, None if error else study, error)
 
 
 def _opens(path: Path) -> bool:
