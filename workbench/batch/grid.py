@@ -102,7 +102,7 @@ def _job(
         identity, error = [written, model, seed, chosen], str(failure)
     else:
         ruling = study.spec.settings.model_dump(exclude={"models", "budget", "concurrency"}, exclude_defaults=True)
-        limits = [chosen.get(key) for key in ("calls", "budget", "concurrency")]
+        limits = [chosen.get(key) for key in ("calls", "budget")]
         place = Path(os.path.relpath(study.spec.path, batch.path.parent)).as_posix()
         identity = [place, fingerprint(study.plan), ruling, study.spec.first_edits, limits, own]
         error = " ".join(study.spec.problems) or None
