@@ -63,3 +63,8 @@ def test_a_scores_interval_covers_the_truth_when_checks_cluster_by_case(cases, m
     passed = rng.binomial(9, rng.beta(2 * mean, 2 * (1 - mean), (1000, cases)))
     intervals = [share_interval(row, [9] * cases, 9 * cases) for row in passed]
     assert 0.86 <= np.mean([low <= mean <= high for _, low, high in intervals]) <= 0.97
+
+
+def test_two_cases_say_no_less_than_one():
+    one, two = share_interval([11], [12], 12), share_interval([12, 10], [12, 12], 24)
+    assert two.high - two.low <= one.high - one.low + 1e-9

@@ -61,7 +61,7 @@ def share_interval(passed: ArrayLike, weight: ArrayLike, checks: int, level: flo
         spread = ((passed - share * weight) ** 2).sum() + 0.5 * share * (1 - share) * weight.mean() ** 2
         variance = cases / (cases - 1) * float(spread / weight.sum() ** 2)
         effective = min(share * (1 - share) / variance, checks)
-        effective *= (ndtri(tail) / stdtrit(cases - 1, tail)) ** 2
+        effective = max(effective * (ndtri(tail) / stdtrit(cases - 1, tail)) ** 2, 1)
     low, high = betaincinv(effective * share + 0.5, effective * (1 - share) + 0.5, [1 - tail, tail])
     return Estimate(share, min(float(low), share), max(float(high), share))
 
