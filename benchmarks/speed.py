@@ -19,7 +19,7 @@ import yaml
 
 import workbench as wb
 from benchmarks.goals import GOALS, WORKBENCH, measure
-from tests.support.studies import CRITERIA, write_study
+from tests.support.studies import CRITERIA, SKILL, write_study
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 INTERFACES = ("command", "Python", "papermill")
@@ -83,6 +83,7 @@ def write_inputs(folder: Path, cases: int) -> Path:
         models={"target": {"python": "restless.py:reply"}},
         budget={"calls": CALLS_PER_CASE * cases},
     )
+    (study / "notes.md").write_text(SKILL + "".join(f"- Keep to house rule {number}.\n" for number in range(9)))
     (study / "restless.py").write_text(MODEL)
     batch = {"studies": ["."], "notebooks": ["baseline"], "seeds": [0, 1], "budget": {"calls": 10 * cases}}
     (study / "batch.yaml").write_text(yaml.safe_dump(batch))

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 from workbench.domain.cases import REAL_FAILURE, Case
@@ -22,7 +23,7 @@ class Plan:
     spec: StudySpec
     runner: Runner
 
-    @property
+    @cached_property
     def calls_per_sample(self) -> float:
         return fmean(map(self.calls_for, self.spec.cases))
 
