@@ -1,4 +1,4 @@
-"""Race the default search, stepwise and gepa on the embedded model, and score each winner on untouched cases.
+"""Race the pooled search, stepwise and gepa on the embedded model, and score each winner on untouched cases.
 
     python benchmarks/real_race.py --seeds 0 1 2
 
@@ -25,6 +25,7 @@ from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
 from workbench.models import embedded
 from workbench.runners.chat import conversation
+from workbench.search.loop import STRATEGIES
 
 ROOT = Path(__file__).parent.parent
 TASKS = {
@@ -134,7 +135,7 @@ def race(task: str, entry: str, seed: int) -> dict[str, Any]:
     kept = FOLDER / f"{name}.json"
     if not kept.exists():
         copy = shutil.copytree(TASKS[task], FOLDER / task, dirs_exist_ok=True)
-        study = Study.load(copy, FOLDER / "runs", seed=seed, strategy="stepwise" if entry == "stepwise" else None)
+        study = Study.load(copy, FOLDER / "runs", seed=seed, strategy=entry if entry in STRATEGIES else None)
         if entry == "original":
             outcome = {"skill": study.spec.skill.body}
         else:
