@@ -29,6 +29,14 @@ def verdict(fields, text, cut_off=False):
         ({"contains_any": ["x", "y"]}, "y", "z"),
         ({"contains_all": ["x", "y"]}, "y x", "x"),
         ({"contains_expected": True}, "Queue: Billing", "Queue: Tech"),
+        ({"contains_expected": True, "ignore_case": True}, "**billing**", "No rebilling."),
+        ({"contains": "5", "whole_word": True}, "It is 5. Or 4,5,6", "15, 5.5, 0.5 or 5,000"),
+        ({"contains": "500", "whole_word": True}, "$500,", "1,500"),
+        ({"not_contains": "I'm sorry"}, "I am glad", "I’m sorry"),
+        ({"not_contains": "’"}, "I'm", "I’m"),
+        ({"contains": "10 mg follow-up"}, "10\u202fmg follow\u2011up", "10 mg followup"),
+        ({"starts_with": "Here's"}, "Here’s one", "Here is one"),
+        ({"last_line_not_question": True}, "Why?\nSo. #ai", "Do you agree? #ai\n\n#work #ux\n---"),
         ({"equals": "1.10"}, " 1.10\n", "1.1"),
         ({"equals_expected": True, "ignore_case": True}, "billing\n", "billing team"),
         ({"starts_with": "Hi"}, "\nHi there", "Oh Hi"),
@@ -76,6 +84,8 @@ def test_a_check_tells_outputs_apart_and_can_be_written_back(fields, passing, fa
         ({"contains": "cat", "whole_word": True}, "a cat sa", True),
         ({"contains": "dog", "negate": True}, "a cat", False),
         ({"not_contains": "dog"}, "a cat", False),
+        ({"contains_expected": True}, "Billing, as the", True),
+        ({"contains_expected": True}, "To Billing", False),
         ({"regex": "c.t"}, "a cat", True),
         ({"regex": r"cat\b"}, "a cat sa", True),
         ({"regex": "cat$"}, "a cat", False),
@@ -103,11 +113,19 @@ def test_a_cut_off_output_fails_what_more_text_could_undo(fields, text, stands):
         ("It's well-known—really.", 3, 1),
         ('He said "Go." Then e.g. this... and that!', 8, 2),
         ("# Title\n\n1. First step\n---\n2. Second", 6, 3),
+        ("J. K. Rowling comes Jan. 5 at 9 a.m. Monday. See Fig. 2 by 3 p.m. Then go.", 18, 3),
         ("你好。再见！", 4, 2),
     ],
 )
 def test_counts(text, words, sentences):
     assert (count_words(text), count_sentences(text)) == (words, sentences)
+
+
+@pytest.mark.parametrize("kind", ["banned_words", "contains_any", "contains_all"])
+def test_a_list_without_brackets_is_not_taken_for_one_phrase(kind):
+    with pytest.raises(BadCriterion, match="list in brackets"):
+        build_criterion({kind: "delve, seamless"})
+    assert build_criterion({kind: ["Well, now"]}).argument == ["Well, now"]
 
 
 def test_a_failure_says_why_and_quotes_the_output():

@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.analysis.examples import Example, common_reasons, examples, rows_about
 from workbench.analysis.patterns import Patterns, count
 from workbench.analysis.rates import failure_rates
-from workbench.criteria.scoring import CUT_OFF
+from workbench.criteria.checks import CUT_OFF
 from workbench.domain.themes import OTHER
 from workbench.search.scores import LEVEL, share_interval
 
@@ -55,7 +55,7 @@ def findings(patterns: Patterns, most: int = 3) -> list[Finding]:
 
 
 def _cut_off(reasons: pd.DataFrame) -> Iterator[str]:
-    cut = reasons.loc[reasons["reason"].str.contains(CUT_OFF.partition("was ")[2], regex=False), "failures"].sum()
+    cut = reasons.loc[reasons["reason"] == CUT_OFF, "failures"].sum()
     if 4 * cut >= reasons["failures"].sum():
         yield f"{cut / reasons['failures'].sum():.0%} of these failures were cut off at the limit. Raise `max_tokens`."
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -10,6 +10,8 @@ from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output
 
 EVIDENCE_CHARACTERS = 200
+_Seen = TypeVar("_Seen")
+Look = Callable[[Criterion, Case, Output], _Seen]
 
 
 class Finding(NamedTuple):
@@ -21,10 +23,10 @@ class Finding(NamedTuple):
 @dataclass(frozen=True)
 class Check:
     argument: Any  # a type that pydantic validates; the result must be plain JSON
-    function: Callable[[Criterion, Case, Output], Finding]
+    function: Look[Finding]
     description: str
     # Whether a pass stands on a cut-off output, because more text could not undo it.
-    survives_cut: bool | Callable[[Criterion, Output], bool] = False
+    survives_cut: bool | Look[bool] = False
     options: Mapping[str, Any] = field(default_factory=dict)  # the type of each, by name
     needs_expected: bool = False
 
@@ -41,8 +43,16 @@ def _refuse_truth_value(value: Any) -> Any:
     return value
 
 
+def _refuse_joined(value: Any) -> Any:
+    """Read as one phrase, `delve, seamless` would never be found."""
+    if isinstance(value, str) and any(sign in value.strip() for sign in ",;\n"):
+        raise ValueError("it takes a list in brackets, such as [one, two], or ['Well, now'] for one phrase")
+    return value
+
+
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(lambda v: [v] if isinstance(v, str) else v), Field(min_length=1)]
+Phrases = Annotated[Texts, BeforeValidator(_refuse_joined)]
 Count = Annotated[int, BeforeValidator(_refuse_truth_value), Field(ge=0, le=10**9)]
 Flag = Annotated[bool, AfterValidator(_require_true)]
 CASE_OPTION = {"ignore_case": bool}

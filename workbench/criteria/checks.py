@@ -21,12 +21,12 @@ def run_check(criterion: Criterion, case: Case, output: Output) -> Verdict:
             return Verdict(criterion.id, None, reason)
         if passed == negated:
             return Verdict(criterion.id, 0.0, f"{reason} The opposite is wanted." if negated else reason, evidence)
-        if output.cut_off and (negated or not _survives_cut(check, criterion, output)):
+        if output.cut_off and (negated or not _survives_cut(check, criterion, case, output)):
             return Verdict(criterion.id, 0.0, CUT_OFF, output.text[-80:])
     except TimeoutError:
         return Verdict(criterion.id, None, "The regular expression ran out of time. Simplify its nested repeats.")
     return Verdict(criterion.id, 1.0, reason, evidence)
 
 
-def _survives_cut(check: Check, criterion: Criterion, output: Output) -> bool:
-    return check.survives_cut(criterion, output) if callable(check.survives_cut) else check.survives_cut
+def _survives_cut(check: Check, criterion: Criterion, case: Case, output: Output) -> bool:
+    return check.survives_cut(criterion, case, output) if callable(check.survives_cut) else check.survives_cut

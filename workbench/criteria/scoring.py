@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from workbench.criteria.checks import run_check
+from workbench.criteria.checks import CUT_OFF, run_check
 from workbench.criteria.functions import run_function
 from workbench.criteria.judge import judge
 from workbench.domain.cases import Case
@@ -10,8 +10,6 @@ from workbench.domain.errors import CallFailed
 from workbench.domain.samples import Output, Verdict
 from workbench.domain.spec import StudySpec
 from workbench.models.client import Caller
-
-CUT_OFF = "the output was cut off at the limit"
 
 
 async def score_output(
@@ -21,7 +19,7 @@ async def score_output(
     verdicts = {verdict.criterion: verdict for verdict in known if verdict.score is not None}
     questions = []
     for criterion in (c for c in case.criteria if c.id not in verdicts):
-        if output.cut_off and (criterion.judged or criterion.kind == "python"):
+        if output.cut_off and criterion.judged:
             verdicts[criterion.id] = Verdict(criterion.id, 0.0, CUT_OFF)
         elif criterion.judged:
             questions.append(criterion)

@@ -11,7 +11,12 @@ from workbench.domain.samples import Output
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 _LETTER = regex.compile(r"[\p{L}\p{N}]")
 _LIST_NUMBER = regex.compile(r"^[\s#*]*+\d{1,3}[.)]\**\s+")
-_ABBREVIATION = regex.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Jr|Sr|vs|approx|[eE]\.g|[iI]\.e|U\.[SK]|No(?=\. \d))\.")
+_ABBREVIATION = regex.compile(
+    r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Jr|Sr|vs|approx|incl|[eE]\.g|[iI]\.e|U\.[SK]|(?:\p{Lu}\. ?)+\p{Lu})\."
+    r"|\b(?:No|Fig|[Ee]xt|pp?|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)\.(?= \d)"
+    r"|\b[ap]\.m\.(?= (?:\p{Lu}{2}|\w+day\b))"
+)
+_HASHTAG = regex.compile(r"(?<!\S)#\p{L}\w*")
 _SENTENCE_END = regex.compile(r"""(?<![.!?])[.!?]++["'”’)\]*_]*+\s++(?!\p{Ll})|[。！？]+""")
 
 
@@ -50,8 +55,10 @@ def _limits(unit: str, count: Callable[[str], int], meaning: str) -> dict[str, C
 
 
 def _last_line_not_question(criterion: Criterion, case: Case, output: Output) -> Finding:
-    last = (split_lines(output.text) or [""])[-1]
-    after_last_word = _LETTER.split(last)[-1]
+    """Hashtags, emoji and a closing rule may follow the question."""
+    text = _HASHTAG.sub(lambda tag: " " * len(tag[0]), output.text)
+    after_last_word = _LETTER.split(text)[-1]
+    last = output.text[text.rfind("\n", 0, len(text) - len(after_last_word)) + 1 :].strip()
     asks = any(mark in after_last_word for mark in "?？؟")
     return Finding(not asks, f"The last line {'is' if asks else 'is not'} a question.", last[-200:])
 
@@ -75,6 +82,6 @@ SHAPE_CHECKS = {
         Flag,
         _first_line_alone,
         "Opens with one sentence on its own line, then a blank line.",
-        lambda criterion, output: len(split_lines(output.text)) > 1,
+        lambda criterion, case, output: len(split_lines(output.text)) > 1,
     ),
 }

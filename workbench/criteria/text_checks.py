@@ -7,39 +7,61 @@ from collections.abc import Callable
 import regex
 
 from workbench.criteria import patterns
-from workbench.criteria.check import CASE_OPTION, Check, Finding, Flag, Text, Texts, around, quoted, shorten
+from workbench.criteria.check import (
+    CASE_OPTION,
+    Check,
+    Finding,
+    Flag,
+    Look,
+    Phrases,
+    Text,
+    Texts,
+    around,
+    quoted,
+    shorten,
+)
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output
 
-# Chinese and Japanese put no spaces between words, so their letters never make a word's edge.
-_LETTER = r"[^\W_\p{Han}\p{Hiragana}\p{Katakana}]"
+# These scripts put no space between words, or before a word's ending, so their letters never make a word's edge.
+_LETTER = r"[^\W_\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]"
+_NUMBER_GOES_BACK, _NUMBER_GOES_ON = r"(?<!\d\.|\d,(?=\d{3}\b))", r"(?!\.\d|,\d{3}\b)"
+_AS_TYPED = str.maketrans("\u2019\u2010\u2011\u00a0\u2009\u202f", "'--   ")
 _MATCHING = {**CASE_OPTION, "whole_word": bool}
+_ON_BY_DEFAULT = {"banned_words": tuple(_MATCHING), "contains_expected": ("whole_word",)}
 
 
 def _normal(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n")
 
 
+def _as_typed(phrase: str, text: str) -> tuple[str, str]:
+    """Both with a keyboard's apostrophes, hyphens and spaces, unless the phrase is only such signs."""
+    return (phrase.translate(_AS_TYPED), text.translate(_AS_TYPED)) if re.search(r"\w", phrase) else (phrase, text)
+
+
 def _word_pattern(phrase: str) -> str:
-    words = (regex.sub("['’]", "['’]", regex.escape(word)) for word in phrase.split())
-    before, after = (bool(regex.match(_LETTER, edge)) for edge in (phrase.strip()[:1], phrase.strip()[-1:]))
-    return f"(?<!{_LETTER})" * before + r"\s+".join(words) + f"(?!{_LETTER})" * after
+    first, last = phrase[0], phrase[-1]
+    before = f"(?<!{_LETTER})" * bool(regex.match(_LETTER, first)) + _NUMBER_GOES_BACK * first.isdigit()
+    after = f"(?!{_LETTER})" * bool(regex.match(_LETTER, last)) + _NUMBER_GOES_ON * last.isdigit()
+    return before + r"\s+".join(map(regex.escape, phrase.split())) + after
 
 
-def _locate(phrase: str, text: str, *, ignore_case: bool = False, whole_word: bool = False) -> str | None:
+def _locate(phrase: str, text: str, *, ignore_case: bool, whole_word: bool) -> str | None:
     """The phrase with the words beside it, or None if the text lacks it."""
-    phrase, text = _normal(phrase), _normal(text)
+    text = _normal(text)
+    phrase, searched = _as_typed(_normal(phrase), text)
     if not ignore_case and not whole_word:
-        start = text.find(phrase)
+        start = searched.find(phrase)
         return None if start < 0 else around(text, start, start + len(phrase))
-    pattern = _word_pattern(phrase) if whole_word and phrase.strip() else regex.escape(phrase)
-    match = regex.search(pattern, text, regex.IGNORECASE | regex.FULLCASE if ignore_case else 0)
+    pattern = _word_pattern(phrase.strip()) if whole_word and phrase.strip() else regex.escape(phrase)
+    match = regex.search(pattern, searched, regex.IGNORECASE | regex.FULLCASE if ignore_case else 0)
     return around(text, *match.span()) if match else None
 
 
-def _found(phrases: list[str], criterion: Criterion, text: str, default: bool = False) -> dict[str, str]:
-    options = {name: criterion.options.get(name, default) for name in _MATCHING}
-    places = {phrase: _locate(phrase, text, **options) for phrase in phrases}
+def _found(phrases: list[str], criterion: Criterion, text: str, **instead: bool) -> dict[str, str]:
+    options = {name: criterion.options.get(name, name in _ON_BY_DEFAULT.get(criterion.kind, ())) for name in _MATCHING}
+    places = {phrase: _locate(phrase, text, **options | instead) for phrase in phrases}
     return {phrase: place for phrase, place in places.items() if place is not None}
 
 
@@ -50,16 +72,10 @@ def _phrases(criterion: Criterion) -> list[str]:
 def _has_all(phrases: list[str], criterion: Criterion, text: str) -> Finding:
     found = _found(phrases, criterion, text)
     if missing := [phrase for phrase in phrases if phrase not in found]:
-        other_case = _locate(missing[0], text, ignore_case=True, whole_word=bool(criterion.options.get("whole_word")))
+        other_case = _found(missing[:1], criterion, text, ignore_case=True).get(missing[0], "")
         hint = " (it is there in another letter case)" if other_case else ""
-        return Finding(False, f"Does not contain {quoted(*missing)}{hint}.", other_case or "")
+        return Finding(False, f"Does not contain {quoted(*missing)}{hint}.", other_case)
     return Finding(True, f"Contains {quoted(*phrases)}.", found[phrases[0]])
-
-
-def _has_any(phrases: list[str], found: dict[str, str]) -> Finding:
-    if found:
-        return Finding(True, f"Contains {quoted(*found)}.", next(iter(found.values())))
-    return Finding(False, f"{'Contains none of' if len(phrases) > 1 else 'Does not contain'} {quoted(*phrases)}.")
 
 
 def _contains(criterion: Criterion, case: Case, output: Output) -> Finding:
@@ -67,24 +83,23 @@ def _contains(criterion: Criterion, case: Case, output: Output) -> Finding:
 
 
 def _contains_any(criterion: Criterion, case: Case, output: Output) -> Finding:
-    return _has_any(_phrases(criterion), _found(_phrases(criterion), criterion, output.text))
-
-
-def _contains_banned(criterion: Criterion, case: Case, output: Output) -> Finding:
-    return _has_any(_phrases(criterion), _found(_phrases(criterion), criterion, output.text, default=True))
+    phrases = _phrases(criterion)
+    if found := _found(phrases, criterion, output.text):
+        return Finding(True, f"Contains {quoted(*found)}.", next(iter(found.values())))
+    return Finding(False, f"{'Contains none of' if len(phrases) > 1 else 'Does not contain'} {quoted(*phrases)}.")
 
 
 def _contains_expected(criterion: Criterion, case: Case, output: Output) -> Finding:
     return _has_all([(case.expected or "").strip()], criterion, output.text)
 
 
-def _fold(text: str, criterion: Criterion) -> str:
-    text = _normal(text).strip()
-    return text.casefold() if criterion.options.get("ignore_case") else text
+def _compare(how: Callable[[str, str], bool], wanted: str, criterion: Criterion, text: str) -> bool:
+    wanted, text = _as_typed(_normal(wanted).strip(), _normal(text).strip())
+    return how(text.casefold(), wanted.casefold()) if criterion.options.get("ignore_case") else how(text, wanted)
 
 
 def _is(wanted: str, criterion: Criterion, text: str) -> Finding:
-    same = _fold(wanted, criterion) == _fold(text, criterion)
+    same = _compare(str.__eq__, wanted, criterion, text)
     return Finding(same, f"{'Is' if same else 'Is not'} exactly {quoted(wanted.strip())}.", shorten(text.strip()))
 
 
@@ -97,13 +112,13 @@ def _equals_expected(criterion: Criterion, case: Case, output: Output) -> Findin
 
 
 def _starts_with(criterion: Criterion, case: Case, output: Output) -> Finding:
-    starts = _fold(output.text, criterion).startswith(_fold(criterion.argument, criterion))
+    starts = _compare(str.startswith, criterion.argument, criterion, output.text)
     reason = f"{'Starts' if starts else 'Does not start'} with {quoted(criterion.argument)}."
     return Finding(starts, reason, output.text.strip()[:80])
 
 
 def _ends_with(criterion: Criterion, case: Case, output: Output) -> Finding:
-    ends = _fold(output.text, criterion).endswith(_fold(criterion.argument, criterion))
+    ends = _compare(str.endswith, criterion.argument, criterion, output.text)
     reason = f"{'Ends' if ends else 'Does not end'} with {quoted(criterion.argument)}."
     return Finding(ends, reason, output.text.strip()[-80:])
 
@@ -115,7 +130,7 @@ def _matches(criterion: Criterion, case: Case, output: Output) -> Finding:
     return Finding(False, f"Does not match the pattern {shorten(pattern)}")
 
 
-def _match_is_final(criterion: Criterion, output: Output) -> bool:
+def _match_is_final(criterion: Criterion, case: Case, output: Output) -> bool:
     """A match that looks at the end of the text may be gone once the text goes on."""
     if not re.search(r"\$|\\[ZzbBM]|\(\?[!=]", criterion.argument):
         return True
@@ -130,9 +145,9 @@ def _match_is_final(criterion: Criterion, output: Output) -> bool:
     return None not in spans and min(span[1] for span in spans if span) < len(_normal(output.text))
 
 
-def _phrase_is_final(function: Callable[[Criterion, Case, Output], Finding]) -> Callable[[Criterion, Output], bool]:
+def _phrase_is_final(function: Look[Finding]) -> Look[bool]:
     """The last word of a cut-off text may be half of a longer one."""
-    return lambda criterion, output: bool(function(criterion, Case("", ""), Output(f"{output.text}x")).passed)
+    return lambda criterion, case, output: bool(function(criterion, case, Output(f"{output.text}x")).passed)
 
 
 def _has_em_dash(criterion: Criterion, case: Case, output: Output) -> Finding:
@@ -148,9 +163,7 @@ def _has_number(criterion: Criterion, case: Case, output: Output) -> Finding:
     return Finding(False, "Has no number in digits, other than any that number a list.")
 
 
-def _opposite(
-    function: Callable[[Criterion, Case, Output], Finding],
-) -> Callable[[Criterion, Case, Output], Finding]:
+def _opposite(function: Look[Finding]) -> Look[Finding]:
     def check(criterion: Criterion, case: Case, output: Output) -> Finding:
         finding = function(criterion, case, output)
         return finding._replace(passed=not finding.passed)
@@ -164,14 +177,16 @@ TEXT_CHECKS = {
         Text | Texts, _opposite(_contains_any), "Does not hold this text, or any of a list.", False, _MATCHING
     ),
     "contains_any": Check(
-        Texts, _contains_any, "Holds at least one of these texts.", _phrase_is_final(_contains_any), _MATCHING
+        Phrases, _contains_any, "Holds at least one of these texts.", _phrase_is_final(_contains_any), _MATCHING
     ),
-    "contains_all": Check(Texts, _contains, "Holds every one of these texts.", _phrase_is_final(_contains), _MATCHING),
+    "contains_all": Check(
+        Phrases, _contains, "Holds every one of these texts.", _phrase_is_final(_contains), _MATCHING
+    ),
     "contains_expected": Check(
         Flag,
         _contains_expected,
-        "Holds the case's expected answer.",
-        lambda criterion, output: not criterion.options.get("whole_word"),
+        "Holds the case's expected answer, as whole words.",
+        _phrase_is_final(_contains_expected),
         _MATCHING,
         needs_expected=True,
     ),
@@ -186,7 +201,7 @@ TEXT_CHECKS = {
         patterns.Pattern, _opposite(_matches), "Does not match this regular expression.", False, CASE_OPTION
     ),
     "banned_words": Check(
-        Texts, _opposite(_contains_banned), "Uses none of these whole words or phrases, in any case.", False, _MATCHING
+        Phrases, _opposite(_contains_any), "Uses none of these whole words or phrases, in any case.", False, _MATCHING
     ),
     "no_em_dashes": Check(Flag, _opposite(_has_em_dash), "Has no em dash."),
     "has_number": Check(Flag, _has_number, "Has a number in digits; list numbering does not count.", True),

@@ -48,7 +48,7 @@ def _within_counts(criterion: Criterion, count: int) -> tuple[bool, str]:
     return count >= least, f"; the least allowed is {least:,}" if 1 < least > count else ""
 
 
-def _has_no_ceiling(criterion: Criterion, output: Output) -> bool:
+def _has_no_ceiling(criterion: Criterion, case: Case, output: Output) -> bool:
     return "at_most" not in criterion.options
 
 
@@ -122,7 +122,7 @@ def _file_matches(criterion: Criterion, case: Case, output: Output) -> Finding:
             count, evidence = count + 1, evidence or around(text, *match.span())
     passed, bound = _within_counts(criterion, count)
     unread = [path for path, text in texts.items() if text == NOT_STORED]
-    if unread and not (passed and _has_no_ceiling(criterion, output)):
+    if unread and not (passed and _has_no_ceiling(criterion, case, output)):
         return Finding(None, f"The content of {quoted(*unread)} was not stored: it is too large, or was not needed.")
     if not texts:
         return Finding(passed, f"No file is at {quoted(where)}. {_holdings(output)}")
