@@ -27,9 +27,9 @@ class Study:
     """A skill, its cases and criteria, and its models. Each verb has a `start_` twin that returns at once."""
 
     def __init__(self, spec: StudySpec, runs_dir: str | Path | None = None, runner: Runner | None = None) -> None:
-        self.spec = spec
         self.runs_dir = resolve_runs_dir(runs_dir)
-        self.plan = Plan(spec, runner or choose_runner(spec))
+        self.plan = Plan(spec, runner or choose_runner(spec)).bounded()
+        self.spec = self.plan.spec
 
     @classmethod
     def load(
@@ -42,17 +42,18 @@ class Study:
         """The counts, the plan and its estimated cost. Calls no model."""
         spec, plan, settings = self.spec, self.plan, self.spec.settings
         roles, notes = plan.roles(improving=True), [*spec.notes, *plan.runner.notes]
-        plan.require_prices(plan.roles())
-        for job, samples in {"A baseline": plan.baseline_samples(), "Improving": plan.fewest_improve_samples()}.items():
-            try:
-                plan.require_fit(job, samples)
-            except BudgetError as error:
-                notes.append(str(error))
-        try:
-            require_usable(settings, spec.folder, roles)
-        except MissingKey as error:
-            notes.append(str(error))
         samples = plan.baseline_samples()
+        plan.require_prices(plan.roles())
+        for require in (
+            partial(plan.require_fit, "A baseline", samples),
+            partial(plan.require_fit, "Improving", plan.fewest_improve_samples()),
+            partial(plan.require_prices, roles),
+            partial(require_usable, settings, spec.folder, roles),
+        ):
+            try:
+                require()
+            except (BudgetError, MissingKey) as error:
+                notes.append(str(error))
         uses = held_out_uses(spec, held_out_cases(spec), self.runs_dir)
         notes += filter(None, [wear_warning(uses)])
         return {

@@ -27,7 +27,9 @@ def dollars(usd: float | None) -> str:
 
 def summarise_run(result: Mapping[str, Any], diff: str = "") -> str:
     lines = [f"Run {result['run']}"]
-    if "verdict" in result:
+    if "unfinished" in result:
+        lines.append(f"No result. {result['unfinished']}")
+    elif "verdict" in result:
         lines += _improvement(result, diff)
     elif "drifted" in result:
         lines += describe_drift(result)
@@ -61,6 +63,8 @@ def caveats(result: Mapping[str, Any]) -> Iterator[str]:
     """What a reader must know before trusting the numbers."""
     if result.get("confirmed_on") and not result["held_out"]:
         yield "No cases were held out, so this holds for these cases only."
+    if result.get("stopped") == "budget" and result.get("rounds") == 0:
+        yield "The budget left no room to try an edit. Raise `budget` and run the same name again."
     if worn := wear_warning(result.get("held_out_uses", 0)):
         yield worn
     if result.get("errors"):

@@ -124,3 +124,10 @@ def test_a_name_cannot_leave_the_runs_folder(cli, tmp_path, name):
     result = cli("baseline", write_study(tmp_path), "--name", name)
     assert result.exit_code == 2
     assert "cannot name a run" in result.stderr
+
+
+@pytest.mark.parametrize("arguments", [["--calls", "many"], ["--cals", "9"], ["--api-base", "http://127.0.0.1/v1"]])
+def test_a_wrong_option_still_gives_one_json_object(cli, tmp_path, arguments):
+    result = cli("baseline", write_study(tmp_path), *arguments)
+    assert result.exit_code == 2
+    assert arguments[0] in result.data["error"]

@@ -192,3 +192,22 @@ def test_a_provider_whose_key_is_not_set_is_named(server, tmp_path, monkeypatch,
 def test_a_model_with_no_provider_is_named(tmp_path):
     with pytest.raises(ModelError, match="no-such-model is unknown"):
         make_study(tmp_path, 1, models={"target": "no-such-model"}).baseline()
+
+
+def test_a_quota_for_the_minute_is_a_rate_limit(server, tmp_path):
+    server.answer = failing_first(Refusal(429, "You exceeded your current quota. Retry in 1s.", "RESOURCE_EXHAUSTED"))
+    assert study_on(server, tmp_path, 1).baseline().score == 1
+
+
+@pytest.mark.parametrize("address", ["localhost:8000/v1", "http://[::1/v1"])
+def test_an_address_that_is_no_url_is_refused_at_once(tmp_path, address):
+    with pytest.raises(StudyError, match="models.target"):
+        make_study(tmp_path, models={"target": {"model": "openai/any", "api_base": address}})
+
+
+@pytest.mark.parametrize("variable", ["OPENAI_API_BASE", "OPENAI_BASE_URL"])
+def test_a_key_meant_for_an_address_in_the_env_file_is_not_sent_elsewhere(tmp_path, variable):
+    study = make_study(tmp_path, models={"target": "openai/gpt-4o"})
+    (study.spec.folder / ".env").write_text(f"OPENAI_API_KEY={KEY}\n{variable}=http://127.0.0.1/v1\n")
+    with pytest.raises(StudyError, match=f"{variable}.*`api_base`"):
+        study.check()

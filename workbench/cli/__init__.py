@@ -3,6 +3,9 @@
 Each module here imports the rest of the workbench inside its commands, so that `--help` is instant.
 """
 
+import json
+from typing import Any
+
 import click
 
 from workbench.cli import analyse, audit, batch, draft, export, init, measure, review, triggers, verify, versions, watch
@@ -25,6 +28,15 @@ SECTIONS = {
 
 
 class _Sections(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        as_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except click.ClickException as error:  # a wrong option is found before the command's own handling begins
+            if as_json:
+                click.echo(json.dumps({"error": error.format_message()}))
+            raise
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():
             with formatter.section(title):

@@ -27,6 +27,7 @@ class Spend:
     cached_tokens: int = 0
     priced_usd: float = 0.0
     unpriced_calls: int = 0
+    dearest: dict[str, float] = field(default_factory=dict)  # by role, the highest cost of one call
     seconds: float = 0.0  # of running, without the pauses between resumes
 
     @property
@@ -42,6 +43,7 @@ class Spend:
         self.cached_tokens += call["cached_tokens"] or 0
         self.priced_usd += call["usd"] or 0.0
         self.unpriced_calls += call["usd"] is None
+        self.dearest[call["role"]] = max(self.dearest.get(call["role"], 0.0), call["usd"] or 0.0)
         self.seconds = call["elapsed"]
 
 

@@ -51,6 +51,8 @@ class ModelSettings(Strict):
     def _check_combination(self) -> "ModelSettings":
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("give both `input_price` and `output_price`")
+        if self.api_base and urlsplit(self.api_base).scheme not in ("http", "https"):
+            raise ValueError("`api_base` starts with http:// or https://, as in http://localhost:8000/v1")
         if self.api_key_env and not self.api_key_env.isidentifier():
             raise ValueError("`api_key_env` is the name of a variable, such as MY_KEY; put the key itself in .env")
         if {"api_key", "api_base", "model", "messages", "n", "stream"} & self.params.keys():

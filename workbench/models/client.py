@@ -3,13 +3,14 @@
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
 
 from workbench.domain.digest import digest
-from workbench.domain.errors import CallFailed
+from workbench.domain.errors import BudgetSpent, CallFailed
 from workbench.domain.results import Spend
 from workbench.domain.settings import Role, Settings
 from workbench.models.messages import Reply, Request
@@ -75,13 +76,19 @@ class Caller:
                 elapsed=meter.elapsed,
                 **{name: getattr(reply, name) for name in _REPLY_FIELDS},
             )
-            meter.note_cost(role, reply.usd)
+            meter.require_cost(role, reply.usd)
         return reply
 
     async def _until_usable(self, role: Role, request: Request, read: Callable[[Reply], T]) -> T:
-        model = self.client.model(role)
+        model, problem = self.client.model(role), None
+        send = partial(model.complete, request, self.client.meter.require_time)
         for _ in range(REPLY_ATTEMPTS):
-            reply = await self.pay(role, model.settings.model, request, lambda: model.complete(request))
+            try:
+                reply = await self.pay(role, model.settings.model, request, send)
+            except BudgetSpent:
+                if problem is None:
+                    raise
+                break  # still an error to be counted, or the hard cases would drop out unseen
             problem = reply.unusable
             if problem is None:
                 try:

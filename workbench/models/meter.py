@@ -19,7 +19,6 @@ class Meter:
         self.shared = SharedLimits.from_environment()  # a batch's, which hold as well as this budget
         self._started = time.monotonic() - spend.seconds
         self._in_flight: Counter[str] = Counter()
-        self._dearest: dict[str, float] = {}  # by role, the highest cost of one call
         self._settled = asyncio.Condition()
 
     @property
@@ -28,20 +27,29 @@ class Meter:
 
     def calls_left(self) -> float:
         """How many more calls fit; for dollars and hours, at the rate so far. Infinite if nothing says."""
-        return min(self._left_by_limit().values(), default=math.inf)
+        budget, spend, left = self.budget, self._spend, [math.inf]
+        if self.shared and self.shared.refused:
+            return 0
+        if budget.call_limit:
+            left.append(budget.call_limit - spend.calls)
+        if budget.usd and spend.priced_usd:
+            left.append((budget.usd / spend.priced_usd - 1) * spend.calls)
+        if budget.hours and spend.calls:
+            left.append((budget.hours * 3600 / self.elapsed - 1) * spend.calls)
+        return max(min(left), 0)
 
     def spent_error(self) -> BudgetSpent:
         """For work that the budget cut short. It names the batch's budget, if that is the one to raise."""
         return BudgetSpent((self.shared and self.shared.refused) or str(self.budget))
 
-    def tightest_limit(self) -> str:
-        left = self._left_by_limit()
-        return min(left, key=left.__getitem__, default="rounds")
+    def require_time(self) -> None:
+        """A permitted call may still wait long, for its turn at the provider or for a retry."""
+        if self.budget.hours and self.elapsed >= self.budget.hours * 3600:
+            raise BudgetSpent(f"{self.budget.hours:g} hours")
 
-    def note_cost(self, role: str, usd: float | None) -> None:
+    def require_cost(self, role: str, usd: float | None) -> None:
         if usd is None and self.budget.usd:
             raise BudgetError(f"The {role} reports no token counts, so a dollar budget cannot hold. Use `calls`.")
-        self._dearest[role] = max(self._dearest.get(role, 0.0), usd or 0.0)
 
     @asynccontextmanager
     async def permit(self, role: str) -> AsyncIterator[None]:
@@ -51,6 +59,7 @@ class Meter:
                 raise BudgetSpent(limit)
             async with self._settled:
                 await self._settled.wait()
+        self.require_time()
         self._in_flight[role] += 1
         try:
             yield
@@ -63,24 +72,9 @@ class Meter:
         budget, spend = self.budget, self._spend
         if budget.call_limit and spend.calls + self._in_flight.total() >= budget.call_limit:
             return f"{budget.call_limit:,} calls"
-        if budget.hours and self.elapsed >= budget.hours * 3600:
-            return f"{budget.hours:g} hours"
         if budget.usd:
             # Until one call has shown its cost, a role's calls go singly.
-            promised = sum(self._dearest.get(r, math.inf) * count for r, count in self._in_flight.items() if count)
-            if spend.priced_usd + promised + self._dearest.get(role, 0.0) > budget.usd:
+            promised = sum(spend.dearest.get(r, math.inf) * count for r, count in self._in_flight.items() if count)
+            if spend.priced_usd + promised + spend.dearest.get(role, 0.0) > budget.usd:
                 return f"${budget.usd:g}"
         return None
-
-    def _left_by_limit(self) -> dict[str, float]:
-        budget, spend = self.budget, self._spend
-        if self.shared and self.shared.refused:
-            return {"calls": 0}
-        left: dict[str, float] = {}
-        if budget.call_limit:
-            left["calls"] = budget.call_limit - spend.calls
-        if budget.usd and spend.priced_usd:
-            left["usd"] = (budget.usd / spend.priced_usd - 1) * spend.calls
-        if budget.hours and spend.calls:
-            left["hours"] = (budget.hours * 3600 / self.elapsed - 1) * spend.calls
-        return {limit: max(calls, 0) for limit, calls in left.items()}

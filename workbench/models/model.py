@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -40,7 +41,7 @@ class Model:
         self._patient = True
         self._losses = 0
 
-    async def complete(self, request: Request) -> Reply:
+    async def complete(self, request: Request, before_sending: Callable[[], None]) -> Reply:
         """One paid reply. Raises CallFailed if this call is lost, and a fatal error if every call will be."""
         self._opening = self._opening or asyncio.ensure_future(self._source.open())
         if slots := await asyncio.shield(self._opening):
@@ -53,7 +54,7 @@ class Model:
             reraise=True,
         )
         try:
-            return await retrying(self._attempt, request)
+            return await retrying(self._attempt, request, before_sending)
         except Transient as failure:
             outage = failure.kind != "function"
             self._losses += outage
@@ -61,8 +62,9 @@ class Model:
                 raise provider_down(str(failure)) from None
             raise CallFailed(str(failure), outage=outage) from None
 
-    async def _attempt(self, request: Request) -> Reply:
+    async def _attempt(self, request: Request, before_sending: Callable[[], None]) -> Reply:
         async with self._throttle.slot():
+            before_sending()
             start = time.monotonic()
             try:
                 reply = await self._source.send(request)

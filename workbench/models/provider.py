@@ -22,7 +22,8 @@ LOCAL_TIMEOUT = 900
 LOCAL_MAX_TOKENS = 512  # a small model can loop until its context is full
 # litellm spends a quarter of a call's CPU looking for an unlisted model's price. This one is never reported.
 _SKIP_PRICE_SEARCH = {"input_cost_per_token": 1e-9, "output_cost_per_token": 1e-9}
-_QUOTA_WORDS = ("insufficient_quota", "exceeded your current quota", "credit balance", "billing_hard_limit")
+# Not "exceeded your current quota", which Gemini also says of its limit for a minute.
+_QUOTA_WORDS = ("insufficient_quota", "requestsperday", "credit balance", "billing_hard_limit")
 _UNKNOWN_MODEL_WORDS = ("model_not_found", "provider not provided", "invalid model", "not a valid model")
 
 
@@ -137,7 +138,7 @@ class Provider:
     def _sort(self, error: Exception) -> Exception:
         litellm = load_litellm()
         detail = " ".join(self._secrets.redact(str(error)).split())[:400]
-        said = f"{detail} {getattr(error, 'body', '')}".lower()
+        said = f"{error} {getattr(error, 'body', '')}".lower()
         status, model = getattr(error, "status_code", None), self._settings.model
         if status == 402 or any(word in said for word in _QUOTA_WORDS):
             return ModelError(f"The quota for {model} is used up. Add credit, then run the same name again. {detail}")

@@ -43,10 +43,20 @@ class Secrets:
         elif settings.api_base:
             return "no-key"  # else litellm would send the provider's own key to this other address
         else:
+            self._refuse_ignored_address(provider.upper())
             key = self._values.get(f"{provider.upper()}_API_KEY")
         if key:
             self._hidden.add(key)
         return key
+
+    def _refuse_ignored_address(self, provider: str) -> None:
+        """The key beside it, meant for that address, would go to the provider's own."""
+        for name in (f"{provider}_API_BASE", f"{provider}_BASE_URL"):
+            if name in self._values and name not in os.environ:
+                raise StudyError(
+                    f"{self._file} sets {name}, but only keys are read from there. Give the model "
+                    f"`api_base` and `api_key_env: {provider}_API_KEY` in the study, or remove that line."
+                )
 
     def hide_address(self, address: str) -> None:
         url = urlsplit(address)

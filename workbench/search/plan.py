@@ -1,13 +1,13 @@
 """What a job will take, worked out before any call is paid for."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
 from workbench.domain.cases import REAL_FAILURE, Case
 from workbench.domain.errors import BudgetError
-from workbench.domain.settings import ROLES, Role
+from workbench.domain.settings import DEFAULT_CALLS, ROLES, Budget, Role
 from workbench.domain.spec import StudySpec
 from workbench.models import catalogue
 from workbench.runners.runner import Runner
@@ -26,6 +26,14 @@ class Plan:
     @cached_property
     def calls_per_sample(self) -> float:
         return fmean(map(self.calls_for, self.spec.cases))
+
+    def bounded(self) -> "Plan":
+        """Dollars are no limit on models that cost nothing, so the default limit then holds as well."""
+        spec, budget = self.spec, self.spec.settings.budget
+        if not (budget.usd and budget == Budget(usd=budget.usd) and spec.cases and self.usd(1, 1) == 0):
+            return self
+        settings = spec.settings.model_copy(update={"budget": Budget(usd=budget.usd, calls=DEFAULT_CALLS)})
+        return replace(self, spec=replace(spec, settings=settings))
 
     def calls_for(self, case: Case) -> int:
         one_by_one = catalogue.is_tiny(self.spec.settings.models.for_role("judge"))
@@ -47,8 +55,8 @@ class Plan:
         return self.repeats(arms) * arms * len(self.spec.cases)
 
     def fewest_improve_samples(self) -> int:
-        """To see failures, try an edit, and confirm it on a few cases."""
-        return 4 * max(min(len(self.spec.cases), 4), 2) + 1
+        """Four to see failures, a proposal, four to try it, and four pairs to confirm it."""
+        return 17
 
     def calls(self, samples: int) -> int:
         return round(samples * self.calls_per_sample)

@@ -46,11 +46,12 @@ class Stepwise:
 def _panel(search: Search) -> list[str]:
     """The cases that every version runs on, once for each repeat. Chosen once, to leave room for several rounds."""
     if "panel" not in search.record.notes:
-        room = search.samples_left()
-        size = min(max(room / ROUNDS_AIMED_AT, min(FEWEST_SAMPLES, room / 2 - 1), 1), MOST_CASES)
+        room, asked = search.samples_left(), search.settings.repeats
+        most = room / 3  # the original, an edit, and slack for the proposer and for retries
+        size = min(max(room / ROUNDS_AIMED_AT / (asked or 1), min(FEWEST_SAMPLES, most), 1), MOST_CASES)
         cases = list(np.random.default_rng(search.settings.seed).permutation(list(search.cases)).tolist())[: int(size)]
-        wanted = search.settings.repeats or math.ceil(FEWEST_SAMPLES / len(cases))
-        repeats = max(int(min(wanted, (room / 2 - 1) / len(cases))), 1)
+        wanted = asked or math.ceil(FEWEST_SAMPLES / len(cases))
+        repeats = max(int(min(wanted, most / len(cases))), 1)
         search.record.log("note", key="panel", value=cases * repeats)
     return list(search.record.notes["panel"])
 
