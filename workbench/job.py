@@ -85,7 +85,7 @@ class Job:
             self._task = asyncio.current_task()
             background_loop().call_soon(self._heed_stop_request)
             result = await self._outcome()
-            if result != record.result:
+            if result != record.result or record.failure:
                 record.log("result", result=result, elapsed=self._session.meter.elapsed)
         except WorkbenchError as error:
             with suppress(StoreError):

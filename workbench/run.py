@@ -28,9 +28,11 @@ class Run:
 
     @property
     def result(self) -> dict[str, Any]:
-        """What `--json` prints. A run that has not ended has only its name, models and spending."""
+        """What `--json` prints. A run that has not ended has only its name, models, spending and why."""
         record, spend = self.record, self.record.spend
         result = {"run": self.name, **(record.result or {})}
+        if record.result is None:
+            result["unfinished"] = record.failure or "It is still running, or was cut short. The same name resumes it."
         if "saved" in result:
             result["saved"] = str(self.saved) if self.saved else None
         return result | {

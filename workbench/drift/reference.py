@@ -78,7 +78,7 @@ class Reference:
 
     async def _rescore(self, session: Session, sample: Sample) -> list[float | None]:
         assert sample.output
-        scope, case = f"reference/{self.record.name}/{sample_scope(sample.key)}", self._cases[sample.key.case]
+        scope, case = f"reference/{self.record.name}/{sample_scope(sample.key)}", session.cases[sample.key.case]
         if scope in session.record.notes:
             return list(session.record.notes[scope])
         with session.caller(scope) as caller:

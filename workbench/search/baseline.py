@@ -1,6 +1,7 @@
 """Measures a skill as it stands."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +84,13 @@ def find_stored_outputs(plan: Plan, runs_dir: Path) -> Record | None:
         return None
     _, folder, before = max(headers)
     changed = set(changed_parts(before, fingerprint(plan))) - {"proposer"}
-    return Record(folder) if changed and changed <= _SCORING_PARTS else None
+    if not changed or not changed <= _SCORING_PARTS:
+        return None
+    with suppress(StoreError):
+        stored = Record(folder)
+        if any(sample.output for sample in stored.select("baseline")):
+            return stored
+    return None
 
 
 def standing_verdicts(stored: Record, sample: Sample, case: Case, judge: str) -> list[Verdict]:

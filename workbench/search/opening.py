@@ -44,9 +44,10 @@ def open_run(
                 models={r: {**model.identity, "description": catalogue.describe(model)} for r, model in models.items()},
                 fingerprint=fingerprint(plan),
             )
-        if not record.versions:
+        if record.skill.path != spec.skill.path:  # new, or moved: versions are saved beside the skill as it is now
+            cases, holdout = (record.cases.values(), record.holdout) if record.versions else (spec.cases, holdout)
             skill = asdict(spec.skill) | {"references": {}}
-            record.log("study", skill=skill, cases=[asdict(case) for case in spec.cases], holdout=holdout)
+            record.log("study", skill=skill, cases=[asdict(case) for case in cases], holdout=holdout)
         if record.result is None or settings != record.settings:
             record.log("start", settings=settings)
     except BaseException:

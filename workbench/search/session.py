@@ -9,6 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 from workbench.criteria.scoring import score_output
+from workbench.domain.cases import Case
 from workbench.domain.errors import BudgetSpent, CallFailed, Inconclusive
 from workbench.domain.samples import Output, Sample, SampleKey, Verdict
 from workbench.domain.skill import Skill
@@ -28,7 +29,7 @@ class Session:
         self.client = Client(self.spec.settings, self.spec.folder, record.spend, partial(record.log, "call"))
         self.meter = self.client.meter
         self.original = self.spec.skill.version
-        self.cases = {case.id: case for case in self.spec.cases}
+        self.cases = {case.id: _ordered_like(record.cases[case.id], case) for case in self.spec.cases}
         self._room = asyncio.Semaphore(self.spec.settings.concurrency)
         self._failure: CallFailed | None = None
         self._failed_in_a_row = 0
@@ -156,6 +157,12 @@ class Session:
         if self._failed_in_a_row >= max(HOPELESS, self.spec.settings.concurrency):
             self.require_scored(list(self.record.samples.values()), most=0.75)
             self._failed_in_a_row = 0
+
+
+def _ordered_like(journalled: Case, case: Case) -> Case:
+    """Verdicts go by position, and a study may list its criteria in another order when it resumes."""
+    by_id = {criterion.id: criterion for criterion in case.criteria}
+    return replace(case, criteria=tuple(by_id[criterion.id] for criterion in journalled.criteria))
 
 
 async def together(work: Iterable[Awaitable[T]]) -> list[T]:

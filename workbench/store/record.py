@@ -135,7 +135,7 @@ class Record:
             case "note":
                 self.notes[event["key"]] = event["value"]
             case "result":
-                self.result = event["result"]
+                self.result, self.failure = event["result"], None
             case "failure":
                 self.failure = event["message"]
             case "save":

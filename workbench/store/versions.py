@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import NamedTemporaryFile, mkdtemp
@@ -21,15 +21,11 @@ ARCHIVE = "skill-archive"
 
 def save_version(record: LiveRecord, version: str, label: str, new: Skill | None = None) -> Path:
     """Write the version as the next free `name-vN`, with its diff. `new` is its content, if not the record's."""
-    if version in record.saved and Path(record.saved[version]).exists():
-        path = Path(record.saved[version])
-        content = None
-    else:
-        content = (new or record.skill_at(version)).text
     original = record.skill
     with _writing(original.path):
-        if content is not None:
-            path = _write_next_version(original, content.encode(), record.folder.parent)
+        path = _own_path(record, version)
+        if path is None or not path.exists():
+            path = _write_next_version(original, (new or record.skill_at(version)).text.encode(), record.folder.parent)
             record.log("save", version=version, path=str(path))
         diff = unified_diff(original.text, path.read_bytes().decode(), original.path.name, path.name)
         _diff_path(original, path).write_bytes(f"Run {record.name}: {label}\n{diff}".encode())
@@ -40,8 +36,7 @@ def saved_path(record: Record) -> Path | None:
     """The Markdown file of the version that the run ended on, unless it was discarded."""
     result = record.result or {}
     wanted = result.get("saved") or record.notes.get("kept", "") == result.get("version")
-    path = record.saved.get(result["version"]) if wanted else None
-    return Path(path) if path else None
+    return _own_path(record, result["version"]) if wanted else None
 
 
 def keep(record: LiveRecord) -> Path:
@@ -105,6 +100,18 @@ def discard(record: LiveRecord) -> Path:
         _diff_path(record.skill, saved).unlink(missing_ok=True)
     record.log("discard", version=(record.result or {})["version"])
     return saved
+
+
+def _own_path(record: Record, version: str) -> Path | None:
+    """Where the run saved this version, unless that was deleted and another run has taken its number."""
+    if version not in record.saved:
+        return None
+    path = Path(record.saved[version])
+    with suppress(OSError):
+        labelled = _diff_path(record.skill, path).read_bytes().startswith(f"Run {record.name}: ".encode())
+        if not labelled and path.read_bytes() != record.skill_at(version).text.encode():
+            return None
+    return path
 
 
 def _require_saved(record: Record, verb: str) -> Path:
