@@ -12,7 +12,7 @@ from workbench.criteria.checks import CHECKS
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError
-from workbench.domain.scalars import typed
+from workbench.domain.scalars import suggestion, typed
 from workbench.formats import values
 from workbench.formats.documents import Fields
 from workbench.formats.files import MAX_CASES, read_bytes, read_text, refuse_secrets, visible_files
@@ -180,6 +180,8 @@ class CaseReader:
                 path = refuse_secrets(confine(self.folder, given))
                 if path == self.folder:
                     raise StudyError("`files` names the study's whole folder. Name the files that the case needs.")
+                if Path(row.file).resolve().is_relative_to(path):
+                    raise StudyError(f"`{given}` would show the model the cases' answers. Name only the fixtures.")
                 names.append(path.relative_to(self.folder).as_posix())
                 if not path.exists():
                     problem = f"{row.place('files')}: case `{name}` needs {given}, which is missing from {self.folder}."
@@ -193,6 +195,12 @@ class CaseReader:
         return tuple(names), digest(contents) if contents else ""
 
 
+def expected_is_unused(case: Case) -> bool:
+    """Of a case that has both an expected answer and criteria."""
+    blind = [criterion.kind in CHECKS and not _needs_expected(criterion) for criterion in case.criteria]
+    return bool(case.expected and blind and all(blind))
+
+
 def _needs_expected(criterion: Criterion) -> bool:
     return criterion.kind in CHECKS and CHECKS[criterion.kind].needs_expected
 
@@ -201,6 +209,9 @@ def _criterion_mapping(item: Any, parent: Fields) -> Mapping[str, Any]:
     if isinstance(item, Criterion):
         return criterion_fields(item)
     if isinstance(item, str):
+        if item not in CHECKS and re.fullmatch(r"[a-z]+(_[a-z]+)+( \S+)?", item.strip()):
+            cure = f"{suggestion(item.split()[0], CHECKS)} One with a value is written as {{max_words: 40}}."
+            raise parent.error(f"the criterion `{item}` is neither a question nor a check. {cure}", "criteria")
         return {item: True} if item in CHECKS else {"judge": item}
     if not isinstance(item, Mapping):
         raise parent.error("each criterion is a question, or keys such as {id: short, max_words: 40}.", "criteria")

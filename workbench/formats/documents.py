@@ -12,6 +12,8 @@ from workbench.domain.errors import StudyError
 from workbench.domain.scalars import Unquoted, looks_typed
 from workbench.formats.files import MAX_DEPTH, MAX_VALUES, read_text
 
+_JSON_LINES = (".jsonl", ".ndjson")
+DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json", *_JSON_LINES)
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -40,8 +42,10 @@ class Fields(dict[str, Any]):
 
 
 def read_document(path: Path) -> Any:
-    text = read_text(path)
-    return parse_json(text, path) if path.suffix.lower() == ".json" else parse_yaml(text, path)
+    text, suffix = read_text(path), path.suffix.lower()
+    if suffix in _JSON_LINES:
+        return [parse_json(line, path, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    return parse_json(text, path) if suffix == ".json" else parse_yaml(text, path)
 
 
 def parse_json(text: str, file: Path | str, line: int | None = None) -> Any:

@@ -15,11 +15,11 @@ from workbench.domain.settings import Settings
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
 from workbench.formats import evals, prose, values
-from workbench.formats.cases import CaseReader
+from workbench.formats.cases import CaseReader, expected_is_unused
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import read_text
 from workbench.formats.settings import read_settings
-from workbench.formats.skill_file import is_skill_folder, read_skill, skill_file, specification_notes
+from workbench.formats.skill_file import RESOURCE_FOLDERS, is_skill_folder, read_skill, skill_file, specification_notes
 from workbench.formats.sources import file_rows, given_rows, open_study
 from workbench.formats.triggers import drafted_file, read_trigger_file, read_triggers
 
@@ -34,7 +34,6 @@ CONTENT_KEYS = (
     "triggers",
 )
 EDIT_KEYS = ("find", "replace", "criterion", "hypothesis")
-_RESOURCE_FOLDERS = ("references", "assets", "scripts")
 
 
 def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: bool = False) -> StudySpec:
@@ -132,6 +131,11 @@ def _cases(keys: _Keys, reader: CaseReader, skill_folder: Path | None) -> tuple[
     extra = keys.given if "cases" in keys.given else keys.source("extra_cases")
     cases = reader.cases([*rows, *values.mappings_of(extra, "extra_cases", "{id: late, input: Where is it?}")])
     cases = prose.with_approved(cases, Path(keys.study.file).parent / prose.APPROVED_FILE)
+    if unused := [case.id for case in cases if expected_is_unused(case) and not reader.foreign]:
+        reader.notes.append(
+            f"No criterion looks at the expected answer of {len(unused)} of the cases, such as `{unused[0]}`. "
+            "To score it, add `contains_expected`, `equals_expected` or a `judge` question."
+        )
     if offers := prose.offers(cases):
         example = f'such as "{offers[0].prose}"'
         reader.notes.append(
@@ -166,7 +170,7 @@ def _named_files(setting: Any, folder: Path) -> Iterator[Path]:
     elif isinstance(setting, str):
         with suppress(OutsideFolder):
             path = confine(folder, setting.partition(":")[0])
-            if path.is_file() and path.relative_to(folder).parts[0] not in _RESOURCE_FOLDERS:
+            if path.is_file() and path.relative_to(folder).parts[0] not in RESOURCE_FOLDERS:
                 yield path
 
 

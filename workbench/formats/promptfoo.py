@@ -14,7 +14,7 @@ from workbench.domain.scalars import typed
 from workbench.formats import values
 from workbench.formats.assertions import with_distinct_ids
 from workbench.formats.cases import PLACEHOLDER, CaseReader
-from workbench.formats.documents import Fields, parse_json_lines, read_document
+from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
 from workbench.formats.files import MAX_CASES, read_text, refuse_secrets
 from workbench.formats.promptfoo_assertions import FILE, KINDS, checks, fill, from_row, needs_nunjucks
 from workbench.formats.records import OTHER_NAMES, is_case_column
@@ -137,9 +137,7 @@ class _Suite:
                 from_row(row)
                 for row in read_table(file, lambda name: is_case_column(name, self.prompt), self.reader.notes)
             ]
-        if file.suffix.lower() == ".jsonl":
-            return parse_json_lines(read_text(file), file)
-        if file.suffix.lower() not in (".json", ".yaml", ".yml"):
+        if file.suffix.lower() not in DOCUMENT_SUFFIXES:
             raise holder.error(f"the tests in {file.name} cannot be read. Save them as YAML, JSON or CSV.", "tests")
         document = read_document(file)
         return document.get("tests", document) if isinstance(document, dict) else document

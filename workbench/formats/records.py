@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from workbench.criteria.checks import CHECKS
+from workbench.domain.cases import JUDGED_KINDS
 from workbench.domain.scalars import Unquoted, is_null
 from workbench.formats import values
 from workbench.formats.cases import CASE_KEYS, PLACEHOLDER, CaseReader
@@ -36,7 +37,7 @@ OTHER_NAMES = {
     ),
     "tags": ("tags", "tag"),
 }
-_COLUMN_CHECKS = ("judge", "rubric")
+_BETWEEN_ITEMS = r"[;\n]|(?<!\d),|,(?!\d{3}\b)"  # not within 1,000
 
 
 def is_case_column(name: str, template: str | None) -> bool:
@@ -91,7 +92,7 @@ def _keys(columns: list[str], wanted: Mapping[str, str], first: Fields, *, has_t
     """What each column is: a key of a case, or a check."""
     free = {plain_name(column): column for column in columns}
     free = {name: column for name, column in free.items() if name not in wanted or name in CASE_KEYS}
-    keys = {column: name for name, column in free.items() if name in (*CASE_KEYS, *CHECKS, *_COLUMN_CHECKS)}
+    keys = {column: name for name, column in free.items() if name in (*CASE_KEYS, *CHECKS, *JUDGED_KINDS)}
     for key, names in OTHER_NAMES.items():
         found = [free[name] for name in names if name in free]
         if key in keys.values() or (key == "input" and has_template and key not in wanted):
@@ -122,15 +123,17 @@ def _row(record: Fields, keys: Mapping[str, str], wanted: Mapping[str, str]) -> 
             variables[column] = cell
         if key is None or is_null(cell) or cell == "":
             continue
-        if key in CHECKS or key in _COLUMN_CHECKS:
+        if key in CHECKS or key in JUDGED_KINDS:
             is_list = key in ("contains_any", "contains_all", "banned_words")
-            criteria.append({"id": key.replace("_", "-"), key: _split(cell, r"[,\n]") if is_list else _loose(cell)})
+            criteria.append(
+                {"id": key.replace("_", "-"), key: _split(cell, _BETWEEN_ITEMS) if is_list else _loose(cell)}
+            )
         elif key == "criteria":
             criteria += _split(cell, r"\n") if isinstance(cell, str) else values.list_of(record, column)
         elif key == "expected":
             row[key] = values.as_written(cell)
         else:
-            row[key] = _split(cell, r"[,;\n]") if key in ("tags", "files") else cell
+            row[key] = _split(cell, _BETWEEN_ITEMS) if key in ("tags", "files") else cell
     row.update(variables=variables | values.mapping_of(row, "variables"), criteria=criteria)
     return row
 

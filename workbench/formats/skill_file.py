@@ -15,12 +15,14 @@ from workbench.formats.files import MAX_SKILL_BYTES, read_exact_text, read_text,
 SPECIFIED_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
 _ADVISED_LINES = 500
+RESOURCE_FOLDERS = ("references", "assets", "scripts")
 # What a skill is tested with, which its model must never read.
 _TEST_FOLDER = re.compile(r"evals?|evaluations?|tests?|notebooks|.*-workspace")
 _TEST_FILE = re.compile(
     r"(study|cases|criteria|triggers?|grading|benchmark|exact|promptfooconfig|tests|(.*[-_.])?evals?)([-_.].*)?"
     r"\.(ya?ml|jsonl?|[ct]sv)|.*\.env|skill[-.].*\.(md|diff)|judge-v\d+\.(md|diff)"
 )
+_MARKS_TEST_FOLDER = ("study.yaml", "study.yml", "journal.jsonl")
 _PAPERWORK = re.compile(r"(licen[cs]e|notice|copying|readme|changelog|contributing)([-_.].*)?", re.IGNORECASE)
 
 
@@ -109,8 +111,10 @@ def _parse(text: str) -> dict[str, Any] | None:
 def _references(skill: Skill, withheld: set[Path]) -> dict[str, str]:
     if (folder := skill.folder) is None:
         return {}
-    references = {}
-    for file in visible_files(folder):
+    references, files = {}, visible_files(folder)
+    of_tests = {file.parent for file in files if file.name.lower() in _MARKS_TEST_FOLDER} - {folder}
+    withheld = withheld | {each for each in of_tests if each.relative_to(folder).parts[0] not in RESOURCE_FOLDERS}
+    for file in files:
         try:
             real = confine(folder, file.relative_to(folder))
             private = _is_private(file.relative_to(folder)) or _is_private(real.relative_to(folder))

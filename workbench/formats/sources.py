@@ -9,7 +9,7 @@ from workbench.confine import confine
 from workbench.domain.errors import StudyError
 from workbench.formats import autoevaluation, evals, promptfoo, values
 from workbench.formats.cases import CASE_KEYS, CaseReader
-from workbench.formats.documents import Fields, parse_json_lines, read_document
+from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
 from workbench.formats.files import read_text, visible_files
 from workbench.formats.records import OTHER_NAMES, frame_records, is_case_column, record_rows
 from workbench.formats.skill_file import find_file
@@ -17,8 +17,6 @@ from workbench.formats.tables import TABLE_SUFFIXES, read_table
 
 STUDY_FILES = ("study.yaml", "study.yml")
 _OTHER_FILES = ("promptfooconfig.yaml", "promptfooconfig.yml", "promptfooconfig.json", "config.yaml", "config.yml")
-_DOCUMENTS = (".yaml", ".yml", ".json")
-_JSON_LINES = (".jsonl", ".ndjson")
 _NOT_A_STUDY = (
     "A study is a folder with study.yaml, a skill folder with evals/evals.json, or an AutoEvaluation or promptfoo "
     "configuration. Make one with `workbench init`."
@@ -42,7 +40,7 @@ def open_study(path: Path) -> Opened:
     if file.suffix.lower() in (".md", ".markdown", ".txt"):
         return Opened(Fields({"skill": folder if path.is_dir() else file}, file), folder)
     root = folder.parent if folder.name.lower() == "evals" else folder
-    document = read_document(file) if file.suffix.lower() in _DOCUMENTS else None
+    document = read_document(file) if file.suffix.lower() in DOCUMENT_SUFFIXES else None
     names_skill = isinstance(document, Fields) and "skill" in document and "evals" not in (*document, file.stem.lower())
     if file.name.lower() in STUDY_FILES or names_skill:
         if not isinstance(document, Fields):
@@ -89,11 +87,9 @@ def file_rows(path: Path, reader: CaseReader) -> list[Fields]:
         return _table_rows(
             read_table(path, lambda name: is_case_column(name, reader.template), reader.notes), path, reader
         )
-    if suffix in _JSON_LINES:
-        return _document_rows(parse_json_lines(read_text(path), path), path, reader)
-    if suffix in _DOCUMENTS:
+    if suffix in DOCUMENT_SUFFIXES:
         return _document_rows(read_document(path), path, reader)
-    kinds = ", ".join((*_DOCUMENTS, _JSON_LINES[0], ".csv", ".tsv", ".xlsx"))
+    kinds = ", ".join((*DOCUMENT_SUFFIXES, ".csv", ".tsv", ".xlsx"))
     raise StudyError(f"{path}: cases cannot be read from this kind of file. Save it as one of {kinds}.")
 
 

@@ -7,8 +7,7 @@ from typing import Any
 from workbench.domain.cases import TriggerQuery
 from workbench.domain.scalars import is_null
 from workbench.formats import values
-from workbench.formats.documents import Fields, parse_json_lines, read_document
-from workbench.formats.files import read_text
+from workbench.formats.documents import Fields, read_document
 from workbench.formats.tables import TABLE_SUFFIXES, plain_name, read_table
 
 _QUERY_KEYS = ("query", "prompt", "input", "text")
@@ -34,7 +33,7 @@ def read_trigger_file(path: Path) -> tuple[TriggerQuery, ...]:
         rows = read_table(path, lambda name: plain_name(name) in (*_QUERY_KEYS, "should_trigger"))
         document = [row.adopt({plain_name(name): cell for name, cell in row.items()}) for row in rows]
     else:
-        document = parse_json_lines(read_text(path), path) if path.suffix == ".jsonl" else read_document(path)
+        document = read_document(path)
     return read_triggers(document, Fields((), path))
 
 

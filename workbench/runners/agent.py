@@ -19,6 +19,7 @@ from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
 from workbench.domain.tools import AgentSettings
 from workbench.formats.files import read_bytes, visible_files
+from workbench.formats.skill_file import RESOURCE_FOLDERS
 from workbench.models.client import Caller
 from workbench.models.messages import Reply
 from workbench.models.secrets import Secrets
@@ -29,7 +30,6 @@ from workbench.runners.tool import safe_name
 from workbench.runners.workspace import Workspace, fresh_workspace, text_or_binary
 
 SKILLS_FOLDER = ".agents/skills"
-_RESOURCE_FOLDERS = ("assets", "references", "scripts")
 _TRACE_CHECKS = ("tool_called", "tool_not_called", "tool_order", "reference_read", "max_tool_calls", "max_tokens")
 
 
@@ -121,7 +121,7 @@ class AgentRunner(Runner):
         skill, resources = self.spec.skill, {}
         for file in visible_files(skill.folder) if skill.folder else ():
             name = file.relative_to(skill.path.parent).as_posix()
-            if name in skill.references or name.partition("/")[0] in _RESOURCE_FOLDERS:
+            if name in skill.references or name.partition("/")[0] in RESOURCE_FOLDERS:
                 try:
                     real = confine(skill.path.parent, name)
                 except OutsideFolder:

@@ -17,7 +17,7 @@ from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.messages import Message, Reply
 from workbench.runners.calling import NativeCalling, PromptedCalling, calls_tools
-from workbench.runners.references import inline, listing, reference_tool, those_that_fit
+from workbench.runners.references import inline, listing, reference_tool, those_that_fit, unreadable_note
 from workbench.runners.runner import Runner
 from workbench.runners.tool import Toolbox
 from workbench.runners.toolset import Toolset
@@ -52,12 +52,12 @@ class ChatRunner(Runner):
 
     @property
     def notes(self) -> list[str]:
-        references = self.spec.skill.references
+        references, notes = self.spec.skill.references, unreadable_note(self.spec.skill)
         if not references or self._native:
-            return []
+            return notes
         left_out = [path for path in references if path not in self._inlined]
         too_long = f" These do not fit its context, and are left out: {listing(left_out)}." if left_out else ""
-        return [f"The target does not call tools itself, so reference files go in its prompt.{too_long}"]
+        return [*notes, f"The target does not call tools itself, so reference files go in its prompt.{too_long}"]
 
     @property
     def problems(self) -> list[str]:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from workbench.domain.matching import path_parts
+from workbench.domain.skill import Skill
 from workbench.domain.tools import REFERENCE_TOOL
+from workbench.formats.files import MAX_SKILL_BYTES, visible_files
 from workbench.runners.tool import LONGEST_RESULT, Arguments, Tool, ToolError, text_parameters
 
 MOST_LISTED = 200
@@ -54,6 +56,14 @@ def those_that_fit(references: Mapping[str, str], instructions: str, room: int) 
         if (size := len(inline({path: references[path]}).encode())) <= room:
             chosen[path], room = references[path], room - size
     return chosen
+
+
+def unreadable_note(skill: Skill) -> list[str]:
+    """Of the files that the instructions name, and that are there, but are no references."""
+    names = [file.relative_to(skill.folder).as_posix() for file in visible_files(skill.folder)] if skill.folder else []
+    unread = [name for name in names if name in skill.body and name not in (*skill.references, skill.path.name)]
+    cure = f"It reads only UTF-8 text of up to {MAX_SKILL_BYTES / 1e6:g} MB, and none of a study's own files."
+    return [f"The target cannot read {listing(unread)}, which {skill.path.name} names. {cure}"] if unread else []
 
 
 def inline(files: Mapping[str, str]) -> str:

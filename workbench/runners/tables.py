@@ -9,8 +9,7 @@ from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion, typed
 from workbench.domain.tools import ToolSettings
-from workbench.formats.documents import parse_json_lines, read_document
-from workbench.formats.files import read_text
+from workbench.formats.documents import DOCUMENT_SUFFIXES, read_document
 from workbench.formats.tables import TABLE_SUFFIXES, plain_name, read_table
 from workbench.runners.tool import Arguments, Tool, ToolError, as_text, safe_name, text_parameters
 
@@ -59,8 +58,8 @@ def _read_rows(path: Path, keys: tuple[str, ...]) -> list[Row]:
     suffix = path.suffix.lower()
     if suffix in TABLE_SUFFIXES:
         table: Any = read_table(path, lambda name: plain_name(name) in map(plain_name, keys))
-    elif suffix in (".json", ".jsonl", ".yaml", ".yml"):
-        table = parse_json_lines(read_text(path), path) if suffix == ".jsonl" else read_document(path)
+    elif suffix in DOCUMENT_SUFFIXES:
+        table = read_document(path)
     else:
         raise StudyError(f"{path} cannot be a tool's table. Name a CSV, TSV, Excel or JSON file.")
     if isinstance(table, Mapping):

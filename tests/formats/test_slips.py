@@ -1,0 +1,38 @@
+"""Slips that would change a score without a word."""
+
+import pytest
+
+from tests.formats.conftest import checks, refusal
+from workbench.formats.load import load_spec
+from workbench.runners.chat import ChatRunner
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("no_em_dash", "no_em_dashes"), ("max_words 40", "max_words")])
+def test_a_misspelt_check_does_not_go_to_the_judge(project, typed, meant):
+    assert f"Did you mean `{meant}`?" in refusal(project.study, f"cases: [a]\ncriteria:\n  - {typed}")
+
+
+def test_a_cell_of_phrases_splits_at_semicolons_and_not_within_a_number(project):
+    spec = project.cases("cases.csv", 'input,contains_any\na,"$1,000; 5,6, free"')
+    assert checks(spec.cases[0]) == [("contains_any", ["$1,000", "5", "6", "free"])]
+
+
+@pytest.mark.parametrize(
+    ("criterion", "noted"), [("{max_words: 5}", True), ("contains_expected", False), ("Ok?", False)]
+)
+def test_an_expected_answer_that_nothing_scores_is_noted(project, criterion, noted):
+    spec = project.cases("cases.csv", "input,expected\na,b", f"criteria:\n  - {criterion}")
+    assert any("expected answer" in note for note in spec.notes) == noted
+
+
+def test_the_file_of_cases_is_no_fixture(project):
+    case = {"prompt": "a", "expected_output": "b", "files": ["evals/"]}
+    assert "the cases' answers" in refusal(project.evals, {"evals": [case]})
+
+
+def test_a_cited_file_that_the_target_cannot_read_is_named(project):
+    project.write("SKILL.md", "Follow references/tone.md and references/terms.md.")
+    project.write("references/tone.md", "Don’t shout".encode("cp1252"))
+    project.write("references/terms.md", "Say client.")
+    project.write("evals/evals.json", [{"prompt": "a", "expected_output": "b"}])
+    assert "cannot read references/tone.md, which" in ChatRunner(load_spec(project.folder)).notes[0]
