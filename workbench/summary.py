@@ -67,16 +67,21 @@ def caveats(result: Mapping[str, Any]) -> Iterator[str]:
         yield "The budget left no room to try an edit. Raise `budget` and run the same name again."
     if worn := wear_warning(result.get("held_out_uses", 0)):
         yield worn
-    if result.get("errors"):
-        yield f"{result['errors']} of {result['samples']} samples have unscored checks, which count in no score."
-    if result.get("cut_off"):
-        yield f"{result['cut_off']} outputs were cut off at the limit, and fail every check that more text could undo."
+    yield from _mishaps(result)
+    yield from (f"With no skill, {mishap}" for mishap in _mishaps(result.get("no_skill") or {}))
     if tools := result.get("tools"):
         yield {"live": "Tools were live.", "fixed": "Tools gave fixed replies."}.get(
             tools, "Some tool replies were fixed."
         )
     if source := result.get("rescored_from"):
         yield f"Only the scoring had changed, so the outputs of run {source} were scored again. `fresh` samples anew."
+
+
+def _mishaps(counts: Mapping[str, Any]) -> Iterator[str]:
+    if counts.get("errors"):
+        yield f"{counts['errors']} of {counts['samples']} samples have unscored checks, which count in no score."
+    if counts.get("cut_off"):
+        yield f"{counts['cut_off']} outputs were cut off at the limit, and fail every check that more text could undo."
 
 
 def describe_drift(result: Mapping[str, Any], *, with_criteria: bool = True) -> Iterator[str]:

@@ -131,3 +131,15 @@ def test_a_wrong_option_still_gives_one_json_object(cli, tmp_path, arguments):
     result = cli("baseline", write_study(tmp_path), *arguments)
     assert result.exit_code == 2
     assert arguments[0] in result.data["error"]
+
+
+def test_outputs_cut_off_with_no_skill_are_in_view(tmp_path):
+    functions = {"target": lambda messages: Reply("Noted", cut_off=messages[0]["role"] != "system")}
+    run = make_study(tmp_path, 2, functions=functions).baseline(no_skill=True)
+    assert "With no skill, 6 outputs were cut off" in repr(run)
+
+
+def test_a_case_that_now_only_errors_is_not_said_to_be_compared(tmp_path):
+    make_study(tmp_path).baseline("before")
+    functions = {"target": lambda messages: Reply("", unusable="no answer" if "request 0" in str(messages) else None)}
+    assert make_study(tmp_path, functions=functions).verify("before").result["compared"]["cases"] == 9

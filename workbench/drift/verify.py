@@ -9,7 +9,7 @@ from typing import Any
 
 from workbench.domain.errors import BudgetError, Inconclusive, StudyError
 from workbench.drift.reference import Reference
-from workbench.drift.shuffle import RISK, compare
+from workbench.drift.shuffle import RISK, Scores, compare
 from workbench.search.baseline import sample_all_cases, summarise
 from workbench.search.plan import DEFAULT_REPEATS, Plan
 from workbench.search.session import Session
@@ -84,7 +84,7 @@ class Verification:
             "below_minimum": below_minimum,
             "changed": changes,
             "compared": {
-                "cases": len(before),
+                "cases": len(_scored_cases(before) & _scored_cases(after)),
                 "score": overall._asdict(),
                 "criteria": {name: change._asdict() for name, change in criteria.items()},
             },
@@ -107,3 +107,7 @@ class Verification:
             yield "The earlier outputs were scored again, by today's criteria and judge."
         if self._orders(repeats) < 1 / RISK:
             yield "There are too few samples to show any fall. Add cases or `repeats`, and measure a new baseline."
+
+
+def _scored_cases(scores: Scores) -> set[str]:
+    return {case for case, rows in scores.items() if any(score is not None for row in rows for score in row)}

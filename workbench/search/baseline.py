@@ -27,12 +27,14 @@ async def measure(session: Session, *, no_skill: bool = False, stored: Record | 
     cells = Cells(samples, session.cases)
     result = {**summarise(session, samples), "rescored_from": session.record.notes.get("rescored_from")}
     if no_skill:
-        bare = Cells(await sample_all_cases(session, session.version(body=""), "no_skill", repeats), session.cases)
+        unaided = await sample_all_cases(session, session.version(body=""), "no_skill", repeats)
+        bare = Cells(unaided, session.cases)
         score, gain = bare.score(), lift(bare, cells)
         result["no_skill"] = {
             "score": score and score.value,
             "lift": gain and gain.value,
             "lift_interval": gain and gain[1:],
+            **count_samples(unaided),
         }
     return result
 
