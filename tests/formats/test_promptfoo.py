@@ -76,7 +76,7 @@ def test_without_a_prompt_an_answer_is_never_sent(project):
 
 
 def test_a_prompt_file_with_no_skill_beside_it_is_the_skill(project):
-    project.write("prompt.md", "Translate {{text}}.")
+    project.write("prompt.md", "Translate {{text}} into {{ to | upper }}.")
     tests = "tests: [{vars: {text: a, to: b}, assert: [{type: equals, value: {n: 1}}]}]"
     spec = load_spec(project.write("promptfooconfig.yaml", f"prompts: [file://prompt.md]\n{tests}"))
     assert (spec.skill.path.name, spec.cases[0].prompt) == ("prompt.md", "text: a\nto: b")

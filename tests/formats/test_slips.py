@@ -36,3 +36,44 @@ def test_a_cited_file_that_the_target_cannot_read_is_named(project):
     project.write("references/terms.md", "Say client.")
     project.write("evals/evals.json", [{"prompt": "a", "expected_output": "b"}])
     assert "cannot read references/tone.md, which" in ChatRunner(load_spec(project.folder)).notes[0]
+
+
+def test_a_column_that_starts_with_expected_is_the_answer(project):
+    case = project.cases("cases.csv", "Ticket,Expected category\nBilled twice,billing").cases[0]
+    assert (case.input, case.expected) == ("Billed twice", "billing")
+
+
+@pytest.mark.parametrize(
+    ("prompts", "check"),
+    [
+        ("", "{type: llm-rubric, value: 'Agrees with {{gold}}'}"),
+        ("", "{type: contains-any, value: ['{{gold}}']}"),
+        ("prompts: ['A {{q}}', 'B {{q}}']", "{type: llm-rubric, value: 'Answers {{q}}'}"),
+    ],
+)
+def test_a_promptfoo_variable_that_holds_the_answer_is_not_sent(project, prompts, check):
+    spec = project.cases("tests.yaml", f"{prompts}\ntests: [{{vars: {{q: Capital, gold: Oslo}}, assert: [{check}]}}]")
+    assert spec.cases[0].prompt == "Capital"
+    assert "may hold the answer: gold." in spec.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("assertion", "check"),
+    [
+        ({"type": "contains", "value": "x", "expected": False}, ("not_contains", "x")),
+        ({"type": "file_exists", "path": "a", "expected": False}, ("file_exists", ["a"], ("negate", True))),
+        ({"text": "Names a price", "expected": False}, ("judge", "Names a price", ("negate", True))),
+        ({"type": "regex", "pattern": "^a.b", "flags": "gsm"}, ("regex", "(?ms)^a.b")),
+        ({"type": "contains", "value": "x", "min": 3, "description": "Often"}, ("judge", "Often (value: x; min: 3)")),
+        (
+            {"type": "contains", "value": "x", "min": 3, "path": "a"},
+            ("file_matches", {"path": "a", "pattern": "x"}, ("at_least", 3)),
+        ),
+    ],
+)
+def test_no_key_of_a_typed_assertion_is_dropped(project, assertion, check):
+    assert checks(project.evals([{"prompt": "a", "assertions": [assertion]}]).cases[0]) == [check]
+
+
+def test_a_pattern_between_slashes_is_refused(project):
+    assert "slashes" in refusal(project.study, "cases: [a]\ncriteria: [{not_regex: /sorry/i}]")

@@ -46,7 +46,8 @@ def build_criterion(fields: Mapping[str, Any], folder: Path | None = None) -> Cr
     values = {}
     for key, value in fields.items():
         if key not in types:
-            raise BadCriterion(f"`{key}` is not a key of a `{kind}` criterion. {suggestion(key, types)}", key)
+            cure = suggestion(key, types) + " Inside { }, text that holds a comma needs quotes." * (value is None)
+            raise BadCriterion(f"`{key}` is not a key of a `{kind}` criterion. {cure}", key)
         if key == kind or not is_null(value):
             values[key] = _validate(kind, key, value)
     argument = values.pop(kind)

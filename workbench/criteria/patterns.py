@@ -26,6 +26,8 @@ def search(pattern: str, text: str, *, ignore_case: bool = False) -> "regex.Matc
 def validate_pattern(pattern: str) -> str:
     if "\b" in pattern:
         raise ValueError("inside double quotes, \\b is a backspace; use single quotes in YAML, and \\\\b in JSON")
+    if regex.fullmatch(r"/.+/[gim]{1,3}(?<!img)", pattern):
+        raise ValueError("leave out the slashes and the flags after them; start it with (?i) to ignore letter case")
     if _unrolled_size(pattern) > MAX_REPEATS:
         raise ValueError(f"its counted repeats come to more than {MAX_REPEATS:,}; use smaller counts, or + or *")
     try:

@@ -46,6 +46,11 @@ def translate(item: Any, case: Fields, judged_types: set[str]) -> Fields:
         raise case.error(f"an assertion is neither text nor an object. {_HOW}")
     fields = case.adopt(item)
     type_key = next((key for key in _TYPE_KEYS if _is_type(key, fields.get(key))), None)
+    if isinstance(holds := typed(fields.get("expected")), bool) and not re.search(
+        "equal|exact", str(fields.get(type_key or ""))
+    ):
+        fields = fields.adopt({key: value for key, value in fields.items() if key != "expected"})
+        fields |= {} if holds else {"negate": typed(fields.get("negate")) is not True}
     prose_key = next((key for key in PROSE_KEYS if key != type_key and _is_text(fields.get(key))), None)
     prose = fields[prose_key].strip() if prose_key else ""
     given_type = str(fields[type_key]).strip() if type_key else ""
@@ -63,7 +68,11 @@ def _judged(fields: Fields, prose: str, given_type: str, judged_types: set[str])
     if not prose and " " not in (prose := (values.text_of(fields, "name") or "").strip()):
         of_type = f" of type `{given_type}`" if given_type else ""
         raise fields.error(f"an assertion{of_type} cannot be read. Its keys are {values.keys_found(fields)}. {_HOW}")
-    detail = [f"{key}: {values.as_written(fields[key])}" for key in (*_PATH_KEYS, *_OPERAND_KEYS) if key in fields]
+    detail = [
+        f"{key}: {values.as_written(fields[key])}"
+        for key in (*_PATH_KEYS, *_OPERAND_KEYS, *_COUNT_KEYS)
+        if key in fields
+    ]
     known = known_type(given_type)
     if given_type and (known[0] != "judge" if known else detail):
         judged_types.add(given_type)
@@ -164,7 +173,8 @@ def _content_check(fields: Fields, kind: str, name: str, key: str, negated: bool
     implied = name.startswith("icontain") or "i" in str(fields.get("flags") or "")
     options = {"ignore_case": True} if asked or implied or typed(fields.get("case_sensitive")) is False else {}
     path = values.first_key(fields, "path", "file")
-    if not texts or (kind == "equals" and (path or len(texts) > 1)):
+    counted = kind == "grep_count" or not fields.keys().isdisjoint(_COUNT_KEYS)
+    if not texts or (kind == "equals" and (path or len(texts) > 1)) or (counted and not path):
         return None
     if not path and not is_regex:
         if len(texts) == 1:
@@ -174,10 +184,12 @@ def _content_check(fields: Fields, kind: str, name: str, key: str, negated: bool
     if len(patterns) > 1:
         each = "".join(rf"(?=[\s\S]*?(?:{pattern}))" for pattern in patterns)
         patterns = [rf"\A{each}" if every else "|".join(f"(?:{pattern})" for pattern in patterns)]
+    modes = "".join(flag for flag in "ms" if re.fullmatch(f"[gimsu]*{flag}[gimsu]*", str(fields.get("flags"))))
+    pattern = f"(?{modes})" * bool(modes) + patterns[0]
     if not path:
-        return None if kind == "grep_count" else {"regex": patterns[0], **options}
-    counts = _counts(fields, name) if kind == "grep_count" else {}
-    return {"file_matches": {"path": fields[path], "pattern": patterns[0]}, **options, **counts}
+        return {"regex": pattern, **options}
+    counts = _counts(fields, name) if counted else {}
+    return {"file_matches": {"path": fields[path], "pattern": pattern}, **options, **counts}
 
 
 def _file_check(fields: Fields, name: str, operand_key: str | None, negated: bool) -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -98,6 +99,13 @@ class _Suite:
         if re.search(r"\.(py|[cm]?js|ts)(:\w+)?$", path.name):
             raise holder.error(f"{value} is code that makes a value, which cannot run here. Write the value out.")
         return read_document(path) if path.suffix in (".json", ".yaml", ".yml") else read_text(path).strip()
+
+    @cached_property
+    def _prompted(self) -> set[str]:
+        """The variables that any of the configuration's prompts uses."""
+        file = prompt_file(self.config, self.base)
+        tags = re.findall(r"\{[{%][^{}]*\}", read_text(file) if file else str(self.config.get("prompts")))
+        return {word for tag in tags for word in (tag.strip("{} "), *re.findall(r"\w+", tag))}
 
     def _prompt(self) -> str | None:
         prompts = values.list_of(self.config, "prompts")
@@ -194,10 +202,14 @@ class _Suite:
             return ""
         if self.prompt:
             return fill(self.prompt, variables, test)
-        # With no prompt to say which variables are the request, one that is an assertion's whole value is an answer.
-        whole = (PLACEHOLDER.fullmatch(str(each.get("value"))) for each in asserts)
-        held = {*answers, *(match[1] for match in whole if match), *PLACEHOLDER.findall(self.reader.template or "")}
-        sent = {name: value for name, value in variables.items() if name not in held - {"input"}} or variables
+        # With no prompt to say which variables are the request, one that an assertion uses may be the answer.
+        checked = {name for each in asserts for name in PLACEHOLDER.findall(str(each.get("value")))}
+        held = {*answers, *(name for name in checked if plain_name(name) not in OTHER_NAMES["input"])}
+        held = set(variables) - self._prompted if self._prompted & set(variables) else held
+        placed = set(PLACEHOLDER.findall(self.reader.template or "")) - {"input"}
+        sent = {name: value for name, value in variables.items() if name not in held | placed} or variables
+        if unsent := [name for name in variables if name not in (*sent, *placed, *answers)]:
+            self._note(f"these variables are not sent, as they may hold the answer: {', '.join(unsent)}.")
         if len(sent) == 1:
             return next(iter(sent.values()))
         if sent:

@@ -79,7 +79,7 @@ def record_rows(records: list[Fields], reader: CaseReader, *, typed_by_hand: boo
             holder = next(record for record in records if column in record)
             values.refuse_unknown(holder.adopt({column: holder[column]}), CASE_KEYS, "a case")
     if unused:
-        cure = f"To send one to the model, name it in `template`, as {{{{{unused[0]}}}}}."
+        cure = "Name the one with the answer `expected`. To send one to the model, put {{its name}} in `template`."
         reader.notes.append(f"{records[0].file}: these columns are not used: {', '.join(unused)}. {cure}")
     return [_row(record, keys, wanted) for record in records]
 
@@ -95,6 +95,12 @@ def _keys(columns: list[str], wanted: Mapping[str, str], first: Fields, *, has_t
     keys = {column: name for name, column in free.items() if name in (*CASE_KEYS, *CHECKS, *JUDGED_KINDS)}
     for key, names in OTHER_NAMES.items():
         found = [free[name] for name in names if name in free]
+        if (
+            key == "expected"
+            and not found
+            and len(alike := [name for name in free if name.startswith("expected_")]) == 1
+        ):
+            found = [free[alike[0]]]
         if key in keys.values() or (key == "input" and has_template and key not in wanted):
             continue
         if len(found) > 1 and key in ("input", "expected"):
