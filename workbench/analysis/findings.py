@@ -77,9 +77,11 @@ def _steadiness(rates: dict[Any, Any], cells: pd.DataFrame) -> str:
     if 2 * repeated < failing:
         return f"{where}. Most of those ran once, so a steady failure cannot be told from bad luck."
     if 2 * steady >= repeated:
-        which = "every time" if steady == failing else f"on {steady:,} of them every time"
+        always = "every time" if rates["criteria"] == 1 else "with a check that fails every time"
+        which = always if steady == failing else f"on {steady:,} of them {always}"
         return f"{where}, {which}. {_STEADY}"
-    which = "each of them also passes" if repeated - steady == failing else f"{repeated - steady:,} of them also pass"
+    flaky = repeated - steady
+    which = "it also passes there" if flaky == failing else f"on {flaky:,} of them it also passes"
     return f"{where}, but {which} at times. The model can do it, though not reliably."
 
 

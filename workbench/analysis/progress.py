@@ -100,7 +100,7 @@ def confirmed_rates(record: Record) -> pd.DataFrame:
 
 def wordings(record: Record) -> dict[str, str]:
     """Each criterion as a person reads it. An id that cases word differently has no one wording."""
-    seen = {(c.id, c.wording) for case in record.cases.values() for c in case.criteria}
+    seen = {(c.id, c.requirement) for case in record.cases.values() for c in case.criteria}
     variants = Counter(name for name, _ in seen)
     return {name: wording if variants[name] == 1 else "differs by case" for name, wording in seen}
 

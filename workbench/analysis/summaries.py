@@ -13,6 +13,8 @@ from workbench.analysis.patterns import Patterns
 from workbench.analysis.together import fail_together
 from workbench.summary import MOST_CRITERIA, dollars
 
+HOW_COUNTED = "Each case counts once in a rate, however often it ran. Cost is the score lost, in points of 100."
+
 
 def pattern_frames(patterns: Patterns) -> dict[str, pd.DataFrame]:
     """Every table of the failure notebook, by name."""
@@ -39,14 +41,15 @@ def describe_patterns(patterns: Patterns) -> Iterator[str]:
     key, ranked = ("theme", patterns.themes) if patterns.themed else ("criterion", patterns.criteria)
     if not patterns.overall["checks"]:
         return
-    yield f"\nFails  90% interval  Checks failed  {key.capitalize()}"
+    yield f"\nFails  90% interval  Checks failed   Cost  {key.capitalize()}"
     for row in ranked.head(MOST_CRITERIA).to_dict("records"):
         rate = (
             f"{row['rate']:>5.0%}  {row['low']:>4.0%} to {row['high']:>4.0%}" if row["checks"] else f"{'unscored':<19}"
         )
-        yield f"{rate}  {row['failed']:>5} of {row['checks']:<5} {row[key]}"
+        yield f"{rate}  {row['failed']:>5} of {row['checks']:<5} {100 * row['cost']:>5.1f}  {row[key]}"
     if len(ranked) > MOST_CRITERIA:
         yield f"and {len(ranked) - MOST_CRITERIA} more."
+    yield HOW_COUNTED
     for number, finding in enumerate(findings(patterns), 1):
         yield f"\n{number}. {finding.theme} costs {100 * finding.rates['cost']:.1f} points."
         rules = [f"Line {line} of the skill: {text[:200]}" for line, text in finding.rules[["line", "text"]].to_numpy()]

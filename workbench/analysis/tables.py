@@ -86,7 +86,7 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
                 for c in record.cases.values()
             ],
             "criteria": [
-                (case.id, c.id, c.kind, c.wording, c.rule, c.weight, c.fingerprint)
+                (case.id, c.id, c.kind, c.requirement, c.rule, c.weight, c.fingerprint)
                 for case in record.cases.values()
                 for c in case.criteria
             ],

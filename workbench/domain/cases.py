@@ -36,6 +36,12 @@ class Criterion:
         name = self.kind.replace("_", " ")
         return name if self.argument is None or self.argument is True else f"{name}: {self.argument}"
 
+    @property
+    def requirement(self) -> str:
+        """What an output has to do to pass. A description already says that."""
+        reversed_in_silence = self.options.get("negate") and not self.description
+        return f"the opposite of: {self.wording}" if reversed_in_silence else self.wording
+
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the same output could get another verdict."""

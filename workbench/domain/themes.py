@@ -49,7 +49,9 @@ Grouping = dict[tuple[str, str], Placement]  # by case and criterion
 
 
 def assertions_of(cases: Iterable[Case]) -> list[Assertion]:
-    return [Assertion(case.id, c.id, c.kind, c.wording, c.rule, case.expected) for case in cases for c in case.criteria]
+    return [
+        Assertion(case.id, c.id, c.kind, c.requirement, c.rule, case.expected) for case in cases for c in case.criteria
+    ]
 
 
 def criterion_themes(body: str, cases: Iterable[Case]) -> dict[str, str]:

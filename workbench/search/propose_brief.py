@@ -58,8 +58,7 @@ class Brief:
 
 
 def requirement(criterion: Criterion) -> str:
-    reversed_in_silence = criterion.options.get("negate") and not criterion.description
-    return f"the opposite of: {criterion.wording}" if reversed_in_silence else criterion.wording
+    return criterion.requirement
 
 
 def failures_to_show(brief: Brief) -> list[Attempt]:

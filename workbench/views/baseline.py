@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.analysis import baseline
+from workbench.analysis.patterns import count
 from workbench.analysis.progress import wordings
 from workbench.run import Run
 from workbench.store.record import Record
@@ -83,7 +84,7 @@ def failing_outputs(record: Record) -> Html:
     weakest = [name for name in baseline.criterion_scores(record)["criterion"] if name in failures]
     groups = [
         details(
-            join(tag("b", shorten(name)), f" fails on {_count(len(failures[name]), 'case')}"),
+            join(tag("b", shorten(name)), f" fails on {count(len(failures[name]), 'case')}"),
             (sample_view(sample, record.cases[sample.key.case], only=[name]) for sample in failures[name][:EXAMPLES]),
             open=name == weakest[0],
         )
@@ -103,7 +104,7 @@ def _score(result: Mapping[str, Any], cases: int) -> Html:
     figures = {
         "of checks pass, by weight": percent(result["score"]),
         "its 90% interval": f"{low:.0%} to {high:.0%}",
-        f"outputs, on {_count(cases, 'case')}": f"{result['samples']:,}",
+        f"outputs, on {count(cases, 'case')}": f"{result['samples']:,}",
     }
     worth = None
     if (bare := result.get("no_skill")) and bare["lift"] is not None:
@@ -174,8 +175,4 @@ def _patterns_in(cells: pd.DataFrame) -> list[str]:
 
 def _case_list(cases: Sequence[str]) -> object:
     named = ", ".join(shorten(case, 30) for case in cases[:CASES_NAMED]) + ", …" * (len(cases) > CASES_NAMED)
-    return join(tag("b", _count(len(cases), "case")), muted(named)) if cases else "–"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return join(tag("b", count(len(cases), "case")), muted(named)) if cases else "–"

@@ -76,7 +76,7 @@ def output_view(output: Output | None, verdicts: Sequence[Verdict] = (), *, erro
 
 def verdict_list(verdicts: Sequence[Verdict], case: Case | None = None) -> Html:
     """Failed and unscored checks with their reasons. Beside those, the passed ones are folded away."""
-    wording = {criterion.id: criterion.wording for criterion in case.criteria} if case else {}
+    wording = {criterion.id: criterion.requirement for criterion in case.criteria} if case else {}
 
     def line(verdict: Verdict) -> Html:
         status = {True: "passed", False: "failed", None: "unscored"}[verdict.passed]

@@ -9,6 +9,7 @@ from workbench.analysis.edit_effects import edit_effects
 from workbench.analysis.examples import Example
 from workbench.analysis.findings import Finding, findings
 from workbench.analysis.patterns import Patterns
+from workbench.analysis.summaries import HOW_COUNTED
 from workbench.analysis.together import fail_together
 from workbench.views.markup import (
     Html,
@@ -67,7 +68,7 @@ def ranking(patterns: Patterns) -> Html:
     if not len(patterns.criteria):
         return muted(NOTHING)
     criteria = _ranked(patterns.criteria, "criterion", patterns.criteria["wording"])
-    counting = muted("Each case counts once in a rate, however often it ran. Cost is the score lost, in points of 100.")
+    counting = muted(HOW_COUNTED)
     if not patterns.themed:
         return join(criteria, counting)
     wording = patterns.criteria.set_index("criterion")["wording"]

@@ -20,7 +20,7 @@ from workbench.views.tables import table
 if TYPE_CHECKING:
     from workbench.study import Study
 
-MOST_CRITERIA = 20
+MOST_CRITERIA, MOST_FOLDED = 10, 100
 
 
 def result_html(record: Record) -> Html:
@@ -80,7 +80,7 @@ def study_html(study: "Study") -> Html:
         "Improve": (f"Up to {plan['budget']}, with {improve['held_out'] or 'no'} cases held out", improve["usd"]),
     }
     rows = [(job, what, dollars(usd)) for job, (what, usd) in jobs.items()]
-    criteria = [(name, criterion.wording, criterion.weight) for name, criterion in spec.criteria.items()]
+    criteria = [(name, criterion.requirement, criterion.weight) for name, criterion in spec.criteria.items()]
     return join(
         heading(f"Study of {spec.skill.name}"),
         tiles({"cases": f"{plan['cases']:,}", "criteria": f"{len(criteria):,}", "budget": plan["budget"]}),
@@ -110,14 +110,20 @@ def _start_and_end(record: Record) -> Html | None:
             ),
             "Original": rate_bar(row["before"], GREY),
             "New": rate_bar(row["after"]),
-            "Change in points (90% interval)": effect_gauge(
-                row["change"], row["low"], row["high"], 1, GREEN if row["low"] > 0 else RED if row["high"] < 0 else GREY
-            ),
+            "Change in points (90% interval)": _change(row["change"], row["low"], row["high"]),
         }
         for row in rates.to_dict("records")
     ]
     headers = {name: name for name in rows[0]}
-    return join(heading("Start and end, as confirmed"), table(pd.DataFrame(rows), headers=headers, most=MOST_CRITERIA))
+    first, rest = (pd.DataFrame(part) for part in (rows[:MOST_CRITERIA], rows[MOST_CRITERIA:]))
+    folded = details(f"{len(rest):,} more", table(rest, headers=headers, most=MOST_FOLDED)) if len(rest) else None
+    return join(heading("Start and end, as confirmed"), table(first, headers=headers), folded)
+
+
+def _change(change: float, low: float, high: float) -> Html:
+    if (low, high) == (-1, 1):
+        return join(tag("b", f"{100 * change:+.1f}"), tag("span", " too few cases to tell", class_="muted"))
+    return effect_gauge(change, low, high, 1, GREEN if low > 0 else RED if high < 0 else GREY)
 
 
 def _changes(record: Record, result: Mapping[str, Any]) -> Html:

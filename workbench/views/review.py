@@ -63,11 +63,14 @@ def standing_html(review: Review) -> Html:
 
 def _labelled(pair: Pair) -> Html:
     turns = {"broke": pair.turned(to=False), "fixed": pair.turned(to=True)}
-    marks = [("\u2003", badge(how, f"{how} {shorten(', '.join(ids), 50)}")) for how, ids in turns.items() if ids]
+    words = {how: shorten(ids[0], 50) if len(ids) == 1 else f"{len(ids)} checks" for how, ids in turns.items() if ids}
+    marks = [("\u2003", badge(how, f"{how} {what}")) for how, what in words.items()]
     about = ["held out"] * pair.held_out + ["same output"] * pair.identical
-    summary = join(tag("b", shorten(pair.case.id, 40)), " ", tag("span", ", ".join(about), class_="muted"), marks)
+    summary = join(
+        tag("b", f"Case {shorten(pair.case.id, 40)}"), " ", tag("span", ", ".join(about), class_="muted"), marks
+    )
     sides = (
-        join(tag("b", title), output_view(sample.output, sample.verdicts), verdict_list(sample.verdicts))
+        join(tag("b", title), output_view(sample.output, sample.verdicts), verdict_list(sample.verdicts, pair.case))
         for title, sample in (("Original", pair.original), ("New", pair.new))
     )
     return details(summary, tag("div", input_view(pair.case), columns(*sides), class_="card"))
