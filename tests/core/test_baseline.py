@@ -104,6 +104,12 @@ def test_changing_a_criterion_rescores_the_stored_outputs(tmp_path):
     assert (asked.score, asked.record.spend.by_role) == (0, {"judge": 30})
 
 
+def test_rescoring_needs_no_budget_for_the_target(tmp_path):
+    make_study(tmp_path, repeats=3).baseline()
+    result = make_study(tmp_path, criteria=CRITERIA[2:], repeats=3, budget={"calls": 1}).baseline().result
+    assert (result["score"], result["samples"], result["calls"]) == (1, 30, 0)
+
+
 def test_outputs_are_not_reused_when_nothing_or_the_skill_changed(tmp_path):
     make_study(tmp_path).baseline()
     assert make_study(tmp_path).baseline().result["calls"] == 30

@@ -113,6 +113,13 @@ def test_a_context_overflow_is_unscored_without_a_retry(server, tmp_path):
         study_on(server, tmp_path, 5).baseline()
 
 
+def test_one_moderated_input_is_unscored_and_no_bad_key(server, tmp_path):
+    flagged = Refusal(403, "Your input was flagged by moderation.")
+    server.answer = lambda request: flagged if "request 0" in str(request["messages"]) else "Noted"
+    result = study_on(server, tmp_path, 5).baseline().result
+    assert (result["score"], result["errors"]) == (1, 1)
+
+
 def test_an_outage_that_ends_is_waited_out(server, tmp_path, monkeypatch):
     monkeypatch.setattr(model, "OUTAGE_PATIENCE", 100)
     server.answer = failing_first("Noted", *[Refusal(503)] * 30)

@@ -24,6 +24,7 @@ LOCAL_MAX_TOKENS = 512  # a small model can loop until its context is full
 _SKIP_PRICE_SEARCH = {"input_cost_per_token": 1e-9, "output_cost_per_token": 1e-9}
 # Not "exceeded your current quota", which Gemini also says of its limit for a minute.
 _QUOTA_WORDS = ("insufficient_quota", "requestsperday", "credit balance", "billing_hard_limit")
+_MODERATION_WORDS = ("moderation", "flagged", "content policy")
 _UNKNOWN_MODEL_WORDS = ("model_not_found", "provider not provided", "invalid model", "not a valid model")
 
 
@@ -142,6 +143,8 @@ class Provider:
         status, model = getattr(error, "status_code", None), self._settings.model
         if status == 402 or any(word in said for word in _QUOTA_WORDS):
             return ModelError(f"The quota for {model} is used up. Add credit, then run the same name again. {detail}")
+        if status == 403 and any(word in said for word in _MODERATION_WORDS):
+            return CallFailed(f"{model} refused this input. {detail}")
         if status in (401, 403) or "missing credentials" in said:
             variable = self._settings.api_key_env or f"{self._name.upper()}_API_KEY"
             if self._settings.api_base and not self._settings.api_key_env:
