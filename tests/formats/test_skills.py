@@ -43,6 +43,7 @@ def test_breaches_of_the_specification_are_noted(project, front, breaches):
 def test_references_never_hold_the_answers_or_the_keys(project, tmp_path):
     private = ["evals/evals.json", "evals.json", ".env", "prod.env", "data/runs/a/journal.jsonl", "LICENSE"]
     private += ["trial/study.yaml", "trial/criteria-draft.yaml", "results/b/journal.jsonl", "results/b/report.html"]
+    private += ["failures.csv", "report.html"]
     for name in ["SKILL.md", "references/tone.md", "references/criteria.md", "scripts/run.py", "gold.md", *private]:
         project.write(name, "text")
     project.write("assets/logo.png", b"\x89PNG\xff")

@@ -44,7 +44,7 @@ class Fields(dict[str, Any]):
 def read_document(path: Path) -> Any:
     text, suffix = read_text(path), path.suffix.lower()
     if suffix in _JSON_LINES:
-        return [parse_json(line, path, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+        return parse_json_lines(text, path)
     return parse_json(text, path) if suffix == ".json" else parse_yaml(text, path)
 
 

@@ -23,7 +23,10 @@ _TEST_FILE = re.compile(
     r"\.(ya?ml|jsonl?|[ct]sv)|.*\.env|skill[-.].*\.(md|diff)|judge-v\d+\.(md|diff)"
 )
 _MARKS_TEST_FOLDER = ("study.yaml", "study.yml", "journal.jsonl")
-_PAPERWORK = re.compile(r"(licen[cs]e|notice|copying|readme|changelog|contributing)([-_.].*)?", re.IGNORECASE)
+# Beside SKILL.md, these count only if it names them. A table or a page there may be an export, with the answers.
+_PAPERWORK = re.compile(
+    r"(licen[cs]e|notice|copying|readme|changelog|contributing)([-_.].*)?|.*\.([ct]sv|html?|ipynb)", re.IGNORECASE
+)
 
 
 def find_file(folder: Path, *names: str) -> Path | None:
