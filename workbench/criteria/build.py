@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from types import GenericAlias
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
@@ -113,7 +114,8 @@ def _types(kind: str) -> dict[str, Any]:
 def _adapter(kind: str, key: str) -> TypeAdapter[Any]:
     # The tuple lets a type that has its own configuration take this one too.
     config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
-    return TypeAdapter(tuple[_types(kind)[key]], config=config)  # type: ignore[misc]
+    wrapped: Any = GenericAlias(tuple, (_types(kind)[key],))
+    return TypeAdapter(wrapped, config=config)
 
 
 def _validate(kind: str, key: str, value: Any) -> Any:

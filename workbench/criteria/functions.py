@@ -72,7 +72,7 @@ def _verdict(criterion: Criterion, result: Any) -> Verdict:
     if isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], str | None):
         score, reason = result
     elif isinstance(result, Mapping):
-        score, reason = result.get("score", result.get("passed", result.get("pass"))), result.get("reason")
+        score, reason = result.get("score", result.get("passed", result.get("pass"))), result.get("reason", "")
     if getattr(score, "shape", None) == ():  # a numpy scalar
         score = score.item()
     if not isinstance(score, numbers.Real) or not 0 <= float(score) <= 1:

@@ -46,13 +46,14 @@ def baseline_html(record: Record, *, with_criteria: bool = True) -> Html:
 
 
 def heat_map(record: Record) -> Html:
-    """A row for each case, worst first. Criteria that only one case has share the last column."""
+    """A row for each case, worst first. Criteria that few cases have share the last column."""
     cells = baseline.cell_outcomes(record)
     if cells.empty:
         return muted("Nothing has been scored.")
     cases, counts = baseline.worst_cases_first(cells), cells["criterion"].value_counts()
     by_failures = cells.groupby("criterion")["failed"].sum().sort_values(ascending=False, kind="stable").index
-    shared = [name for name in by_failures if counts[name] > 1 or len(counts) <= MAP_CRITERIA][:MAP_CRITERIA]
+    few = max(len(cases) // 10, 1)
+    shared = [name for name in by_failures if counts[name] > few or len(counts) <= MAP_CRITERIA][:MAP_CRITERIA]
     by_case = dict(list(cells[cells["case"].isin(cases[:MAP_CASES])].groupby("case")))
     others = "Its other criteria" if len(counts) > len(shared) else None
     head = tag("tr", (tag("th", shorten(name, 30), title=name) for name in ("Case", *shared, others) if name))

@@ -116,7 +116,8 @@ def _start_and_end(record: Record) -> Html | None:
     ]
     headers = {name: name for name in rows[0]}
     first, rest = (pd.DataFrame(part) for part in (rows[:MOST_CRITERIA], rows[MOST_CRITERIA:]))
-    folded = details(f"{len(rest):,} more", table(rest, headers=headers, most=MOST_FOLDED)) if len(rest) else None
+    more = f"{len(rest):,} more, of which {(rates['change'][MOST_CRITERIA:] < 0).sum():,} went down"
+    folded = details(more, table(rest, headers=headers, most=MOST_FOLDED)) if len(rest) else None
     return join(heading("Start and end, as confirmed"), table(first, headers=headers), folded)
 
 

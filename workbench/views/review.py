@@ -61,10 +61,14 @@ def standing_html(review: Review) -> Html:
     )
 
 
+def _named(criteria: list[str]) -> str:
+    listed = ", ".join(criteria)
+    return shorten(listed, 50) if len(listed) <= 50 or len(criteria) == 1 else f"{len(criteria)} checks"
+
+
 def _labelled(pair: Pair) -> Html:
     turns = {"broke": pair.turned(to=False), "fixed": pair.turned(to=True)}
-    words = {how: shorten(ids[0], 50) if len(ids) == 1 else f"{len(ids)} checks" for how, ids in turns.items() if ids}
-    marks = [("\u2003", badge(how, f"{how} {what}")) for how, what in words.items()]
+    marks = [("\u2003", badge(how, f"{how} {_named(ids)}")) for how, ids in turns.items() if ids]
     about = ["held out"] * pair.held_out + ["same output"] * pair.identical
     summary = join(
         tag("b", f"Case {shorten(pair.case.id, 40)}"), " ", tag("span", ", ".join(about), class_="muted"), marks
