@@ -57,10 +57,6 @@ class Brief:
         return [attempt for attempt in self.attempts if attempt.passed(criterion)]
 
 
-def requirement(criterion: Criterion) -> str:
-    return criterion.requirement
-
-
 def failures_to_show(brief: Brief) -> list[Attempt]:
     """One for each case, taking the criteria in turn so that every one is represented."""
     chosen: dict[str, Attempt] = {}

@@ -17,7 +17,6 @@ from workbench.search.propose_brief import (
     failures_to_show,
     passes_to_show,
     reference_passages,
-    requirement,
 )
 
 BYTES_PER_TOKEN = 3  # on the safe side for prose, code and Chinese alike
@@ -84,7 +83,7 @@ def _criteria(brief: Brief, shown: Sequence[Attempt]) -> Iterable[str]:
     for name in dict.fromkeys(name for name in (*brief.criteria, *known) if name in known):
         criterion = known[name]
         varies = any(c.id == name and c != criterion for case in brief.cases.values() for c in case.criteria)
-        asks = "differs by case" if varies else _quoted(requirement(criterion), 400)
+        asks = "differs by case" if varies else _quoted(criterion.requirement, 400)
         tests = f" It tests the rule {_quoted(criterion.rule, 200)}." if criterion.rule else ""
         aim = "improve" if name in brief.criteria else "protect"
         yield f"- {name} ({aim}): {asks}.{tests}"
@@ -123,7 +122,7 @@ def _attempt(attempt: Attempt, brief: Brief, room: int) -> str:
         (c for c in case.criteria if attempt.passed(c.id) is False), key=lambda c: c.id not in brief.criteria
     )
     reasons = (
-        f"- {c.id}, {_quoted(requirement(c), room // 20)}: {_quoted(attempt.verdicts[c.id].reason, room // 10)}"
+        f"- {c.id}, {_quoted(c.requirement, room // 20)}: {_quoted(attempt.verdicts[c.id].reason, room // 10)}"
         for c in failed
     )
     verdicts = [_section("Failed:", reasons, room // 3)]

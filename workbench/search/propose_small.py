@@ -17,7 +17,7 @@ from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.models.prompts import read_turns
 from workbench.search.guard import Guard
-from workbench.search.propose_brief import Brief, case_ids, clip, keywords, reference_passages, requirement
+from workbench.search.propose_brief import Brief, case_ids, clip, keywords, reference_passages
 
 MOST_LABELS = 6
 LONGEST_LABEL = 40  # characters
@@ -99,7 +99,7 @@ class _Writer:
     async def _rule(self, name: str) -> Edit | None:
         attempt = self.dice.choice(self.brief.failing(name))
         criterion = attempt.criterion(name)
-        asked = requirement(criterion)
+        asked = criterion.requirement
         # What the requirement quotes or counts must survive, and nothing else may be quoted.
         exact = set() if "regex" in asked else set(re.findall(r'"[^"]+"|\d+', asked))
         request = f'Wrong reply: "{_one_line(attempt.output.text)}"\nRequirement: {clip(asked, 2 * SHOWN_BYTES)}'
@@ -118,7 +118,7 @@ class _Writer:
         if criterion.rule:
             return Edit("", f"Above all: {criterion.rule}", name, "A rule is followed more when it comes last.")
         if criterion.description or criterion.judged:
-            text = f"Your reply must pass this check: {requirement(criterion)}"
+            text = f"Your reply must pass this check: {criterion.requirement}"
             return Edit("", text, name, "The model does not know what it is checked on.")
         return None
 
