@@ -72,4 +72,5 @@ def _case(query: TriggerQuery, name: str) -> Case:
     else:
         wording = f"The agent does not pick {name} for a query meant for something else"
         criterion = Criterion(SHOULD_NOT, "equals", name, options={"negate": True}, description=wording)
-    return Case(f"{slug(query.query)}-{digest(query.query)[:4]}", query.query, (criterion,), tags=(criterion.id,))
+    mark = f"-{digest(query.query)[:4]}"  # since two queries may differ only in letter case
+    return Case(slug(query.query).removesuffix(mark) + mark, query.query, (criterion,), tags=(criterion.id,))
