@@ -17,7 +17,7 @@ from workbench.domain.spec import StudySpec
 from workbench.drafting import asking, forms, readable
 from workbench.drafting.rulebook import Located, Rulebook
 from workbench.models.client import Caller
-from workbench.search.propose_brief import clip, requirement
+from workbench.search.propose_brief import clip
 
 MOST_CRITERIA = 10
 MOST_READ = 8  # code checks read from the rules
@@ -73,7 +73,7 @@ class CriteriaWriter:
 
     def context(self) -> dict[str, str]:
         size = asking.room(self.spec.settings)
-        existing = "\n".join(f"- {each.id}: {asking.one_line(requirement(each), 400)}" for each in self.existing)
+        existing = "\n".join(f"- {each.id}: {asking.one_line(each.requirement, 400)}" for each in self.existing)
         return {
             "What the skill is for": self.spec.skill.description,
             "Its rules": self._numbered_rules(size),

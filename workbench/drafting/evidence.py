@@ -6,10 +6,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from workbench.criteria.checks import CHECKS, run_check
+from workbench.criteria.checks import CHECKS, CUT_OFF, run_check
 from workbench.criteria.functions import run_function
 from workbench.criteria.judge import SECOND_OPINION_TEMPERATURE, judge
-from workbench.criteria.scoring import CUT_OFF
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.errors import CallFailed, StoreError

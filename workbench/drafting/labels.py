@@ -13,8 +13,7 @@ from workbench.domain.errors import StoreError
 from workbench.domain.samples import Output
 from workbench.domain.scalars import typed
 from workbench.drafting.evidence import pair_id
-from workbench.formats.documents import parse_json_lines
-from workbench.formats.files import read_text
+from workbench.formats.documents import read_document
 
 FORMAT = 1
 
@@ -42,7 +41,7 @@ class Label:
 def read_labels(path: Path) -> dict[str, Label]:
     """By item id, the latest last."""
     labels: dict[str, Label] = {}
-    for row in parse_json_lines(read_text(path), path) if path.exists() else ():
+    for row in read_document(path) if path.exists() else ():
         try:
             if int(row["format"]) > FORMAT:
                 raise StoreError(f"{path} is from a newer workbench. Upgrade to read it.")

@@ -96,7 +96,7 @@ class Status:
 
         self._worker.succeeded = None if self._worker.succeeded is self else self._worker.succeeded
         self._say(working_html("Working", 0), working=True)
-        self._worker.submit(work).add_done_callback(lambda future: future.cancelled() and self._say(join()))
+        self._worker.submit(work).add_done_callback(lambda future: self._say(join()) if future.cancelled() else None)
 
     def _say(self, message: Html, *, working: bool = False) -> None:
         self._text.value = message.page if message else ""

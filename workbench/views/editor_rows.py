@@ -45,7 +45,7 @@ class Row:
 
     def _watch(self, *fields: widgets.Widget) -> None:
         for field in fields:
-            field.observe(lambda _: self._loading or self._changed(), "value")
+            field.observe(lambda _: None if self._loading else self._changed(), "value")
 
     def _changed(self) -> None:
         if self._status.now(self._save):

@@ -63,7 +63,7 @@ class Labelling:
         self._status.now(label)
 
     def _skip(self) -> None:
-        self._status.now(lambda: self.item and self._skipped.append(self.item.id))
+        self._status.now(lambda: self._skipped.append(self.item.id) if self.item else None)
 
     def _take_back(self) -> None:
         def undo() -> None:
