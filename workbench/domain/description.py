@@ -28,7 +28,9 @@ def with_description(text: str, description: str) -> str:
 
 def _value_span(front: str) -> tuple[int, int]:
     try:
-        value = next(value for key, value in yaml.compose(front).value if key.value == "description")
+        root = yaml.compose(front)
+        assert root is not None
+        value = next(value for key, value in root.value if key.value == "description")
     except yaml.YAMLError:  # most often an unquoted colon
         entry = _ENTRY.search(front)
         assert entry is not None

@@ -17,11 +17,11 @@ ROLES: tuple[Role, ...] = get_args(Role)
 class ModelSettings(Strict):
     """A litellm model, an OpenAI-compatible endpoint, the embedded model or a Python function."""
 
-    model: str = Field("embedded", min_length=1)
+    model: str = Field(default="embedded", min_length=1)
     api_base: str | None = None
     api_key_env: str | None = None
     python: str | None = None  # file.py:function
-    function: Callable[..., Any] | None = Field(None, exclude=True)
+    function: Callable[..., Any] | None = Field(default=None, exclude=True)
     temperature: NonNegativeFloat | None = None
     max_tokens: PositiveInt | None = None
     params: dict[str, Any] = {}  # further arguments for litellm, such as reasoning_effort

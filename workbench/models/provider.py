@@ -77,7 +77,7 @@ class Provider:
         return int(endpoint.slots)
 
     async def send(self, request: Request) -> Reply:
-        arguments = {"max_tokens": LOCAL_MAX_TOKENS} if self._local else {}
+        arguments: dict[str, Any] = {"max_tokens": LOCAL_MAX_TOKENS} if self._local else {}
         arguments = {**arguments, **request.defaults, **self._arguments, "messages": self._marked(request.messages)}
         if request.schema:
             arguments["response_format"] = {

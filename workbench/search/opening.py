@@ -46,7 +46,7 @@ def open_run(
             )
         if record.skill.path != spec.skill.path:  # new, or moved: versions are saved beside the skill as it is now
             cases, holdout = (record.cases.values(), record.holdout) if record.versions else (spec.cases, holdout)
-            skill = asdict(spec.skill) | {"references": {}}
+            skill: dict[str, Any] = {**asdict(spec.skill), "references": {}}
             record.log("study", skill=skill, cases=[asdict(case) for case in cases], holdout=holdout)
         if record.result is None or settings != record.settings:
             record.log("start", settings=settings)

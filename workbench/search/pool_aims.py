@@ -47,7 +47,7 @@ def aim_proposals(
             return
         evident = wanted * short[shown].any(axis=0)
         aims = [n for n in np.argsort(-evident, kind="stable")[:EDITS_PER_CALL] if evident[n] > SLIGHT * evident.max()]
-        wanted[np.isin(theme, theme[aims])] *= ASKED_ALREADY
+        wanted = wanted * np.where(np.isin(theme, theme[aims]), ASKED_ALREADY, 1)
         fresh[shown] *= ASKED_ALREADY
         criteria, failures = [names[n] for n in aims], [failing[row] for row in shown]
         yield criteria, failures + _contrast(samples, failures, criteria[0])

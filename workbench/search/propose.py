@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from workbench.criteria.judge import object_schema
 from workbench.domain.edits import Edit
 from workbench.models import catalogue
 from workbench.models.client import Caller
@@ -33,13 +34,9 @@ def _schema(brief: Brief) -> dict[str, Any]:
     """Models write fields in this order, so causes come before cures."""
     text = {"type": "string"}
     criterion = {**text, "enum": list(brief.criteria)}
-    edit = _object(criterion=criterion, hypothesis=text, find=text, replace=text)
+    edit = object_schema({"criterion": criterion, "hypothesis": text, "find": text, "replace": text})
     edits = {"type": "array", "items": edit, "maxItems": brief.most}
-    return _object(causes={"type": "array", "items": text}, edits=edits)
-
-
-def _object(**fields: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    return object_schema({"causes": {"type": "array", "items": text}, "edits": edits})
 
 
 def _read(reply: Any, brief: Brief, seen: tuple[str, ...]) -> list[Edit]:

@@ -25,12 +25,12 @@ class Stepwise:
         record = search.record
         if not record.rounds:
             return _round(record.best, await _measure(search, (), panel))
-        edit = next((record.edits[d.edit] for d in record.decisions.values() if _can_try(search, d)), None)
-        paid_for = edit is not None and bool(record.select("search", round=search.round))
+        waiting = next((record.edits[d.edit] for d in record.decisions.values() if _can_try(search, d)), None)
+        paid_for = waiting is not None and bool(record.select("search", round=search.round))
         if search.samples_left() < len(panel) + 1 and not paid_for:
             return "budget"
         before = Cells(record.select("search", version=record.best), search.cases, unscored_as=0)
-        edit = edit or await _ask_for_edit(search, before)
+        edit = waiting or await _ask_for_edit(search, before)
         if isinstance(edit, str):
             return edit
         edits = (*search.best_edits, edit.id)

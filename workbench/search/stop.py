@@ -9,7 +9,7 @@ from workbench.store.record import Record
 EXPLANATIONS = {
     "budget": "the budget was spent",
     "rounds": "the budget of rounds was spent",
-    "perfect": "nothing fails any more",
+    "perfect": "nothing fails any more on the search's cases",
     "target": "the target score was reached, and held on a rerun",
     "plateau": "the best version stopped changing",
     "discards": "too many edits in a row for one criterion were discarded",
