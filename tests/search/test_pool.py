@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -5,7 +6,9 @@ import pytest
 from tests.support import scripted
 from tests.support.simulation import Conditions, Simulation
 from tests.support.studies import SKILL, make_study
+from workbench.domain.samples import SampleKey
 from workbench.search.plan import held_out_cases
+from workbench.store.record import LiveRecord, sample_scope
 
 
 def offering(*edits):
@@ -151,3 +154,35 @@ def test_gains_are_confirmed_when_the_proposer_then_breaks_down(tmp_path, strate
 
     result = make_study(tmp_path, strategy=strategy, functions={"proposer": proposer}).improve(progress=False).result
     assert (result["verdict"], result["stopped"]) == ("improved", "proposer_failed")
+
+
+def test_a_version_saved_as_unproven_is_relabelled_when_it_fails_its_confirmation(tmp_path):
+    async def target(messages):
+        if f"c{messages[-1]['content'].split()[1]}" not in held_out:
+            return scripted.target(messages)
+        if jobs:
+            jobs.pop().stop()
+            await asyncio.sleep(60)
+        return "Noted"
+
+    study = make_study(tmp_path, functions={"target": target, "proposer": scripted.proposer}, concurrency=1)
+    held_out, jobs = held_out_cases(study.spec), []
+    jobs.append(job := study.start_improve("twice"))
+    diff = job.wait().saved.with_suffix(".diff")
+    assert "unproven" in diff.read_text()
+    assert study.improve("twice", progress=False).saved is None
+    assert "no_gain" in diff.read_text()
+
+
+def test_a_confirmation_sample_that_the_budget_cut_short_counts_as_unscored(tmp_path):
+    study = make_study(tmp_path, budget={"calls": 100})
+    whole = study.improve("cut", progress=False)
+    call = next(
+        e for e in map(json.loads, (whole.folder / "journal.jsonl").read_bytes().splitlines()) if e["type"] == "call"
+    )
+    keys = [SampleKey(whole.result["version"], case, n) for case in whole.record.holdout for n in range(100, 110)]
+    with LiveRecord(whole.folder) as record:
+        record.log("plan", phase="confirm", round=len(record.rounds), samples=keys)
+        for key in keys:
+            record.log(call["type"], **{k: v for k, v in call.items() if k != "type"} | {"scope": sample_scope(key)})
+    assert (whole.verdict, study.improve("cut", progress=False).verdict) == ("improved", "no_gain")

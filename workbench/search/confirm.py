@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 from workbench.domain.results import Confirmation, Estimate, Round
-from workbench.domain.samples import Sample
+from workbench.domain.samples import Sample, Verdict
 from workbench.search.scores import Cells, clearly_fell, lift
 from workbench.search.session import Session
-from workbench.store.record import Record
+from workbench.store.record import Record, sample_scope
 
 SHARE = 0.2  # of the budget
 FEWEST_PAIRS = 4
@@ -26,7 +26,8 @@ async def confirm(session: Session, version: str) -> Confirmation:
     record, cases = session.record, _cases_to_run(session)
     if record.stopped not in _STOPS_THAT_CAN_RETRY:  # what the search left over goes to further cases
         cases += record.holdout[len(cases) : 2 * len(cases)]
-    return conclude(session, *await compare(session, version, cases, len(record.rounds)))
+    before, after = await compare(session, version, cases, len(record.rounds))
+    return conclude(session, before, after + _cut_short(record, version))
 
 
 async def compare(session: Session, version: str, cases: list[str], round: int) -> tuple[list[Sample], list[Sample]]:
@@ -95,6 +96,15 @@ def conclude(session: Session, before: Sequence[Sample], after: Sequence[Sample]
     if min(change.low, at_worst.low) > 0:
         return Confirmation("improved", "The interval is above zero, and no criterion clearly fell.", *facts)
     return Confirmation("unproven", _what_would_settle(change, len(cases), held_out), *facts)
+
+
+def _cut_short(record: Record, version: str) -> list[Sample]:
+    """Samples that the budget ended midway, as unscored, so that the longest-running cases cannot just vanish."""
+    return [
+        Sample(key, phase, round, None, None, tuple(Verdict(c.id, None) for c in record.cases[key.case].criteria))
+        for key, (phase, round) in record.pending.items()
+        if phase == "confirm" and key.version == version and record.replies.get(sample_scope(key))
+    ]
 
 
 def _cases_to_run(session: Session) -> list[str]:

@@ -98,6 +98,8 @@ def _conclude(session: Session, confirmation: Confirmation, stopped: str | None,
     record = session.record
     best = session.version(record.versions[record.best], body=record.skill_at(record.best).body)
     worth_saving = confirmation.verdict != "no_gain"
+    if not worth_saving and best in record.saved:  # by an earlier attempt, whose label no longer holds
+        save(session, best, confirmation.verdict)
     change = (0.0, 0.0, 0.0) if best == session.original else confirmation.lift
     return {
         "verdict": confirmation.verdict,
