@@ -1,5 +1,7 @@
+import asyncio
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -7,7 +9,8 @@ from tests.support.server import Refusal
 from tests.support.studies import CRITERIA, make_study, write_study
 from workbench.domain.errors import BudgetError, Inconclusive, ModelError, ProviderDown, StudyError
 from workbench.domain.settings import ModelSettings
-from workbench.models import catalogue, model
+from workbench.models import catalogue, model, throttle
+from workbench.models.background import background_loop
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -218,3 +221,17 @@ def test_a_key_meant_for_an_address_in_the_env_file_is_not_sent_elsewhere(tmp_pa
     (study.spec.folder / ".env").write_text(f"OPENAI_API_KEY={KEY}\n{variable}=http://127.0.0.1/v1\n")
     with pytest.raises(StudyError, match=f"{variable}.*`api_base`"):
         study.check()
+
+
+def test_calls_that_are_ready_together_start_apart(monkeypatch):
+    waits = []
+
+    async def record(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(throttle, "time", SimpleNamespace(monotonic=lambda: 100.0))
+    monkeypatch.setattr(throttle, "asyncio", SimpleNamespace(sleep=record))
+    spacer = throttle.Spacer()
+    for _ in range(3):
+        asyncio.run_coroutine_threadsafe(spacer.wait(), background_loop()).result()
+    assert waits == pytest.approx([throttle.FIRST_GAP, 2 * throttle.FIRST_GAP])

@@ -15,6 +15,7 @@ from workbench.domain.settings import ModelSettings
 from workbench.models import catalogue, embedded
 from workbench.models.messages import Message, Reply, Request, Transient
 from workbench.models.secrets import Secrets
+from workbench.models.throttle import Spacer
 from workbench.user_code import call_function
 
 TIMEOUT = 180
@@ -46,6 +47,7 @@ def load_litellm() -> Any:
 class Provider:
     def __init__(self, settings: ModelSettings, secrets: Secrets) -> None:
         self._settings, self._secrets = settings, secrets
+        self._spacer = Spacer()
         self._price = catalogue.price(settings)
         self._local = catalogue.is_small(settings)
         bare = "/" not in settings.model
@@ -86,10 +88,12 @@ class Provider:
             }
         if request.tools:
             arguments["tools"] = list(request.tools)
+        await self._spacer.wait()
         try:
             response = await load_litellm().acompletion(**arguments)
         except Exception as error:
             raise self._sort(error) from None
+        self._spacer.note_reply()
         return self._read(response)
 
     def _marked(self, messages: Sequence[Message]) -> list[dict[str, Any]]:

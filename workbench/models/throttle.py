@@ -1,4 +1,4 @@
-"""Limits calls at once to a provider, and lowers that limit while it answers 429."""
+"""Limits calls at once to a provider, lowers that limit while it answers 429, and spaces their starts."""
 
 import asyncio
 import time
@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 RECOVERY = 0.25  # added to the limit by each reply
 CALM_SECONDS = 1.0  # refusals this close together are one event
+FIRST_GAP, LONGEST_GAP = 0.008, 0.015  # seconds between the starts of two calls
 
 
 class Throttle:
@@ -38,3 +39,29 @@ class Throttle:
             self._active -= 1
             async with self._changed:
                 self._changed.notify(max(1, int(self.limit) - self._active))
+
+
+class Spacer:
+    """Starts calls as far apart as the CPU time that each one takes.
+
+    Calls that start together return together, and the event loop then finishes none until it has finished all,
+    so every slot waits on the CPU time of every other.
+    """
+
+    def __init__(self) -> None:
+        self._gap = FIRST_GAP
+        self._next_start = 0.0
+        self._cpu_at_last_reply: float | None = None
+
+    async def wait(self) -> None:
+        now = time.monotonic()
+        start = max(now, self._next_start)
+        self._next_start = start + self._gap
+        if start > now:
+            await asyncio.sleep(start - now)
+
+    def note_reply(self) -> None:
+        cpu, before = time.thread_time(), self._cpu_at_last_reply
+        self._cpu_at_last_reply = cpu
+        if before is not None:
+            self._gap += 0.05 * (min(cpu - before, LONGEST_GAP) - self._gap)
