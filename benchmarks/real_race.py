@@ -130,12 +130,13 @@ def score_untouched(task: str, body: str) -> dict[str, Any]:
     }
 
 
-def race(task: str, entry: str, seed: int) -> dict[str, Any]:
-    name = f"{task}-{entry}-{seed}"
+def race(task: str, entry: str, seed: int, calls: int | None = None) -> dict[str, Any]:
+    name = f"{task}-{entry}-{seed}" + (f"-{calls}" if calls else "")
     kept = FOLDER / f"{name}.json"
     if not kept.exists():
         copy = shutil.copytree(TASKS[task], FOLDER / task, dirs_exist_ok=True)
-        study = Study.load(copy, FOLDER / "runs", seed=seed, strategy=entry if entry in STRATEGIES else None)
+        strategy = entry if entry in STRATEGIES else None
+        study = Study.load(copy, FOLDER / "runs", seed=seed, strategy=strategy, budget=calls and {"calls": calls})
         if entry == "original":
             outcome = {"skill": study.spec.skill.body}
         else:
@@ -150,12 +151,13 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--entries", nargs="+", choices=ENTRIES[1:], default=ENTRIES[1:])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--calls", type=int, help="in place of each task's budget")
     options = parser.parse_args()
     rows = []
     for task in options.tasks:
         original = race(task, "original", 0)
         entries = itertools.product(options.entries, options.seeds)
-        for row in (original, *(race(task, entry, seed) for entry, seed in entries)):
+        for row in (original, *(race(task, entry, seed, options.calls) for entry, seed in entries)):
             change = pd.Series(row["scores"]) - pd.Series(original["scores"])
             score = sum(row["scores"]) / len(change)
             rows.append({**row, "score": score, "lift": change.mean(), "+-": change.sem(), "chars": len(row["skill"])})
