@@ -103,8 +103,9 @@ def growth(folder: Path) -> Iterator[Row]:
         command = (*WORKBENCH, "baseline", study, "--runs-dir", study / "runs", "--name", "large")
         first, again = measure(*command), measure(*command)
         calls = (study / "runs/large/journal.jsonl").read_bytes().count(b'{"type":"call"')
-        yield f"{samples:,} samples of a Python model", f"{first.seconds:.1f} s, {first.megabytes:.0f} MB"
+        yield f"{samples:,} samples of a Python model", f"{first.cpu:.1f} s of CPU, {first.megabytes:.0f} MB"
         yield f"Resuming those {samples:,} calls", f"{again.seconds:.1f} s, {calls - samples} new calls"
 
 
-GOALS = {"start-up": start_up, "cpu": cpu_per_sample, "wall": wall_time, "growth": growth}
+# Growth comes first, while this process is small: a child's peak memory starts at its parent's.
+GOALS = {"growth": growth, "start-up": start_up, "cpu": cpu_per_sample, "wall": wall_time}

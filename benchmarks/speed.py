@@ -1,6 +1,6 @@
-"""Times every feature through the command, Python and papermill, at three sizes, then the overheads.
+"""Times the overheads, then every feature through the command, Python and papermill, at three sizes.
 
-    python -m benchmarks.speed [--sizes 10 100 1000] [--only features start-up cpu wall growth]
+    python -m benchmarks.speed [--sizes 10 100 1000] [--only growth start-up cpu wall features]
 
 The model is a Python function that answers at once, so each time is the workbench's own.
 """
@@ -122,7 +122,7 @@ def features(folder: Path, sizes: list[int]) -> Iterator[tuple[str, ...]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[10, 100, 1000], help="numbers of cases")
-    parser.add_argument("--only", nargs="+", choices=["features", *GOALS], default=["features", *GOALS])
+    parser.add_argument("--only", nargs="+", choices=[*GOALS, "features"], default=[*GOALS, "features"])
     options = parser.parse_args()
     for part in options.only:
         with tempfile.TemporaryDirectory() as name:
