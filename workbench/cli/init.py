@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from workbench.cli.common import Outcome, command
+from workbench.cli.common import Outcome, command, takes_models
 from workbench.domain.errors import StudyError
 
 if TYPE_CHECKING:
@@ -21,11 +21,7 @@ _PATH = click.Path(path_type=Path)
 @command
 @click.argument("folder", type=_PATH, default=".")
 @click.option("--example", help="Start from a bundled example, such as ticket-triage.")
-@click.option("--model", help="The target model, such as openai/gpt-5-mini. [default: the embedded model]")
-@click.option("--api-base", help="The address of an OpenAI-compatible endpoint that serves --model.")
-@click.option("--api-key-env", help="The variable that holds the key for --model.")
-@click.option("--judge", help="The judge model.")
-@click.option("--proposer", help="The model that drafts criteria and proposes edits.")
+@takes_models
 @click.option("--skill", type=_PATH, help="Your skill: a Markdown file, or a folder with SKILL.md.")
 @click.option("--cases", type=_PATH, help="A file or folder of cases.")
 @click.option("--case", multiple=True, help="One sample input. Repeat it for more.")
@@ -68,19 +64,13 @@ def on_terminal() -> bool:
 def _from_flags(flags: dict[str, Any]) -> "Answers":
     from workbench.drafting.scaffold import Answers, read_duration
 
-    def given(*keys: str) -> dict[str, Any]:
-        return {key: flags[key] for key in keys if flags[key]}
-
     for many, one in (("cases", "case"), ("criteria", "criterion")):
         if flags[many] and flags[one]:
             raise StudyError(f"Give --{many} or --{one}, not both.")
-    target = given("model", "api_base", "api_key_env")
-    if target and "model" not in target:
-        raise StudyError("--api-base and --api-key-env go with --model.")
-    models = ({"target": target if len(target) > 1 else target["model"]} if target else {}) | given("judge", "proposer")
-    budget = (read_duration(flags["duration"]) if flags["duration"] else {}) | given("calls")
+    budget = read_duration(flags["duration"]) if flags["duration"] else {}
+    budget |= {"calls": flags["calls"]} if flags["calls"] else {}
     cases, criteria = flags["cases"] or flags["case"], flags["criteria"] or flags["criterion"]
-    return Answers(flags["skill"], cases, criteria, models, budget)
+    return Answers(flags["skill"], cases, criteria, flags["models"], budget)
 
 
 def _ask(answers: "Answers", folder: Path) -> None:

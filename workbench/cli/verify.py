@@ -64,12 +64,13 @@ def scheduled(
     study: "Study", task: str, min_pass_rate: float | None, markdown: Path | None, message: Path | None
 ) -> Outcome:
     """Take one turn of a schedule, carrying on from the last. An `improved` version replaces the skill."""
+    from workbench.formats.files import write_text
     from workbench.progress import printable
     from workbench.unattended.scheduled import take_turn
 
     turn = take_turn(study, task, min_pass_rate)
     for path, text in ((markdown, turn.markdown), (message, turn.message)):
         if path:
-            path.write_text(printable(text), encoding="utf-8")
+            write_text(path, printable(text))
     data, text, status = Outcome.of(turn.run)
     return Outcome(data, text, status if data.get("passed", True) else FELL)

@@ -12,6 +12,7 @@ from workbench.domain.cases import Case, Criterion
 from workbench.domain.errors import StoreError, WorkbenchError
 from workbench.domain.samples import Output, Sample
 from workbench.domain.skill import Skill
+from workbench.formats.files import write_text
 from workbench.formats.load import load_spec
 from workbench.formats.values import as_written, exists
 from workbench.store.journal import existing_run_folder
@@ -46,7 +47,7 @@ def export_cases(skill: Skill, cases: Sequence[Case], folder: Path) -> Path:
         }
         for number, case in _numbered(cases)
     ]
-    return _write(folder / "evals.json", {"skill_name": skill.name, "evals": entries})
+    return _write_json(folder / "evals.json", {"skill_name": skill.name, "evals": entries})
 
 
 def export_run(record: Record, folder: Path) -> list[Path]:
@@ -70,9 +71,9 @@ def export_run(record: Record, folder: Path) -> list[Path]:
             run = home / configuration / f"run-{repeats[case.id]}"
             metadata = {"eval_id": numbers[case.id], "eval_name": case.id, "prompt": _prompt(case)}
             for place in (home, run):  # its aggregator reads the first, and its viewer the second
-                _write(place / "eval_metadata.json", metadata)
-            _write(run / "outputs" / "output.md", sample.output.text)
-            written.append(_write(run / "grading.json", _grading(case, sample, sample.output)))
+                _write_json(place / "eval_metadata.json", metadata)
+            write_text(run / "outputs" / "output.md", sample.output.text)
+            written.append(_write_json(run / "grading.json", _grading(case, sample, sample.output)))
     return written
 
 
@@ -140,11 +141,5 @@ def _grading(case: Case, sample: Sample, output: Output) -> dict[str, Any]:
     }
 
 
-def _write(path: Path, content: str | dict[str, Any]) -> Path:
-    text = content if isinstance(content, str) else json.dumps(content, indent=2, ensure_ascii=False) + "\n"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise StoreError(f"{path} cannot be written: {error.strerror}. Export to another folder.") from None
-    return path
+def _write_json(path: Path, content: dict[str, Any]) -> Path:
+    return write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")

@@ -1,8 +1,8 @@
-"""Reads a file as text, and states how large a study may be."""
+"""Reads and writes files as text, and states how large a study may be."""
 
 from pathlib import Path
 
-from workbench.domain.errors import StudyError
+from workbench.domain.errors import StoreError, StudyError
 
 MAX_FILE_BYTES = 50_000_000
 MAX_SKILL_BYTES = 2_000_000  # the skill's file, and each reference file
@@ -41,6 +41,16 @@ def read_exact_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """The text with no byte-order mark and with \\n line ends."""
     return read_exact_text(path, limit).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_text(path: Path, text: str) -> Path:
+    """Makes its folder if need be."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {error.strerror}. Fix that, or choose another place.") from None
+    return path
 
 
 def refuse_secrets(path: Path) -> Path:

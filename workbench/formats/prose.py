@@ -14,7 +14,7 @@ from workbench.domain.errors import StudyError
 from workbench.domain.spec import StudySpec
 from workbench.formats import values
 from workbench.formats.documents import Fields, read_document
-from workbench.formats.files import read_text
+from workbench.formats.files import read_text, write_text
 
 APPROVED_FILE = "exact-checks.yaml"
 _WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -114,7 +114,7 @@ def approve(spec: StudySpec, chosen: Iterable[str]) -> Path:
             read_text(path).rstrip("\n") if path.exists() else "# Each wording is checked by code, not by the judge."
         )
         text = yaml.safe_dump(added, allow_unicode=True, sort_keys=False, width=1000)
-        path.write_text(f"{before}\n{text}", encoding="utf-8")
+        write_text(path, f"{before}\n{text}")
     return path
 
 

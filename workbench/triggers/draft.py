@@ -11,6 +11,7 @@ from workbench.domain.description import one_line
 from workbench.domain.errors import Inconclusive
 from workbench.domain.spec import StudySpec
 from workbench.drafting import asking
+from workbench.formats.files import write_text
 from workbench.formats.triggers import drafted_file, read_trigger_file
 from workbench.models.client import Caller
 from workbench.models.messages import Request
@@ -89,5 +90,4 @@ def _add_to_file(path: Path, queries: Sequence[TriggerQuery]) -> None:
     held = read_trigger_file(path) if path.exists() else ()
     if added := _new(queries, held):
         rows = ",\n".join(f"  {json.dumps(vars(query), ensure_ascii=False)}" for query in (*held, *added))
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(f"[\n{rows}\n]\n", encoding="utf-8")
+        write_text(path, f"[\n{rows}\n]\n")

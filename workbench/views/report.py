@@ -6,7 +6,8 @@ from pathlib import Path
 
 from workbench.analysis.patterns import Patterns, failure_patterns
 from workbench.analysis.scope import latest_run
-from workbench.domain.errors import StoreError, StudyError
+from workbench.domain.errors import StudyError
+from workbench.formats.files import write_text
 from workbench.run import Run
 from workbench.store.record import Record
 from workbench.views import patterns as failures
@@ -40,13 +41,7 @@ def write_report(record: Record, path: str | Path | None = None) -> Path:
     path = Path(str(path)).expanduser().resolve() if path else record.folder / "report.html"
     if path.suffix.lower() not in (".html", ".htm"):
         raise StudyError(f"Cannot write a report to {path.name}. End the name in .html.")
-    page = report_page(record)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise StoreError(f"Cannot write {path}: {error.strerror}. Choose another place with --output.") from None
-    return path
+    return write_text(path, report_page(record))
 
 
 def report_page(record: Record) -> str:
