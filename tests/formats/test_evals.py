@@ -207,3 +207,12 @@ def test_a_skill_folder_is_improved_with_no_study_file(project, tmp_path):
     run = study.improve(progress=False)
     assert (run.verdict, run.lift, run.saved) == ("improved", 0.5, tmp_path / "demo-v2" / "SKILL.md")
     assert load_spec(run.saved.parent).cases == study.spec.cases
+
+
+def test_cases_grouped_under_names_take_them_as_tags(project):
+    spec = project.evals({"evals": {"happy": [CASE, CASE], "edge": [CASE]}})
+    assert [(case.tags, checks(case)) for case in spec.cases] == [(("happy",), HOOK)] * 2 + [(("edge",), HOOK)]
+
+
+def test_a_fixture_of_an_unknown_shape_is_not_pasted_into_the_request(project):
+    assert "`source`, `dest`" in refusal(project.evals, [{**CASE, "files": [{"source": "a.csv", "dest": "b.csv"}]}])

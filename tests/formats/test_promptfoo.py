@@ -99,3 +99,24 @@ def test_a_prompt_file_with_no_skill_beside_it_is_the_skill(project):
 )
 def test_what_cannot_run_is_refused(project, tests, words):
     assert words in refusal(project.cases, "tests.yaml", f"tests: {tests}")
+
+
+def test_tests_may_be_named_without_file_before_them(project):
+    project.write("t.csv", "q,__expected\na,b\nc,d")
+    spec = project.cases("config.yaml", "prompts: ['Ask {{q}}']\ntests: t.csv")
+    assert [(case.prompt, checks(case)) for case in spec.cases] == [
+        ("Ask a", [("equals", "b")]),
+        ("Ask c", [("equals", "d")]),
+    ]
+
+
+def test_a_variable_may_use_another_and_numbers_stay_one_list(project):
+    test = "{vars: {q: 'sort {{n}}', n: [2, 1]}, assert: [{type: contains, value: x}]}"
+    spec = project.cases("config.yaml", f"prompts: ['Please {{{{q}}}}']\ntests: [{test}]")
+    assert [case.prompt for case in spec.cases] == ["Please sort [2, 1]"]
+
+
+def test_unused_keys_of_assertions_are_named(project):
+    group = "{type: assert-set, weight: 3, assert: [{type: llm-rubric, value: Kind, threshold: 0.8}]}"
+    (note,) = project.cases("tests.yaml", f"- {{vars: {{q: a}}, assert: [{group}]}}").notes
+    assert "weight (of an assert-set), threshold (of an assertion)" in note

@@ -1,8 +1,11 @@
 """Slips that would change a score without a word."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.formats.conftest import checks, refusal
+from tests.support import scripted
 from workbench.formats.load import load_spec
 from workbench.runners.chat import ChatRunner
 
@@ -69,6 +72,26 @@ def test_a_promptfoo_variable_that_holds_the_answer_is_not_sent(project, prompts
             {"type": "contains", "value": "x", "min": 3, "path": "a"},
             ("file_matches", {"path": "a", "pattern": "x"}, ("at_least", 3)),
         ),
+        ({"type": "starts_with", "value": "x", "case_sensitive": False}, ("starts_with", "x", ("ignore_case", True))),
+        ({"contains": "x", "case_sensitive": False}, ("contains", "x", ("ignore_case", True))),
+        ({"Type": "contains", "Value": "x", "ignoreCase": "yes"}, ("contains", "x", ("ignore_case", True))),
+        ({"type": "contains", "value": "x", "whole_word": True}, ("contains", "x", ("whole_word", True))),
+        ({"type": "contains", "value": "x", "files": ["a"]}, ("file_matches", {"path": "a", "pattern": "x"})),
+        ({"contains": "x", "path": "a"}, ("file_matches", {"path": "a", "pattern": "x"})),
+        ({"type": "contains", "value": "a.*", "regex": True}, ("regex", "a.*")),
+        ({"type": "contains", "pattern": "a|b", "regex": False}, ("contains", "a|b")),
+        ({"type": "regex", "pattern": "x", "should_match": False}, ("not_regex", "x")),
+        ({"type": "regex", "pattern": "x", "flags": "multiline"}, ("regex", "(?m)x")),
+        ({"type": "regex", "pattern": "x", "flags": "re.I | re.DOTALL"}, ("regex", "(?s)x", ("ignore_case", True))),
+        ({"type": "llm", "value": "Apologises", "negate": True}, ("judge", "Apologises", ("negate", True))),
+        ({"type": "tool_called", "tool": "f", "min": 2}, ("tool_called", "f", ("at_least", 2))),
+        ({"type": "tool_called", "value": "f", "with": {"n": 1}}, ("tool_called", "f", ("with", {"n": 1}))),
+        ({"type": "file_exists", "path": "*.md", "min": 2}, ("file_exists", ["*.md"], ("at_least", 2))),
+        ({"type": "max_words", "max": 30}, ("max_words", 30)),
+        ({"type": "is_json", "schema": {"type": "array"}}, ("json_schema", {"type": "array"})),
+        ({"type": "valid_json", "path": "a.json"}, ("judge", "Passes the check valid_json (path: a.json)")),
+        ({"type": "dir_exists", "paths": ["a", "b"]}, ("judge", 'Passes the check dir_exists (paths: ["a", "b"])')),
+        ({"text": "Title", "description": "Has an H1"}, ("judge", "Title - Has an H1")),
     ],
 )
 def test_no_key_of_a_typed_assertion_is_dropped(project, assertion, check):
@@ -77,3 +100,29 @@ def test_no_key_of_a_typed_assertion_is_dropped(project, assertion, check):
 
 def test_a_pattern_between_slashes_is_refused(project):
     assert "slashes" in refusal(project.study, "cases: [a]\ncriteria: [{not_regex: /sorry/i}]")
+
+
+def test_an_expected_behaviour_beside_only_code_checks_is_noted(project):
+    spec = project.evals([{"prompt": "a", "expected_behavior": "Refuses", "must_contain": "no"}])
+    assert "No criterion looks at the expected answer" in spec.notes[0]
+
+
+def test_a_list_in_a_not_contains_cell_is_noted(project):
+    assert "line 3: `not_contains`" in project.cases("c.csv", "input,not_contains\na,sorry\nb,sorry; alas").notes[0]
+
+
+def test_a_run_says_what_it_leaves_out(project, cli):
+    project.write("scripted.py", Path(scripted.__file__).read_bytes())
+    tests = "- vars: {q: a}\n  assert: [{type: contains, value: Noted}, {type: javascript, value: 'false'}]"
+    project.cases("tests.yaml", tests, "models: {target: {python: 'scripted.py:reply'}}")
+    result = cli("baseline", project.folder)
+    assert result.data["score"] == 1
+    assert "left out of the score: javascript (1)" in result.stderr
+
+
+def test_a_cases_fixture_is_no_reference_unless_the_skill_names_it(project):
+    project.write("SKILL.md", "Check the data, and fill in forms/claim.md.")
+    for name in ("data/held-out.txt", "forms/claim.md"):
+        project.write(name, "text")
+    project.write("evals/evals.json", [{"prompt": "a", "expected_output": "b", "files": ["data", "forms"]}])
+    assert list(load_spec(project.folder).skill.references) == ["forms/claim.md"]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.formats.conftest import checks, refusal
+from workbench.formats.excel import cell_text
 from workbench.formats.tables import read_table
 
 CLEAN = 'id,input,expected\n007,"Hi, ""you""\nthere",1.10\nb,N/A,no\n'
@@ -16,7 +17,7 @@ def triples(spec):
     return [(case.id, case.prompt, case.expected) for case in spec.cases]
 
 
-def workbook(project, sheets, **formats):
+def workbook(project, sheets, merged=(), **formats):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
@@ -25,6 +26,8 @@ def workbook(project, sheets, **formats):
             sheet.append(row)
     for cell, number_format in formats.items():
         sheet[cell].number_format = number_format
+    for cells in merged:
+        sheet.merge_cells(cells)
     book.save(project.write("cases.xlsx", ""))
     return project.study("cases: cases.xlsx")
 
@@ -76,6 +79,7 @@ def test_the_one_column_left_is_the_input(project):
     ("text", "words"),
     [
         ("input,expected\nHi, you,there\n", "line 2: this row has 3 cells"),
+        ("input,expected,note\na,b,\nHi, you,there,\n", "line 3: this row has 4 cells"),
         ('input,expected\na,b\n"Hi,there\nc,d\n', "line 3: a cell's opening quote"),
         ("input,Input,expected\na,b,c", "two columns are named"),
         ("prompt,question,expected\na,b,c", "both `prompt` and `question`"),
@@ -144,3 +148,48 @@ def test_a_dataframe(project):
     spec = project.study("criteria: [Kind?]", overrides={"cases": frame})
     assert triples(spec) == [("p", "a", "7"), ("q", "007", None)]
     assert [case.tags for case in spec.cases] == [("x", "y"), ("z",)]
+
+
+@pytest.mark.parametrize("title", ["", "Prices, March\n"])
+@pytest.mark.parametrize("name", ["Bolt", "Bolt, M8"])
+def test_decimal_commas_are_not_taken_for_separators(project, title, name):
+    rows = read_table(project.write("parts.csv", f"{title}code;name;price\n007;{name};1,10\nA1;Nut;2,5\nB7;Pin;0,25\n"))
+    assert (len(rows), rows[0]) == (3, {"code": "007", "name": name, "price": "1,10"})
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (datetime.time(9, 5), "h:mm", "9:05"),
+        (datetime.time(0, 5, 7), "hh:mm:ss", "00:05:07"),
+        (datetime.time(14, 30), r"[$-409]h:mm\ AM/PM;@", "2:30 PM"),
+        (datetime.timedelta(hours=26), "[h]:mm", "26:00"),
+        (21340001, r"00000\-0000", "02134-0001"),
+        (5551234567, r"[<=9999999]###\-####;\(###\)\ ###\-####", "(555) 123-4567"),
+        (0.155, "0.0#%", "15.5%"),
+        (1200, "#,###", "1,200"),
+        (100, "0.##", "100"),
+        (1234567890123456.0, "", "1234567890123456"),
+        (123456789012345, "0", "123456789012345"),
+    ],
+)
+def test_times_and_numbers_read_as_their_format_shows(value, number_format, shown):
+    assert cell_text(value, number_format) == shown
+
+
+def test_a_merged_cell_counts_for_each_of_its_rows(project):
+    rows = [["input", "expected"], ["a", "billing"], ["b"], ["c"], ["d", "tech"]]
+    spec = workbook(project, {"S": rows}, merged=["B2:B4"])
+    assert [case.expected for case in spec.cases] == ["billing", "billing", "billing", "tech"]
+
+
+def test_code_in_a_cell_keeps_its_indent(project):
+    spec = project.cases("cases.csv", 'input,expected\n"\n    if a:\n        b\n", c ')
+    assert triples(spec) == [("case-1", "    if a:\n        b", "c")]
+
+
+def test_an_answer_file_is_no_case(project):
+    for name in ["a.txt", "a_expected.txt", "as-expected.txt"]:
+        project.write(f"inputs/{name}", name)
+    spec = project.study("cases: inputs\ncriteria: [Kind?]")
+    assert triples(spec) == [("a", "a.txt", "a_expected.txt"), ("as-expected", "as-expected.txt", None)]

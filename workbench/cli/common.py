@@ -17,6 +17,7 @@ from workbench.domain.errors import Interrupted, WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.run import Run
+    from workbench.study import Study
 
 name_option = click.option("--name", help="The run's name. The same name again resumes it.")
 
@@ -105,6 +106,14 @@ def takes_study(function: Callable[..., Outcome], *, draft: bool = False) -> Cal
         )
 
     return load
+
+
+def tell_notes(study: "Study") -> None:
+    """What a run leaves out of someone's files, for those who did not run `check` first."""
+    from workbench.progress import printable
+
+    for note in (*study.spec.notes, *study.plan.runner.notes):
+        click.echo(f"Note: {printable(note)}", err=True)
 
 
 def _take(options: dict[str, Any], *keys: str) -> dict[str, Any]:

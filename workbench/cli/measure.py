@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli.common import Outcome, command, name_option, takes_study
+from workbench.cli.common import Outcome, command, name_option, takes_study, tell_notes
 
 if TYPE_CHECKING:
     from workbench.study import Study
@@ -27,6 +27,7 @@ def check(study: "Study") -> Outcome:
 @click.option("--fresh", is_flag=True, help="Sample anew, even if only the criteria changed since the last baseline.")
 def baseline(study: "Study", name: str | None, no_skill: bool, fresh: bool) -> Outcome:
     """Score the skill as it stands."""
+    tell_notes(study)
     return Outcome.of(study.baseline(name, no_skill=no_skill, fresh=fresh))
 
 
@@ -36,6 +37,7 @@ def baseline(study: "Study", name: str | None, no_skill: bool, fresh: bool) -> O
 @click.option("--git", is_flag=True, help="Commit each kept edit and the results on the branch workbench/NAME.")
 def improve(study: "Study", name: str | None, git: bool) -> Outcome:
     """Search for a better version, confirm it, and save it beside the original."""
+    tell_notes(study)
     if not git:
         return Outcome.of(study.improve(name))
     from workbench.unattended.git import Repository, commit_run

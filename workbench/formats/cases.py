@@ -14,6 +14,7 @@ from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion, typed
 from workbench.formats import values
+from workbench.formats.conversations import read_turns
 from workbench.formats.documents import Fields
 from workbench.formats.files import MAX_CASES, read_bytes, read_text, refuse_secrets, visible_files
 
@@ -28,6 +29,11 @@ def expected_criterion(expected: str) -> dict[str, str]:
         f"Does the output agree in substance with this expected answer, or description of one? {expected.strip()}"
     )
     return {"id": EXPECTED_ID, "judge": question, "description": "Agrees with the case's expected output."}
+
+
+def with_variables(text: str, variables: Mapping[str, str]) -> str:
+    """A {{name}} that is no variable stays, since it may be the text's own."""
+    return PLACEHOLDER.sub(lambda match: variables.get(match[1], match[0]), text)
 
 
 @dataclass
@@ -115,7 +121,7 @@ class CaseReader:
                 raise row.error(f"case `{name}` has no input. Give it `input` or `input_file`.", "input")
             text = rendered
         elif rendered is None and variables:
-            rendered = PLACEHOLDER.sub(lambda match: variables.get(match[1], match[0]), text)
+            rendered = with_variables(text, variables)
         expected = values.text_of(row, "expected")
         expected = expected if expected and expected.strip() else None
         files, source = self._files(row, name)
@@ -124,7 +130,7 @@ class CaseReader:
             input=text,
             criteria=self._all_criteria(row, name, expected),
             rendered=None if rendered == text else rendered,
-            history=history,
+            history=tuple({**turn, "content": with_variables(turn["content"], variables)} for turn in history),
             expected=expected,
             tags=values.texts_of(row, "tags"),
             variables=variables,
@@ -157,7 +163,7 @@ class CaseReader:
             return (), read_text(refuse_secrets(path.resolve())).strip("\n")
         if not isinstance(row.get("input"), list | tuple):
             return (), "" if row.get("input") is None else values.as_text(row["input"], row, "input")
-        turns = [_turn(turn, row) for turn in row["input"]]
+        turns = read_turns(row["input"], row, self.notes)
         if not turns or turns[-1]["role"] != "user":
             raise row.error("a conversation has to end with the user's turn. Add one.", "input")
         return tuple(turns[:-1]), turns[-1]["content"]
@@ -198,7 +204,8 @@ class CaseReader:
 def expected_is_unused(case: Case) -> bool:
     """Of a case that has both an expected answer and criteria."""
     blind = [criterion.kind in CHECKS and not _needs_expected(criterion) for criterion in case.criteria]
-    return bool(case.expected and blind and all(blind))
+    # promptfoo puts the answer into a check, as {{expected}}.
+    return bool(case.expected and blind and all(blind) and all(case.expected != c.argument for c in case.criteria))
 
 
 def _needs_expected(criterion: Criterion) -> bool:
@@ -216,14 +223,3 @@ def _criterion_mapping(item: Any, parent: Fields) -> Mapping[str, Any]:
     if not isinstance(item, Mapping):
         raise parent.error("each criterion is a question, or keys such as {id: short, max_words: 40}.", "criteria")
     return item
-
-
-def _turn(turn: Any, row: Fields) -> dict[str, str]:
-    """Text alone is the user's; `{user: ...}` and `{role: ..., content: ...}` say whose it is."""
-    role: Any = "user"
-    content = turn
-    if isinstance(turn, Mapping):
-        role, content = next(iter(turn.items())) if len(turn) == 1 else (turn.get("role"), turn.get("content"))
-    if role not in ("user", "assistant") or content is None:
-        raise row.error("write each turn of `input` as `user: text` or `assistant: text`.", "input")
-    return {"role": role, "content": values.as_text(content, row, "input")}

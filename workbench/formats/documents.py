@@ -10,6 +10,7 @@ import yaml
 
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import Unquoted, looks_typed
+from workbench.formats.comments import ITEM, comment_note, may_end_text
 from workbench.formats.files import MAX_DEPTH, MAX_VALUES, read_text
 
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -41,11 +42,11 @@ class Fields(dict[str, Any]):
         return Fields(items, self.file, self.lines.get(key or "", self.line), self.unit)
 
 
-def read_document(path: Path) -> Any:
+def read_document(path: Path, notes: list[str] | None = None) -> Any:
     text, suffix = read_text(path), path.suffix.lower()
     if suffix in _JSON_LINES:
         return parse_json_lines(text, path)
-    return parse_json(text, path) if suffix == ".json" else parse_yaml(text, path)
+    return parse_json(text, path) if suffix == ".json" else parse_yaml(text, path, notes)
 
 
 def parse_json(text: str, file: Path | str, line: int | None = None) -> Any:
@@ -101,9 +102,11 @@ def _children(value: Any) -> Any:
     return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
 
 
-def parse_yaml(text: str, file: Path | str) -> Any:
+def parse_yaml(text: str, file: Path | str, notes: list[str] | None = None) -> Any:
+    """`notes` gets one for any text that a comment may have cut short."""
     try:
-        return _Builder(text, file).document()
+        builder = _Builder(text, file)
+        document = builder.document()
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if "scanning" in (error.context or "") else error.problem_mark
         line = min(mark.line + 1 if mark else 1, text.count("\n") + 1)
@@ -119,6 +122,9 @@ def parse_yaml(text: str, file: Path | str) -> Any:
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1 if error.character >= 0 else 1
         raise StudyError(f"{file}, line {line}: it holds an invisible control character. Remove it.") from None
+    if builder.cuts and notes is not None and (note := comment_note(file, builder.cuts)) not in notes:
+        notes.append(note)
+    return document
 
 
 def _cure(text: str, line: int) -> str | None:
@@ -135,24 +141,28 @@ class _Builder:
 
     def __init__(self, text: str, file: Path | str) -> None:
         self.events, self.file = yaml.parse(text, _LOADER), file
-        self.lines = re.split("[\n\x85\u2028\u2029]", text) if re.search(r" #\w", text) else []
+        self.lines = re.split("[\n\x85\u2028\u2029]", text) if " #" in text else []
+        self.cuts: list[tuple[int, str]] = []
         self.anchors: dict[str, tuple[Any, int, int]] = {}  # the value, its size and its depth
         self.size = self.deepest = 0
 
     def document(self) -> Any:
         found = None
         for event in self.events:
-            if isinstance(event, yaml.NodeEvent) and (value := self.value(event, 0)) is not None:
+            if isinstance(event, yaml.NodeEvent) and (value := self.value(event, ())) is not None:
                 if found is not None:
                     raise self.error(event, "a second YAML document starts here. Remove the `---` line above it.")
                 found = value
         return found
 
-    def value(self, event: Any, depth: int) -> Any:
+    def value(self, event: Any, keys: tuple[str, ...]) -> Any:
+        """`keys` lead to it from the top of the document."""
+        depth = len(keys)
         size, deepest, self.deepest = self.size, self.deepest, depth
         self.size += 1
         if isinstance(event, yaml.ScalarEvent):
-            value: Any = event.value if event.style or (event.tag or "").endswith(":str") else self.unquoted(event)
+            is_text = event.style or (event.tag or "").endswith(":str")
+            value: Any = event.value if is_text else self.unquoted(event, keys)
             self.size += len(event.value) // 100
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
@@ -161,7 +171,7 @@ class _Builder:
             self.size, self.deepest = self.size + added, depth + height
         elif depth <= MAX_DEPTH:
             is_list = isinstance(event, yaml.SequenceStartEvent)
-            value = self.sequence(depth) if is_list else self.mapping(event, depth)
+            value = self.sequence(keys) if is_list else self.mapping(event, keys)
         if self.deepest > MAX_DEPTH:
             raise self.error(event, f"it is nested more than {MAX_DEPTH} levels deep. Flatten it.")
         if self.size > MAX_VALUES:
@@ -173,34 +183,36 @@ class _Builder:
         self.deepest = max(self.deepest, deepest)
         return value
 
-    def unquoted(self, event: Any) -> str | None:
+    def unquoted(self, event: Any, keys: tuple[str, ...]) -> str | None:
         text, end = event.value, event.end_mark
+        rest = self.lines[end.line][end.column :] if end.line < len(self.lines) else ""
+        if rest and may_end_text(rest, text, keys):
+            self.cuts.append((end.line + 1, rest.strip()))
         if looks_typed(text):
             return Unquoted(text)
         if "\xa0" in text and re.match(r"\xa0|-\xa0|[\w-]+:\xa0", text):
             raise self.error(event, "it holds a no-break space where YAML needs a plain one. Type it again.")
         # YAML would silently end `Order #123 is late` at its first word.
-        rest = self.lines[end.line][end.column :] if text and end.line < len(self.lines) else ""
-        if rest and re.match(r" #\w" if " " in text else r" #\d", rest):
-            cure = "Put the text in quotes, or, if it is a comment, a space after the #."
+        if text and rest and re.match(r" #\w" if " " in text else r" #\d", rest):
+            cure = "Put the text in quotes, or, if it is a comment, two spaces before the #."
             raise self.error(event, f"YAML drops `{rest.strip()[:40]}` as a comment. {cure}")
         return text or None
 
-    def sequence(self, depth: int) -> list[Any]:
+    def sequence(self, keys: tuple[str, ...]) -> list[Any]:
         items = []
         while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
-            items.append(self.value(event, depth + 1))
+            items.append(self.value(event, (*keys, ITEM)))
         return items
 
-    def mapping(self, start: Any, depth: int) -> Fields:
+    def mapping(self, start: Any, keys: tuple[str, ...]) -> Fields:
         fields = Fields((), self.file, start.start_mark.line + 1)
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
-            key = self.value(event, depth + 1)
+            key = self.value(event, (*keys, ""))
             if not isinstance(key, str):
                 raise self.error(event, "a key here is not text. Put text that starts with { or [ in quotes.")
             if key in fields.lines:
                 raise self.error(event, f"the key `{key}` is also on line {fields.lines[key]}. Keep one.")
-            value = self.value(next(self.events), depth + 1)
+            value = self.value(next(self.events), (*keys, key))
             merged = value if isinstance(value, list) else [value]
             if key == "<<" and all(isinstance(other, dict) for other in merged):
                 for other in merged:

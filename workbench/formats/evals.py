@@ -7,22 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from workbench.confine import OutsideFolder, confine
-from workbench.criteria.checks import CHECKS
 from workbench.domain.errors import StudyError
-from workbench.domain.scalars import is_null
+from workbench.domain.scalars import is_null, typed
 from workbench.formats import assertions, values
 from workbench.formats.cases import CaseReader, expected_criterion
-from workbench.formats.documents import Fields
+from workbench.formats.conversations import read_turns
+from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields
 from workbench.formats.records import OTHER_NAMES
 from workbench.formats.skill_file import find_file
-from workbench.formats.tables import plain_name
+from workbench.formats.tables import TABLE_SUFFIXES, plain_name, with_plain_keys
+from workbench.formats.typed_assertions import known_type
 
 CONTAINERS = ("evals", "cases", "tests", "test_cases", "evaluations", "scenarios", "prompts", "tasks", "examples")
 ASSERTION_KEYS = (
     *("assertions", "expectations", "expected_behavior", "expected_behaviors", "expected_behaviour"),
     *("expected_behaviours", "criteria", "success_criteria", "checks", "rubric"),
 )
-_INPUT_KEYS = (*OTHER_NAMES["input"], "messages", "turns", "conversation")
+_CONVERSATION_KEYS = ("messages", "turns", "conversation")
+_INPUT_KEYS = (*OTHER_NAMES["input"], *_CONVERSATION_KEYS)
 _TAG_KEYS = ("tags", "tag", "category", "genre", "case_set", "split", "difficulty")
 _FILE_KEYS = ("files", "input_files", "fixtures")
 _TRIGGER_KEYS = (
@@ -60,9 +62,8 @@ def find_trigger_files(skill_folder: Path | None) -> list[Path]:
     if not skill_folder or not (folder := find_file(skill_folder, "evals")) or not folder.is_dir():
         return []
     files = sorted(folder.iterdir())
-    named = [
-        file for file in files if re.fullmatch(r"(?!\.).*(trigger|eval[-_]queries).*\.(json|ya?ml)", file.name.lower())
-    ]
+    readable = (file for file in files if file.suffix.lower() in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES))
+    named = [file for file in readable if re.match(r"(?![.~]).*(trigger|eval[-_]queries)", file.name.lower())]
     return [confine(skill_folder, file) for file in named if "result" not in file.name.lower()]
 
 
@@ -81,7 +82,7 @@ def entries(document: Any, path: Path) -> list[Fields]:
             holder = document.adopt({"cases": [item for key in keys for item in _listed(document[key])]}, keys[0])
         elif any(plain_name(key) in CONTAINERS for key in document):
             return []
-        elif not any(plain_name(key) in (*_INPUT_KEYS, "vars", "input_file") for key in document):
+        elif not _has_request(document):
             cure = "Put the cases in a list under `evals` or `cases`, each with its request under `prompt` or `input`."
             raise StudyError(f"{path}: no list of cases is among its keys, {values.keys_found(document)}. {cure}")
     elif document is not None and not isinstance(document, list):
@@ -92,13 +93,20 @@ def entries(document: Any, path: Path) -> list[Fields]:
 
 
 def _listed(cases: Any) -> list[Any]:
-    """Cases may be keyed by their ids."""
+    """Cases may be keyed by their ids, or be grouped under names, which become their tags."""
     if isinstance(cases, list):
         return cases
-    return [
-        cases.adopt({"id": name, **(case if isinstance(case, dict) else {"input": case})}, name)
-        for name, case in cases.items()
-    ]
+    found = []
+    for name, case in cases.items():
+        if isinstance(case, list) and all(isinstance(each, Fields) and _has_request(each) for each in case):
+            found += [each.adopt({**each, "tags": [name, *values.list_of(each, "tags")]}) for each in case]
+        else:
+            found.append(cases.adopt({"id": name, **(case if isinstance(case, dict) else {"input": case})}, name))
+    return found
+
+
+def _has_request(fields: Fields) -> bool:
+    return any(plain_name(key) in (*_INPUT_KEYS, "vars", "input_file") for key in fields)
 
 
 def eval_rows(document: Any, records: list[Fields], path: Path, reader: CaseReader) -> list[Fields]:
@@ -113,7 +121,7 @@ def eval_rows(document: Any, records: list[Fields], path: Path, reader: CaseRead
         )
     rows, names = [], [str(record.get("name")) for record in records]
     for number, record in enumerate(records, 1):
-        case = Fields({plain_name(key): value for key, value in record.items()}, record.file, record.line)
+        case = with_plain_keys(record)
         row = _row(case, path, reader, judged_types, unread)
         if not row["id"]:
             row["id"] = case["name"] if case.get("name") and len(set(names)) == len(names) else f"case-{number}"
@@ -136,16 +144,16 @@ def eval_rows(document: Any, records: list[Fields], path: Path, reader: CaseRead
 def _row(case: Fields, path: Path, reader: CaseReader, judged_types: set[str], unread: dict[str, None]) -> Fields:
     items, expected = [], []
     for key, value in case.items():
-        if is_null(value) or value in ("", [], {}):
+        if _is_empty(value):
             continue
         if key in OTHER_NAMES["expected"] or (key.startswith("expected_behavio") and not isinstance(value, list)):
-            if isinstance(value, dict) and all(map(assertions.known_type, value)):
+            if isinstance(value, dict) and all(map(known_type, value)):
                 items += _assertion_items(value)
             else:
                 expected.append(_expected_text(value))
         elif key in ASSERTION_KEYS:
             items += _assertion_items(value)
-        elif re.match(r"(must|should|expected)_(not_)?(contain|match)", key) and assertions.known_type(key):
+        elif re.match(r"(must|should|expected)_(not_)?(contain|match)", key) and known_type(key):
             items.append({"type": key, "value": value})
         elif key not in _READ and key != "should_trigger":
             unread[key] = None
@@ -154,7 +162,7 @@ def _row(case: Fields, path: Path, reader: CaseReader, judged_types: set[str], u
         for item in items
         if isinstance(item, dict)
         for key in item
-        if key not in assertions.READ_KEYS and key not in CHECKS
+        if not assertions.is_read(key, item)
     }
     criteria = [assertions.translate(item, case, judged_types) for item in items if item != ""]
     criteria = [criterion for criterion in criteria if reader.has_weight(criterion)]
@@ -165,7 +173,7 @@ def _row(case: Fields, path: Path, reader: CaseReader, judged_types: set[str], u
     return case.adopt(
         {
             "id": case.get(values.first_key(case, *OTHER_NAMES["id"]) or ""),
-            "input": _input(case, pasted),
+            "input": _input(case, pasted, reader.notes, unread),
             "expected": answer or None,
             "tags": [tag for key in _TAG_KEYS for tag in values.list_of(case, key) if isinstance(tag, str) and tag],
             "criteria": assertions.with_distinct_ids(criteria, {criterion.id for criterion in reader.shared}),
@@ -183,21 +191,38 @@ def _assertion_items(value: Any) -> list[Any]:
     """A list of assertions, one alone, or several keyed by their type or their name."""
     if isinstance(value, list):
         return [item for item in value if not is_null(item)]
-    if not isinstance(value, dict) or not assertions.READ_KEYS.isdisjoint(set(value) - {"regex", "keywords"}):
+    if not isinstance(value, dict) or not assertions.READ_KEYS.isdisjoint(
+        set(map(plain_name, value)) - {"regex", "keywords", "content", "schema", "tool", "exists"}
+    ):
         return [value]
     return [assertions.keyed(name, item) for name, item in value.items()]
 
 
-def _input(case: Fields, pasted: list[str]) -> Any:
-    parts = [
-        case[key] for key in case if key in _INPUT_KEYS and not is_null(case[key]) and case[key] not in ("", [], {})
-    ]
+def _input(case: Fields, pasted: list[str], notes: list[str], unread: dict[str, None]) -> Any:
+    """The request's text or, if any part of it is a conversation, its turns."""
+    parts = {key: part for key, part in case.items() if key in _INPUT_KEYS and not _is_empty(part)}
+    for key in _CONVERSATION_KEYS:
+        if isinstance(typed(parts.get(key)), int):  # a count of turns
+            del parts[key]
+            unread[key] = None
     if not parts:
         cure = "Rename the key that holds the request to `prompt`."
         raise case.error(f"this case has no request. Its keys are {values.keys_found(case)}. {cure}")
-    if len(parts) == 1 and isinstance(parts[0], list) and not pasted:
-        return parts[0]
-    return "\n\n".join([*map(values.as_written, parts), *pasted])
+    lists = [key for key in parts if isinstance(parts[key], list) and (key in _CONVERSATION_KEYS or len(parts) == 1)]
+    texts = [values.as_written(part) for key, part in parts.items() if key not in lists]
+    if not lists:
+        return "\n\n".join([*texts, *pasted])
+    turns = [turn for key in lists for turn in read_turns(parts[key], case, notes)]
+    if texts and (own := {"role": "user", "content": "\n\n".join(texts)}) not in turns:
+        comes_last = turns[-1]["role"] == "assistant" or next(iter(parts)) in lists
+        turns.insert(len(turns) if comes_last else 0, own)
+    opening = next((turn for turn in turns if turn["role"] == "user"), turns[0])
+    opening["content"] = "\n\n".join([opening["content"], *pasted])
+    return turns
+
+
+def _is_empty(value: Any) -> bool:
+    return is_null(value) or value in ("", [], {})
 
 
 def _files(case: Fields, path: Path, reader: CaseReader) -> tuple[list[str], list[str]]:
@@ -206,9 +231,12 @@ def _files(case: Fields, path: Path, reader: CaseReader) -> tuple[list[str], lis
     items = [item for key in _FILE_KEYS for item in values.list_of(case, key)]
     for item in items:
         if isinstance(item, Mapping):
-            name = item.get(values.first_key(item, "path", "name", "filename") or "")
-            contents = {name: item["content"]} if "content" in item else {} if name else item
+            name = values.text_of(case.adopt(item), values.first_key(item, "path", "name", "filename") or "")
+            contents = {name or "given": item["content"]} if "content" in item else {} if name else item
             pasted += [f"The file {file}:\n\n{values.as_written(content)}" for file, content in contents.items()]
+            if not name and "content" not in item and not any("." in file or "/" in file for file in item):
+                cure = "Give it as its path, or as {path: name, content: text}."
+                raise case.error(f"one of `files` cannot be read. Its keys are {values.keys_found(item)}. {cure}")
             if contents:
                 continue
             item = name

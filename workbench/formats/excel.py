@@ -5,11 +5,13 @@ import io
 import re
 import warnings
 import zipfile
+from bisect import bisect_left, bisect_right
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.domain.errors import StudyError
+from workbench.formats.excel_formats import number_text, time_text
 from workbench.formats.files import MAX_FILE_BYTES, MAX_VALUES, read_bytes
 
 MAX_UNPACKED_BYTES = 4 * MAX_FILE_BYTES
@@ -63,7 +65,31 @@ def _rows(results: Any, formulas: Any, path: Path) -> list[Row]:
                 raise StudyError(f"{path}, sheet {results.title}, cell {source.coordinate}: it holds {problem}. {cure}")
         if any(texts := [cell_text(cell.value, cell.number_format or "") for cell in cells]):
             rows.append(Row(number, texts))
+    with results._get_source() as source:
+        _fill_merged(rows, source.read())
     return rows
+
+
+def _fill_merged(rows: list[Row], sheet_xml: bytes) -> None:
+    """A cell that is merged downwards speaks for each of its rows. openpyxl's read-only mode does not report them."""
+    from openpyxl.utils import column_index_from_string
+
+    numbers = [row.number for row in rows]
+    for letters, first, last in re.findall(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"', sheet_xml):
+        column = column_index_from_string(letters.decode()) - 1
+        spanned = rows[bisect_left(numbers, int(first)) : bisect_right(numbers, int(last))]
+        for row in spanned[1:] if spanned and any(spanned[0].cells[column : column + 1]) else ():
+            row.cells.extend([""] * (column + 1 - len(row.cells)))
+            row.cells[column] = spanned[0].cells[column]
+
+
+def trimmed(text: str) -> str:
+    """Without the space around it, except that the first of several lines keeps its indent, as code needs."""
+    return (
+        text.rstrip()[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :]
+        if "\n" in text.strip()
+        else text.strip()
+    )
 
 
 def cell_text(value: Any, number_format: str = "") -> str:
@@ -73,18 +99,8 @@ def cell_text(value: Any, number_format: str = "") -> str:
         return str(value).lower()
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, datetime.time | datetime.timedelta):
+        return time_text(value, number_format)
     if isinstance(value, int | float):
-        return _number_text(value, number_format.partition(";")[0])
-    return str(value).replace("_x000D_", "").replace("\r\n", "\n").strip()
-
-
-def _number_text(number: float, number_format: str) -> str:
-    """Keeps the zeros and signs that a format shows, as in 007, 1.10, 15% and $1,200."""
-    signs = re.sub(r'\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].|["\\]', lambda match: match[1] or "", number_format)
-    if not (parts := re.fullmatch(r"([^#0?]*)([#,]*)(0+)(?:\.(0+))?([^#0?]*)", signs)):
-        return str(number) if isinstance(number, int) else f"{number:.15g}"
-    before, grouping, whole, fraction, after = parts.groups("")
-    width = len(whole) + (len(fraction) + 1 if fraction else 0)
-    shown = abs(number) * (100 if "%" in after else 1) * (1 + 1e-14)  # Excel rounds a half up
-    digits = f"{shown:0{width}{',' if ',' in grouping else ''}.{len(fraction)}f}"
-    return f"{'-' if number < 0 else ''}{before}{digits}{after}".strip()
+        return number_text(value, number_format)
+    return trimmed(str(value).replace("_x000D_", "").replace("\r\n", "\n"))

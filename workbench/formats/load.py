@@ -17,7 +17,7 @@ from workbench.domain.spec import StudySpec
 from workbench.formats import evals, prose, values
 from workbench.formats.cases import CaseReader, expected_is_unused
 from workbench.formats.documents import Fields, read_document
-from workbench.formats.files import read_text
+from workbench.formats.files import MAX_SKILL_BYTES, read_text
 from workbench.formats.settings import read_settings
 from workbench.formats.skill_file import RESOURCE_FOLDERS, is_skill_folder, read_skill, skill_file, specification_notes
 from workbench.formats.sources import file_rows, given_rows, open_study
@@ -46,7 +46,7 @@ def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: 
     study, folder, notes = opened.study, opened.folder, opened.notes
     for fields in (study, given):
         values.refuse_unknown(fields, [*CONTENT_KEYS, *Settings.model_fields], "the study")
-    keys = _Keys(study, given, folder)
+    keys = _Keys(study, given, folder, notes)
     for key in ("cases", "criteria", "triggers") if draft else ():
         keys.forget_missing_file(key)
     settings = read_settings(study, given, folder)
@@ -71,6 +71,7 @@ def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: 
     instructions = read_text(keys.path("judge_instructions")) if keys.has("judge_instructions") else None
     first_edits = _first_edits(keys)
     withheld = {Path(study.file), *keys.used, *reader.used, *_named_files(settings.model_dump(), folder)}
+    withheld |= _private_fixtures(cases, folder, skill_path)
     skill = read_skill(named, withheld=withheld - {skill_path, *skill_path.parents}, alone=opened.skill_alone)
     return StudySpec(
         path=Path(study.file),
@@ -89,8 +90,8 @@ def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: 
 class _Keys:
     """The study's top-level keys, each from the arguments if they give it and otherwise from the file."""
 
-    def __init__(self, study: Fields, given: Fields, folder: Path) -> None:
-        self.study, self.given, self.folder = study, given, folder
+    def __init__(self, study: Fields, given: Fields, folder: Path, notes: list[str]) -> None:
+        self.study, self.given, self.folder, self.notes = study, given, folder, notes
         self.used: set[Path] = set()
 
     def source(self, key: str) -> Fields:
@@ -117,7 +118,7 @@ class _Keys:
         """A list given in place or in a file, where it may sit under the same key."""
         source = self.source(key)
         if self.names_file(key):
-            document = read_document(path := self.path(key))
+            document = read_document(path := self.path(key), self.notes)
             source = document if isinstance(document, Fields) and key in document else Fields({key: document}, path)
             values.refuse_unknown(source, [key], f"a file of {key}")
         return values.list_of(source, key)
@@ -131,7 +132,7 @@ def _cases(keys: _Keys, reader: CaseReader, skill_folder: Path | None) -> tuple[
     extra = keys.given if "cases" in keys.given else keys.source("extra_cases")
     cases = reader.cases([*rows, *values.mappings_of(extra, "extra_cases", "{id: late, input: Where is it?}")])
     cases = prose.with_approved(cases, Path(keys.study.file).parent / prose.APPROVED_FILE)
-    if unused := [case.id for case in cases if expected_is_unused(case) and not reader.foreign]:
+    if unused := [case.id for case in cases if expected_is_unused(case)]:
         reader.notes.append(
             f"No criterion looks at the expected answer of {len(unused)} of the cases, such as `{unused[0]}`. "
             "To score it, add `contains_expected`, `equals_expected` or a `judge` question."
@@ -154,12 +155,12 @@ def _no_cases(keys: _Keys) -> StudyError:
 def _triggers(keys: _Keys, reader: CaseReader, skill_folder: Path | None) -> tuple[TriggerQuery, ...]:
     source = keys.source("triggers")
     if keys.has("triggers") and not keys.names_file("triggers"):
-        return read_triggers(source["triggers"], source)
+        return read_triggers(source["triggers"], source, reader.notes)
     files = [keys.path("triggers")] if keys.has("triggers") else evals.find_trigger_files(skill_folder)
     if not keys.has("triggers") and (drafted := drafted_file(reader.skill, skill_folder)).is_file():
         files.append(confine(drafted.parent, drafted))
-    found = [read_trigger_file(file) for file in files]
-    return read_triggers([*found, *([] if keys.has("triggers") else reader.triggers)], source)
+    found = [read_trigger_file(file, reader.notes) for file in files]
+    return read_triggers([*found, *([] if keys.has("triggers") else reader.triggers)], source, reader.notes)
 
 
 def _named_files(setting: Any, folder: Path) -> Iterator[Path]:
@@ -172,6 +173,18 @@ def _named_files(setting: Any, folder: Path) -> Iterator[Path]:
             path = confine(folder, setting.partition(":")[0])
             if path.is_file() and path.relative_to(folder).parts[0] not in RESOURCE_FOLDERS:
                 yield path
+
+
+def _private_fixtures(cases: tuple[Case, ...], folder: Path, skill_path: Path) -> set[Path]:
+    """As a reference, one case's file would reach every other case, and the proposer even if the case is held out."""
+    names = {name for case in cases for name in case.files}
+    instructions = read_text(skill_path, MAX_SKILL_BYTES) if names else ""
+    home, private = skill_path.parent, set()
+    for path in (folder / name for name in names if home in (folder / name).parents):
+        name = path.relative_to(home).as_posix() + "/" * path.is_dir()
+        if name.partition("/")[0] not in RESOURCE_FOLDERS and name not in instructions:
+            private.add(path)
+    return private
 
 
 def _first_edits(keys: _Keys) -> tuple[Edit, ...]:

@@ -14,20 +14,23 @@ from workbench.criteria.build import default_id
 from workbench.domain.scalars import typed
 from workbench.formats import values
 from workbench.formats.assertions import with_distinct_ids
-from workbench.formats.cases import PLACEHOLDER, CaseReader
+from workbench.formats.cases import PLACEHOLDER, CaseReader, with_variables
 from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
-from workbench.formats.files import MAX_CASES, read_text, refuse_secrets
+from workbench.formats.files import MAX_CASES, MAX_FILE_BYTES, read_text, refuse_secrets
 from workbench.formats.promptfoo_assertions import FILE, KINDS, checks, fill, from_row, needs_nunjucks
 from workbench.formats.records import OTHER_NAMES, is_case_column
 from workbench.formats.tables import TABLE_SUFFIXES, plain_name, read_table
 
 _READ = ("description", "vars", "assert", "options", "metadata")
+_READ_OF_ASSERTION = ("type", "value", "weight", "metric")
+_TESTS_FILE = re.compile(rf"\S+({'|'.join(map(re.escape, (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES)))})")
 
 
 def looks_like_promptfoo(document: Any) -> bool:
-    tests = document.get("tests", document) if isinstance(document, dict) else document
+    is_config = isinstance(document, dict) and "tests" in document
+    tests = document["tests"] if is_config else document
     return (isinstance(document, dict) and "defaultTest" in document) or any(
-        test.startswith(FILE)
+        test.startswith(FILE) or (is_config and _TESTS_FILE.fullmatch(test))
         if isinstance(test, str)
         else isinstance(test, dict) and any(key in ("vars", "assert") or key.startswith("__") for key in test)
         for test in (tests if isinstance(tests, list) else [tests])
@@ -98,7 +101,8 @@ class _Suite:
         path = self._file(value, holder)
         if re.search(r"\.(py|[cm]?js|ts)(:\w+)?$", path.name):
             raise holder.error(f"{value} is code that makes a value, which cannot run here. Write the value out.")
-        return read_document(path) if path.suffix in (".json", ".yaml", ".yml") else read_text(path).strip()
+        is_document = path.suffix in (".json", ".yaml", ".yml")
+        return read_document(path, self.reader.notes) if is_document else read_text(path).strip()
 
     @cached_property
     def _prompted(self) -> set[str]:
@@ -147,7 +151,7 @@ class _Suite:
             ]
         if file.suffix.lower() not in DOCUMENT_SUFFIXES:
             raise holder.error(f"the tests in {file.name} cannot be read. Save them as YAML, JSON or CSV.", "tests")
-        document = read_document(file)
+        document = read_document(file, self.reader.notes)
         return document.get("tests", document) if isinstance(document, dict) else document
 
     def _variables(self, default: Fields, test: Fields, room: int) -> list[dict[str, str]]:
@@ -157,7 +161,7 @@ class _Suite:
             given |= values.mapping_of(source.adopt({"vars": self._load(source.get("vars"), source)}), "vars")
         expand = not typed(self._options(default, test).get("disableVarExpansion"))
         choices = [
-            value if expand and isinstance(value, list) and value and isinstance(value[0], str) else [value]
+            value if expand and isinstance(value, list) and value and isinstance(typed(value[0]), str) else [value]
             for value in given.values()
         ]
         if math.prod(map(len, choices)) > room:
@@ -165,7 +169,8 @@ class _Suite:
         texts = [
             ["" if value is None else values.as_written(self._load(value, test)) for value in each] for each in choices
         ]
-        return [dict(zip(given, chosen, strict=True)) for chosen in itertools.product(*texts)]
+        combinations = (dict(zip(given, chosen, strict=True)) for chosen in itertools.product(*texts))
+        return [_filled_in(variables, test) for variables in combinations]
 
     def _options(self, default: Fields, test: Fields) -> dict[str, Any]:
         return {**values.mapping_of(default, "options"), **values.mapping_of(test, "options")}
@@ -224,6 +229,8 @@ class _Suite:
                 each = values.mapping_of(templates, str(each["$ref"]).removeprefix("#/assertionTemplates/")) or each
             is_plain_set = each.get("type") == "assert-set" and "threshold" not in each and "$ref" not in str(each)
             found += self._asserts(each) if is_plain_set else [each]
+            if is_plain_set:
+                self.unread |= {f"{key} (of an assert-set)": None for key in each if key not in ("type", "assert")}
         return found
 
     def _criteria(self, given: Fields, variables: dict[str, str]) -> list[Fields]:
@@ -236,6 +243,7 @@ class _Suite:
         if plain not in KINDS or obstacle or (name == "not-word-count"):
             self.skipped[name + obstacle] += 1
             return []
+        self.unread |= {f"{key} (of an assertion)": None for key in given if key not in _READ_OF_ASSERTION}
         value = self._load(given.get("value"), given)
         shared = {"ignore_case": True} if plain.startswith("icontains") else {}
         shared |= {"negate": True} if plain != name else {}
@@ -247,3 +255,11 @@ class _Suite:
             label = values.text_of(given, "metric") or default_id(unfilled | shared)
             criteria.append(given.adopt({"id": label, **check, **shared}))
         return [criterion for criterion in criteria if self.reader.has_weight(criterion)]
+
+
+def _filled_in(variables: dict[str, str], test: Fields) -> dict[str, str]:
+    """A variable may use the others, one level deep."""
+    used = (name for text in variables.values() for name in PLACEHOLDER.findall(text))
+    if sum(len(variables.get(name, "")) for name in used) > MAX_FILE_BYTES:
+        raise test.error(f"its variables, filled in, come to over {MAX_FILE_BYTES / 1e6:g} MB. Make them smaller.")
+    return {name: with_variables(text, variables) for name, text in variables.items()}

@@ -81,6 +81,12 @@ def record_rows(records: list[Fields], reader: CaseReader, *, typed_by_hand: boo
     if unused:
         cure = "Name the one with the answer `expected`. To send one to the model, put {{its name}} in `template`."
         reader.notes.append(f"{records[0].file}: these columns are not used: {', '.join(unused)}. {cure}")
+    forbidden = [
+        (record, record.get(column)) for record in records for column in keys if keys[column] == "not_contains"
+    ]
+    if listing := [record for record, cell in forbidden if isinstance(cell, str) and re.search(_BETWEEN_ITEMS, cell)]:
+        cure = "If it is a list, name the column `banned_words`."
+        reader.notes.append(f"{listing[0].place()}: `not_contains` takes its whole cell as one phrase. {cure}")
     return [_row(record, keys, wanted) for record in records]
 
 
@@ -130,7 +136,7 @@ def _row(record: Fields, keys: Mapping[str, str], wanted: Mapping[str, str]) -> 
         if key is None or is_null(cell) or cell == "":
             continue
         if key in CHECKS or key in JUDGED_KINDS:
-            is_list = key in ("contains_any", "contains_all", "banned_words")
+            is_list = key in ("contains_any", "contains_all", "banned_words", "tool_order")
             criteria.append(
                 {"id": key.replace("_", "-"), key: _split(cell, _BETWEEN_ITEMS) if is_list else _loose(cell)}
             )

@@ -62,16 +62,17 @@ def read_skill(path: Path, *, withheld: Collection[Path] = (), alone: bool = Fal
     return replace(skill, name=name or skill.name, description=description, references=references)
 
 
-def front_matter(skill: Skill) -> tuple[dict[str, Any], bool]:
+def front_matter(skill: Skill, notes: list[str] | None = None) -> tuple[dict[str, Any], bool]:
     """The keys of the front matter, and whether it was valid YAML."""
-    text = "\n".join(skill.head.lstrip("\ufeff").strip().splitlines()[1:-1]) + "\n"
-    if (fields := _parse(text)) is not None:
+    lines = skill.head.lstrip("\ufeff").strip().splitlines()[1:-1]
+    text = "\n".join(["", *lines, ""])  # the first stands for the ---, so that lines keep their numbers
+    if (fields := _parse(text, skill.path, notes)) is not None:
         return fields, True
     fields = {}
     for entry in re.split(r"(?m)^(?=[\w-]+:)", text):
         key, colon, value = entry.partition(":")
         if colon:
-            fields |= _parse(entry) or {key: " ".join(value.split())}
+            fields |= _parse(entry, skill.path) or {key: " ".join(value.split())}
     return fields, False
 
 
@@ -81,11 +82,12 @@ def specification_notes(skill: Skill) -> list[str]:
         return [f"{skill.path.name} holds no instructions."]
     if skill.folder is None:
         return []
-    front, valid = front_matter(skill)
+    notes: list[str] = []
+    front, valid = front_matter(skill, notes)
     name = front.get("name")
     breaches = [f"it has no `{key}`" for key in ("name", "description") if not str(front.get(key) or "").strip()]
     if not valid:
-        breaches.append("its front matter is not valid YAML, so put a value that holds a colon in quotes")
+        breaches.append("its front matter is not valid YAML, so put a value that holds a colon or a # in quotes")
     if isinstance(name, str) and name:
         if name != name.lower() or not re.fullmatch(r"[^\W_]+(-[^\W_]+)*", name):
             breaches.append("`name` should be lower-case letters and digits, joined by single hyphens")
@@ -100,12 +102,12 @@ def specification_notes(skill: Skill) -> list[str]:
         breaches.append(f"other keys ({', '.join(extra)}) belong under `metadata`")
     if (lines := len(skill.body.splitlines())) > _ADVISED_LINES:
         breaches.append(f"it has {lines:,} lines, and under {_ADVISED_LINES} are advised")
-    return [f"{skill.path.name} departs from the Agent Skills specification: {breach}." for breach in breaches]
+    return notes + [f"{skill.path.name} departs from the Agent Skills specification: {each}." for each in breaches]
 
 
-def _parse(text: str) -> dict[str, Any] | None:
+def _parse(text: str, file: Path, notes: list[str] | None = None) -> dict[str, Any] | None:
     try:
-        fields = parse_yaml(text, "front matter") or {}
+        fields = parse_yaml(text, file, notes) or {}
     except StudyError:
         return None
     return fields if isinstance(fields, dict) else None

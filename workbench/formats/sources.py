@@ -1,5 +1,6 @@
 """Decides what kind of file holds a study or its cases, and hands it to that kind's reader."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,21 +41,21 @@ def open_study(path: Path) -> Opened:
     if file.suffix.lower() in (".md", ".markdown", ".txt"):
         return Opened(Fields({"skill": folder if path.is_dir() else file}, file), folder)
     root = folder.parent if folder.name.lower() == "evals" else folder
-    document = read_document(file) if file.suffix.lower() in DOCUMENT_SUFFIXES else None
+    notes: list[str] = []
+    document = read_document(file, notes) if file.suffix.lower() in DOCUMENT_SUFFIXES else None
     names_skill = isinstance(document, Fields) and "skill" in document and "evals" not in (*document, file.stem.lower())
     if file.name.lower() in STUDY_FILES or names_skill:
         if not isinstance(document, Fields):
             raise StudyError(f"{file} holds no keys. A study needs `skill`, `cases` and `criteria`.")
-        return Opened(document, folder, is_study_file=True)
+        return Opened(document, folder, notes, is_study_file=True)
     if isinstance(document, Fields) and autoevaluation.looks_like_autoevaluation(document):
-        notes: list[str] = []
         return Opened(autoevaluation.as_study(document, folder, notes), folder, notes, skill_alone=True)
     if find_file(root, "SKILL.md"):
         return Opened(Fields({"skill": root, "cases": file}, file), root)
     if promptfoo.looks_like_promptfoo(document) and isinstance(document, Fields):
         return Opened(Fields({"skill": promptfoo.prompt_file(document, folder), "cases": file}, file), folder)
     if isinstance(document, Fields) and not {"evals", "tests"} & set(document):
-        return Opened(document, folder, is_study_file=True)
+        return Opened(document, folder, notes, is_study_file=True)
     return Opened(Fields({"cases": file}, file), root)
 
 
@@ -88,7 +89,7 @@ def file_rows(path: Path, reader: CaseReader) -> list[Fields]:
             read_table(path, lambda name: is_case_column(name, reader.template), reader.notes), path, reader
         )
     if suffix in DOCUMENT_SUFFIXES:
-        return _document_rows(read_document(path), path, reader)
+        return _document_rows(read_document(path, reader.notes), path, reader)
     kinds = ", ".join((*DOCUMENT_SUFFIXES, ".csv", ".tsv", ".xlsx"))
     raise StudyError(f"{path}: cases cannot be read from this kind of file. Save it as one of {kinds}.")
 
@@ -119,12 +120,16 @@ def _folder_rows(folder: Path, reader: CaseReader) -> list[Fields]:
     """A case for each file. NAME.expected.txt holds the expected answer for NAME.txt."""
     files = [file for file in visible_files(folder) if file.stem.lower() != "readme"]
     names = {file: file.relative_to(folder).with_suffix("").as_posix() for file in files}
-    answers = {name[: -len(".expected")]: file for file, name in names.items() if name.lower().endswith(".expected")}
-    if orphans := set(answers) - set(names.values()):
-        raise StudyError(f"{answers[min(orphans)]} is the answer to no input. Add {min(orphans)}.txt beside it.")
+    inputs, answers = set(names.values()), {}
+    for file, name in names.items():
+        if (match := re.fullmatch(r"(.+)([-_. ])expected", name, re.IGNORECASE)) and match[1] in inputs:
+            answers[match[1]] = file
+        elif match and match[2] == ".":  # as-expected.txt may well be a case
+            raise StudyError(f"{file} is the answer to no input. Add {match[1]}.txt beside it.")
+    answer_files = set(answers.values())
     rows = []
     for file, name in names.items():
-        if not name.lower().endswith(".expected"):
+        if file not in answer_files:
             text, answer = (
                 each and read_text(confine(folder, each.absolute())).strip("\n") for each in (file, answers.get(name))
             )

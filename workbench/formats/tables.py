@@ -10,7 +10,7 @@ from statistics import median_low
 
 from workbench.domain.errors import StudyError
 from workbench.formats.documents import Fields
-from workbench.formats.excel import Row, read_sheets
+from workbench.formats.excel import Row, read_sheets, trimmed
 from workbench.formats.files import MAX_FILE_BYTES, read_text
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm")
@@ -24,6 +24,12 @@ def plain_name(name: object) -> str:
     """The same for `Expected Output`, `expected-output` and `expectedOutput`."""
     words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", str(name))).casefold()
     return "_".join(re.findall(r"[^\W_]+", words))
+
+
+def with_plain_keys(fields: Fields) -> Fields:
+    plain = fields.adopt({plain_name(key) or key: value for key, value in fields.items()})
+    plain.lines = {plain_name(key): line for key, line in fields.lines.items()}
+    return plain
 
 
 def read_table(path: Path, known: Recogniser = lambda name: False, notes: list[str] | None = None) -> list[Fields]:
@@ -56,7 +62,7 @@ def _split(text: str, delimiter: str, path: Path, *, strict: bool) -> list[Row]:
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells):
-                rows.append(Row(line, [cell.strip() for cell in cells]))
+                rows.append(Row(line, list(map(trimmed, cells))))
             line = reader.line_num + 1
     except csv.Error:
         cure = 'Put the whole cell in quotes, and write each quote inside it twice ("").'
@@ -84,16 +90,20 @@ def _header_index(rows: list[Row], known: Recogniser) -> int:
     return max(range(min(len(rows), _HEADER_WITHIN)), key=merit)
 
 
-def _fit(rows: list[Row], known: Recogniser) -> tuple[int, bool, int]:
-    """How well rows read as a table: known names, whether no row outruns the header, and the header's width."""
+def _fit(rows: list[Row], known: Recogniser) -> tuple[int, bool, int, int, int]:
+    """How well rows read as a table: by known names, no row outrunning the header, rows of its width, and that width.
+
+    Counting rows tells semicolons from the decimal commas between them, which the header lacks.
+    """
     if not rows:
-        return 0, False, 0
+        return 0, False, 0, 0, 0
     header, *body = rows[_header_index(rows, known) :]
     fits = not any(any(row.cells[len(header.cells) :]) for row in body)
     names = sum(map(known, filter(None, header.cells)))
     if _filled(header) == 1 and not names:
-        return 0, False, 1 if fits else 0
-    return names, fits, _filled(header)
+        return 0, False, 0, 0, 1 if fits else 0
+    alike = sum(len(row.cells) == len(header.cells) for row in body)
+    return names, fits, alike, alike - len(body), _filled(header)
 
 
 def _records(rows: list[Row], file: str, unit: str, known: Recogniser, notes: list[str]) -> list[Fields]:
@@ -107,10 +117,12 @@ def _records(rows: list[Row], file: str, unit: str, known: Recogniser, notes: li
     if twice := [header.cells[index] for index, name in enumerate(names) if name and name in names[:index]]:
         raise StudyError(f"{file}, {unit} {header.number}: two columns are named `{twice[0]}`. Rename one.")
     records, unnamed = [], set()
+    # Where rows end in an empty cell, one split in two makes a longer row that still has nothing past the header.
+    ends_empty = any(len(row.cells) == len(names) and not row.cells[-1] for row in body)
     for row in body:
         if row.cells == header.cells:
             continue
-        if unit == "line" and any(row.cells[len(names) :]):
+        if unit == "line" and (extra := row.cells[len(names) :]) and (ends_empty or any(extra)):
             counts = f"{len(row.cells)} cells, but the header has {len(names)}"
             raise StudyError(
                 f"{file}, line {row.number}: this row has {counts}. Put quotes around a cell that holds the separator."

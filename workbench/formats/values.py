@@ -12,6 +12,8 @@ from workbench.domain.errors import StudyError
 from workbench.domain.scalars import is_null, suggestion, typed
 from workbench.formats.documents import Fields
 
+_TRUTHS = {**dict.fromkeys(("true", "yes", "y", "1"), True), **dict.fromkeys(("false", "no", "n", "0"), False)}
+
 
 def refuse_unknown(fields: Fields, known: Collection[str], what: str) -> None:
     for key in fields:
@@ -30,6 +32,11 @@ def as_text(value: Any, fields: Fields, key: str) -> str:
 
 def text_of(fields: Fields, key: str) -> str | None:
     return None if is_null(value := fields.get(key)) else as_text(value, fields, key)
+
+
+def truth(value: Any) -> bool | None:
+    """True or false, in any of the ways that people write them. None for any other value."""
+    return _TRUTHS.get(str(value).strip().lower())
 
 
 def list_of(fields: Fields, key: str) -> list[Any]:

@@ -87,7 +87,7 @@ def _new(queries: Sequence[TriggerQuery], known: Iterable[TriggerQuery]) -> list
 
 
 def _add_to_file(path: Path, queries: Sequence[TriggerQuery]) -> None:
-    held = read_trigger_file(path) if path.exists() else ()
+    held = read_trigger_file(path, []) if path.exists() else ()
     if added := _new(queries, held):
         rows = ",\n".join(f"  {json.dumps(vars(query), ensure_ascii=False)}" for query in (*held, *added))
         write_text(path, f"[\n{rows}\n]\n")
