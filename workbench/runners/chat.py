@@ -9,6 +9,7 @@ from typing import Any
 
 from workbench.domain.cases import Case
 from workbench.domain.errors import CallFailed
+from workbench.domain.matching import BINARY
 from workbench.domain.samples import Output
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
@@ -52,7 +53,8 @@ class ChatRunner(Runner):
 
     @property
     def notes(self) -> list[str]:
-        references, notes = self.spec.skill.references, unreadable_note(self.spec.skill)
+        references = self.spec.skill.references
+        notes = [*unreadable_note(self.spec.skill), *self._toolset.notes, *self._unreadable_fixtures()]
         if not references or self._native:
             return notes
         left_out = [path for path in references if path not in self._inlined]
@@ -109,6 +111,13 @@ class ChatRunner(Runner):
             return {}
         room = catalogue.context_tokens(self._target) * INLINE_BYTES_PER_TOKEN - len(skill.body.encode())
         return those_that_fit(skill.references, skill.body, room)
+
+    def _unreadable_fixtures(self) -> list[str]:
+        cases = (case for case in self.spec.cases if case.files)
+        files = {name: path for case in cases for name, path in fixtures(case, self.spec.folder).items()}
+        unread = [name for name, path in files.items() if path.exists() and text_or_binary(path) == BINARY]
+        cure = "Save them as UTF-8 text, or give the study a tool or a `runner` that can open them."
+        return [f"The target cannot read these files of its cases: {listing(unread)}. {cure}"] if unread else []
 
     def _about_files(self, case: Case, tools: Mapping[str, object]) -> str:
         if not case.files:

@@ -27,7 +27,7 @@ def declared_tool(settings: ToolSettings) -> Tool:
 
 def implied_tool(name: str, reply: Any) -> Tool:
     """For a tool that only a case's `replies` name. Its parameters are those that `when` looks at."""
-    keys = {key: "" for rule in _rules(reply) for key in rule.get("when", ())}
+    keys = {key: "" for when in rule_conditions(reply) for key in when}
     return Tool(name, name.replace("_", " "), text_parameters({}, keys), _no_reply, fixed=True)
 
 
@@ -42,6 +42,17 @@ def with_reply(tool: Tool, reply: Any) -> Tool:
         return await _no_reply(arguments, workspace)
 
     return replace(tool, call=answer, fixed=True, source=digest(reply), needs_workspace=False)
+
+
+def rule_conditions(reply: Any) -> list[Mapping[str, Any]]:
+    return [rule["when"] for rule in _rules(reply) if "when" in rule]
+
+
+def is_broken_rule(reply: Any) -> bool:
+    """Whether it was meant as rules, yet would be given to the model whole, with every answer in it."""
+    items = [item for item in (reply if isinstance(reply, list) else [reply]) if isinstance(item, Mapping)]
+    meant = any(isinstance(item.get("when"), Mapping) or {"when", "reply"} <= item.keys() for item in items)
+    return meant and not rule_conditions(reply)
 
 
 def _rules(reply: Any) -> list[Mapping[str, Any]]:

@@ -1,5 +1,6 @@
 """A CSV, Excel or JSON table as a lookup tool."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,19 +21,23 @@ Row = dict[str, Any]
 
 def table_tool(settings: ToolSettings, folder: Path) -> Tool:
     path = folder / (settings.table or "")
-    rows = _read_rows(path, settings.key)
+    notes: list[str] = []
+    rows = _read_rows(path, settings.key, notes)
     columns = list(dict.fromkeys(column for row in rows for column in row))
     keys = [_column(key, columns, path) for key in settings.key] or columns[:1]
     parameters = {safe_name(plain_name(column)) or f"key{n}": column for n, column in enumerate(keys, 1)}
 
     def folded(value: Any) -> str:
-        text = as_text(typed(value) if not isinstance(value, str) else str(value)).strip()
+        text = as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
+        text = " ".join(unicodedata.normalize("NFC", text).split())  # as a model would type it
         return text if settings.match_case else text.casefold()
 
     index: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     for number, row in enumerate(rows):
         for column in keys:
-            index[column, folded(row.get(column, ""))].append(number)
+            cell = row.get(column, "")
+            for value in cell if isinstance(cell, list) else [cell]:
+                index[column, folded(value)].append(number)
 
     async def look_up(arguments: Arguments, workspace: Path | None) -> Any:
         asked = [
@@ -51,15 +56,16 @@ def table_tool(settings: ToolSettings, folder: Path) -> Tool:
         text_parameters(described) if len(keys) == 1 else text_parameters({}, described),
         look_up,
         source=digest(typed(rows), keys, settings.match_case),
+        notes=tuple(notes),
     )
 
 
-def _read_rows(path: Path, keys: tuple[str, ...]) -> list[Row]:
+def _read_rows(path: Path, keys: tuple[str, ...], notes: list[str]) -> list[Row]:
     suffix = path.suffix.lower()
     if suffix in TABLE_SUFFIXES:
-        table: Any = read_table(path, lambda name: plain_name(name) in map(plain_name, keys))
+        table: Any = read_table(path, lambda name: plain_name(name) in map(plain_name, keys), notes)
     elif suffix in DOCUMENT_SUFFIXES:
-        table = read_document(path)
+        table = read_document(path, notes)
     else:
         raise StudyError(f"{path} cannot be a tool's table. Name a CSV, TSV, Excel or JSON file.")
     if isinstance(table, Mapping):

@@ -30,6 +30,7 @@ class Tool:
     fixed: bool = False
     source: str = ""  # a hash of the data or code behind it
     needs_workspace: bool = False
+    notes: tuple[str, ...] = ()  # for `check`, on how its file was read
 
     @property
     def declaration(self) -> dict[str, Any]:

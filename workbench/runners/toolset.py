@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import AsyncIterator, Collection, Iterator
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -14,7 +14,7 @@ from workbench.domain.spec import StudySpec
 from workbench.domain.tools import REFERENCE_TOOL, TOOL_NAME, ToolSettings
 from workbench.models.secrets import Secrets
 from workbench.runners import mcp_tools
-from workbench.runners.fixed import declared_tool, implied_tool, with_reply
+from workbench.runners.fixed import declared_tool, implied_tool, is_broken_rule, rule_conditions, with_reply
 from workbench.runners.functions import function_tool
 from workbench.runners.process import named_files_digest
 from workbench.runners.tables import table_tool
@@ -40,6 +40,10 @@ class Toolset:
             for server in self._servers
         ]
         return [*((t.declaration, t.source) for t in self._declared), *servers, *["workspace"] * self._always_workspace]
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for tool in self._declared for note in tool.notes]
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
@@ -87,7 +91,14 @@ class Toolset:
         cases, declared = self._spec.cases, self._study_tools()
         known = {name: None for case in cases for name in self.for_case(case, files_by_tool=True)}
         known |= {REFERENCE_TOOL: None} if self._spec.skill.references else {}
+        described = {tool.name: tool for tool in WORKSPACE_TOOLS} | declared
+        for settings in self._spec.settings.tools:
+            yield from _faulty_rules({settings.name or "": settings.reply}, described)
         for case in cases:
+            yield from _faulty_rules(case.replies, described)
+            for criterion in (each for each in case.criteria if each.kind in ("tool_called", "tool_not_called")):
+                wanted = criterion.options.get("with", ())
+                yield from _unknown_arguments(f"Criterion `{criterion.id}`", wanted, described.get(criterion.argument))
             for name in (name for name in case.replies if name not in declared):
                 if close := difflib.get_close_matches(name, declared, n=1, cutoff=0.8):
                     cure = f"Did you mean `{close[0]}`? If not, list it under `tools`."
@@ -95,6 +106,21 @@ class Toolset:
                 elif not re.fullmatch(TOOL_NAME, name):
                     yield f"`replies` names `{name}`. A tool's name has only letters, digits, _ and -."
             yield from _unknown_in_criteria(case, known)
+
+
+def _faulty_rules(replies: Mapping[str, Any], tools: Mapping[str, Tool]) -> Iterator[str]:
+    for name, reply in replies.items():
+        if is_broken_rule(reply):
+            yield f"A reply of `{name}` is wrong. Write each rule as {{when: {{argument: value}}, reply: text}}."
+        for when in rule_conditions(reply):
+            yield from _unknown_arguments("A fixed reply's `when`", when, tools.get(name))
+
+
+def _unknown_arguments(holder: str, names: Iterable[str], tool: Tool | None) -> Iterator[str]:
+    """An argument that no call can have would never match."""
+    if tool and (known := tool.parameters.get("properties")) and not tool.parameters.get("additionalProperties"):
+        for name in (name for name in names if name not in known):
+            yield f"{holder} names the argument `{name}`, which `{tool.name}` does not take. {suggestion(name, known)}"
 
 
 def _unknown_in_criteria(case: Case, known: Collection[str]) -> Iterator[str]:
