@@ -27,6 +27,8 @@ WORLDS = {
     "noisy judge": Conditions(misjudged=0.15),
     "rewordings": Conditions(rewords=0.6),
     "near-deterministic": Conditions(**STEADY),
+    "edits that interact": Conditions(interplay=0.3, size=0.9),
+    "sweeping edits": Conditions(sweeps=0.06, size=1.0, helps=0.2, harms=0.4),
     "nothing helps": Conditions(helps=0),
     "nothing helps, near-deterministic": Conditions(helps=0, **STEADY),
 }

@@ -186,3 +186,17 @@ def test_a_confirmation_sample_that_the_budget_cut_short_counts_as_unscored(tmp_
         for key in keys:
             record.log(call["type"], **{k: v for k, v in call.items() if k != "type"} | {"scope": sample_scope(key)})
     assert (whole.verdict, study.improve("cut", progress=False).verdict) == ("improved", "no_gain")
+
+
+def test_an_edit_that_helps_alone_but_harms_beside_a_far_better_one_is_usually_left_out(tmp_path):
+    def target(messages):
+        skill, case = messages[0]["content"], int(messages[-1]["content"].split()[1])
+        form, hint = "Use the form." in skill, "Take the hint." in skill
+        right = case % 10 < {(0, 0): 1, (0, 1): 8, (1, 0): 9, (1, 1): 7}[form, hint]
+        return "Hello " * form + "Noted" * right
+
+    criteria = [{"id": "greets", "contains": "Hello"}, {"id": "notes", "contains": "Noted", "weight": 2}]
+    edits = ("greets", "", "- Use the form."), ("notes", "", "- Take the hint.")
+    keys = {"target": target, "cases": 100, "criteria": criteria, "budget": {"calls": 200}}
+    saved = [improve(tmp_path / str(seed), *edits, seed=seed, **keys).saved.read_text() for seed in range(8)]
+    assert saved.count(f"{SKILL}- Use the form.\n") >= 5

@@ -7,6 +7,8 @@ noise, is above zero. The proposer writes rules whose effects are drawn at rando
 import json
 import re
 from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
 
 import numpy as np
 from scipy.special import ndtr
@@ -34,6 +36,8 @@ class Conditions:
     size: float = 1.2
     reach: float = 1.0  # the share of cases that a rule acts on
     quirks: float = 0.0  # each rule also moves each case at random, by about this much
+    sweeps: float = 0.0  # the chance that a rule lifts every criterion, and gives each other rule a new effect
+    interplay: float = 0.0  # each pair of rules also moves each criterion at random, by about this much
     rewords: float = 0.0  # the chance that an edit replaces or deletes a rule
     misjudged: float = 0.0  # the share of verdicts that are wrong
     own_criteria: bool = False  # no two cases share a criterion's id
@@ -49,7 +53,7 @@ class Simulation:
         self._shape = (conditions.cases + UNSEEN_CASES, conditions.criteria)
         self._ease = self._rng.normal(np.linspace(-0.8, 0.8, conditions.criteria), 1, self._shape)
         self._effects = [size * np.eye(conditions.criteria)[aim] + np.zeros(self._shape) for aim, size in rules]
-
+        self._beside_sweeping, self._sweeping = {}, set()
         self.skill = "# Notes\n\n" + "".join(f"- Follow rule {n}.\n" for n in range(len(rules)))
         self.prompts = []
 
@@ -99,6 +103,16 @@ class Simulation:
         } | check
 
     def _new_rule(self, aim, seen):
+        conditions, number = self.conditions, len(self._effects)
+        self._effects.append(self._draw_effect(aim, seen))
+        if conditions.sweeps:
+            self._beside_sweeping[number] = self._draw_effect(aim, seen)
+            if self._rng.random() < conditions.sweeps:
+                self._effects[number] += self._rng.gamma(4, conditions.size / 4, len(self.names))
+                self._sweeping.add(number)
+        return f"- Follow rule {number}."
+
+    def _draw_effect(self, aim, seen):
         conditions, rng = self.conditions, self._rng
         effect, kind = np.zeros(self._shape), rng.random()
         if kind < conditions.helps + conditions.memorises:
@@ -106,18 +120,26 @@ class Simulation:
         if rng.random() < conditions.harms:
             effect[:, rng.integers(len(self.names))] -= rng.gamma(4, conditions.size / 4)
         effect *= rng.random((len(effect), 1)) < conditions.reach
-        self._effects.append(effect + rng.normal(0, conditions.quirks, self._shape) if conditions.quirks else effect)
-        return f"- Follow rule {len(self._effects) - 1}."
+        return effect + rng.normal(0, conditions.quirks, self._shape) if conditions.quirks else effect
 
     def _level(self, skill, cases):
         """Of several rules that help a criterion, only the strongest counts in full."""
-        effects = [self._effects[int(number)][cases] for number in re.findall(r"Follow rule (\d+)", skill)]
+        rules = sorted(int(number) for number in re.findall(r"Follow rule (\d+)", skill))
+        leader = min(self._sweeping.intersection(rules), default=None)
+        effects = [(self._effects if leader in (None, n) else self._beside_sweeping)[n][cases] for n in rules]
         strongest = np.max([0 * self._ease[cases], *effects], axis=0)
         rest = sum(np.minimum(effect, 0) + np.maximum(effect, 0) / 2 for effect in effects)
-        return self._ease[cases] + rest + strongest / 2
+        pairs = combinations(rules, 2) if self.conditions.interplay else ()
+        together = self.conditions.interplay * sum(_chance_effect(self.seed, *pair, len(self.names)) for pair in pairs)
+        return self._ease[cases] + rest + strongest / 2 + together
 
     def _rates(self, skill):
         conditions = self.conditions
         level = self._level(skill, slice(conditions.cases, None))
         rates = ndtr(level / np.hypot(conditions.noise, conditions.graded)).mean(axis=0)
         return rates + conditions.misjudged * (1 - 2 * rates)
+
+
+@cache
+def _chance_effect(seed, first, second, criteria):
+    return np.random.default_rng([seed, first, second]).normal(size=criteria)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.domain.errors import StoreError, StudyError
+from workbench.domain.errors import StudyError
+from workbench.formats.files import writing
 
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
 _FORMULA_SIGNS = ("=", "+", "-", "@")
@@ -21,11 +22,8 @@ def export(frames: pd.DataFrame | Mapping[str, pd.DataFrame], path: str | Path) 
     write = {".csv": _write_csv, ".xlsx": _write_excel}.get(path.suffix.lower())
     if write is None:
         raise StudyError(f"Cannot export to {path.name}. End the name in .csv or .xlsx.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path):
         write(sheets, path)
-    except OSError as error:
-        raise StoreError(f"Cannot write {path}: {error.strerror}. Close it if it is open, or choose another.") from None
     return path
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from workbench.formats.files import write_text
 from workbench.summary import caveats, describe_drift, percent, points
 
 Result = Mapping[str, Any]
@@ -16,8 +17,7 @@ def write_reports(result: Result, junit: Path | None, markdown: Path | None) -> 
     """`result` is a verify run's, or holds just the `error` that ended it."""
     for path, render in ((junit, as_junit), (markdown, as_markdown)):
         if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(_NOT_XML.sub("\ufffd", render(result)), encoding="utf-8")
+            write_text(path, _NOT_XML.sub("\ufffd", render(result)))
 
 
 def as_junit(result: Result) -> str:

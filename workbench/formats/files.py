@@ -1,5 +1,7 @@
 """Reads and writes files as text, and states how large a study may be."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from workbench.domain.errors import StoreError, StudyError
@@ -43,13 +45,20 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     return read_exact_text(path, limit).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def write_text(path: Path, text: str) -> Path:
-    """Makes its folder if need be."""
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Makes the file's folder if need be, and explains a failure."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8", errors="replace")
+        yield
     except OSError as error:
-        raise StoreError(f"Cannot write {path}: {error.strerror}. Fix that, or choose another place.") from None
+        advice = "Close it if it is open, or choose another place."
+        raise StoreError(f"Cannot write {path}: {error.strerror}. {advice}") from None
+
+
+def write_text(path: Path, text: str) -> Path:
+    with writing(path):
+        path.write_text(text, encoding="utf-8", errors="replace")
     return path
 
 

@@ -14,8 +14,8 @@ Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
 
-SIZES = np.array([0.5, 1.0, 2.0, 4.0])
-SIZE_SHARES = np.array([0.2, 0.35, 0.35, 0.1])
+SIZES = np.array([0.5, 1.0, 2.0, 4.0, 8.0])
+SIZE_SHARES = np.array([0.2, 0.35, 0.35, 0.08, 0.02])
 SHAPE_MEANS = np.r_[0, SIZES, -SIZES]
 NOTHING, GAIN, LOSS = range(3)
 SHAPE_KINDS = np.repeat([NOTHING, GAIN, LOSS], [1, len(SIZES), len(SIZES)])
@@ -43,6 +43,14 @@ NEW_EDITS = Prior(
     slight=0.05,
     crowding=-0.02,
     crowding_spread=0.01,
+)
+# Any new text moves a tiny model, and often for the worse.
+NEW_EDITS_ON_TINY_MODEL = Prior(
+    kinds=np.array([[0.35, 0.4, 0.25], [0.75, 0.08, 0.17], [0.45, 0.3, 0.25], [0.74, 0.25, 0.01]]),
+    slight=0.2,
+    crowding=-0.02,
+    crowding_spread=0.01,
+    sweeping=(0.1, 0.05),
 )
 LEFT_OUT_RULES = Prior(
     kinds=np.array([[0.5, 0.1, 0.4], [0.85, 0.05, 0.1], [0.6, 0.1, 0.3], [0.98, 0.01, 0.01]]),

@@ -31,6 +31,7 @@ class Evidence:
     weight: Floats  # for each check
     aim: Ints  # for each edit: the criterion it is meant to help, or -1
     seen: Bools  # edit by case: its proposer saw that case
+    relevance: Floats | None = None  # for each sample: how much of one it counts as, if not all count in full
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ class _Regression:
         order = np.argsort(cells, kind="stable")
         _, self.cell_starts, self.cell = np.unique(cells[order], return_index=True, return_inverse=True)
         self.sample, self.score = evidence.sample[checks[order]], evidence.score[checks[order]]
+        self.relevance = 1.0 if evidence.relevance is None else evidence.relevance[self.sample]
         included = evidence.included[self.sample]
         memorised = included[:, aimed] & evidence.seen[aimed][:, evidence.case[self.sample]].T
         columns = [included, memorised, included.sum(axis=1, keepdims=True), np.ones((len(checks), 1))]
@@ -123,7 +125,7 @@ class _Regression:
         rate = expit(odds)
         residual = self.score - rate
         curvature = np.maximum(rate * (1 - rate), 0.02)  # the floor keeps a step from overshooting
-        trust = 1 / self._noise(residual, curvature)
+        trust = self.relevance / self._noise(residual, curvature)
         scale = np.sqrt(trust * curvature, dtype=np.float32)
         response = (trust * (curvature * odds + residual)).astype(np.float32)
         weighted = self.design * scale[:, None]

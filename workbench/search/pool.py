@@ -25,11 +25,13 @@ FEWEST_ROUNDS, MOST_ROUNDS = 6, 20
 LARGEST_BATCH = 400
 FIRST_LOOK = 12  # samples of the original
 PROPOSALS_PER_SAMPLE = 0.085
+TINY_PROPOSER_CALLS = 2  # times as many, since it takes about two calls to write one edit
 FIRST_PROPOSALS = 0.65  # the part that is asked for at once
 LAST_PROPOSAL = 0.5  # the progress by which all are asked for, so that the last edits still get a trial
 SPARE_PROPOSALS = 3  # calls to try when no edit is left to test
 FEWEST_LEFT = 6  # samples, for a new edit to be worth asking for
-LOCAL_CASES_PER_VERSION = 4  # a local model takes long to read a new skill text, and keeps the last one
+LOCAL_CASES_PER_VERSION = (2, 4)  # a local model takes long to read a new skill text, and keeps the last one
+LOCAL_FEWEST_VERSIONS = 4  # in a round
 LOCAL_CROWD = 0.2
 
 
@@ -80,6 +82,8 @@ class _Pace:
     def __init__(self, search: Search) -> None:
         record, self._calls_per_sample = search.record, search.session.calls_per_sample()
         self._asked = record.spend.by_role["proposer"]
+        tiny = catalogue.is_tiny(search.settings.models.for_role("proposer"))
+        self._proposals_per_sample = PROPOSALS_PER_SAMPLE * (TINY_PROPOSER_CALLS if tiny else 1)
         spent = len(record.select("search")) + self._asked / self._calls_per_sample
         self.left = search.samples_left()
         if rounds := search.settings.budget.rounds:
@@ -96,8 +100,8 @@ class _Pace:
     def proposals_due(self) -> int:
         # Beyond a few rounds' worth, more samples should mostly measure better, not try more.
         usual = BATCH * (FEWEST_ROUNDS + 2)
-        planned = max(PROPOSALS_PER_SAMPLE * min(self.total, math.sqrt(self.total * usual)), 2)
-        first = FIRST_PROPOSALS * min(planned, PROPOSALS_PER_SAMPLE * usual)
+        planned = max(self._proposals_per_sample * min(self.total, math.sqrt(self.total * usual)), 2)
+        first = FIRST_PROPOSALS * min(planned, self._proposals_per_sample * usual)
         due = np.interp(self.progress, (self._batch / self.total, LAST_PROPOSAL), (first, planned))
         return max(round(min(due - self._asked, first)), 0) if self.left > 1.5 * self._batch else 0
 
@@ -154,8 +158,11 @@ def _asks(search: Search, view: View, calls: int, rng: np.random.Generator) -> l
 def _pairs(search: Search, view: View, pace: _Pace, count: int, rng: np.random.Generator) -> list[tuple[str, str]]:
     local = catalogue.is_small(search.settings.models.target)
     shares = inclusion(view.outlook, view.in_trial, pace.progress, LOCAL_CROWD if local else 1)
-    sharing = LOCAL_CASES_PER_VERSION if local else 1
-    mixes = design(shares, view.layout, math.ceil(count / sharing), rng)
+    sharing = int(np.clip(count // LOCAL_FEWEST_VERSIONS, *LOCAL_CASES_PER_VERSION)) if local else 1
+    wanted = math.ceil(count / sharing)
+    shares = np.maximum(shares, (view.in_trial & (view.trials == 0)) / wanted)  # no new edit waits for its turn
+    shares[view.anchors & view.outlook.kept] = 1
+    mixes = design(shares, view.layout, wanted, rng)
     if local:  # versions that begin alike follow one another
         mixes.sort(key=lambda mix: [name not in mix for name in view.layout.ids])
     versions = [search.session.version(mix) for mix in mixes]

@@ -13,8 +13,9 @@ from workbench.search.scores import LEVEL
 DRAWS = 128
 EDIT_PRICE = 0.004  # the score that an edit must earn to be worth reading
 REGRESSION = 0.05  # a fall in one criterion that its owner would mind
-REGRESSION_PRICE = 0.06  # the score given up to avoid one for certain
+REGRESSION_PRICE = 0.085  # the score given up to avoid one for certain
 CONVINCING = 0.85  # the chance of a gain, below which the best set is taken for the luckiest of many
+ANCHOR_GAIN, ANCHOR_CHANCE = 0.12, 0.95  # what an edit must gain, and how surely, to be in every sample
 OVERLAP_POWER = 1.3  # gains on one criterion add up as this norm: two cures are not twice one
 MOST_INCLUDED = 0.5  # the share of samples at which an edit is measured best
 FOCUS = 1.3  # how strongly samples go to the edits with most at stake
@@ -62,25 +63,36 @@ class Versions:
         return lift, lift - REGRESSION_PRICE * regressed - edit_price * sets.sum(axis=1, keepdims=True)
 
 
-def look_ahead(effects: Effects, layout: Layout, eligible: Bools, rng: np.random.Generator) -> Outlook:
-    """Climb to the best set of eligible edits, adding or dropping one at a time."""
+def look_ahead(effects: Effects, layout: Layout, eligible: Bools, likely: float, rng: np.random.Generator) -> Outlook:
+    """The best set of eligible edits. An edit joins it only if its chance of helping is `likely` or more."""
     versions = Versions(effects, rng, DRAWS)
+    kept = _climb(versions, layout, eligible, likely, least_gain=1e-6)
+    if (versions.judge(kept[None], EDIT_PRICE)[0] > 0).mean() < CONVINCING:
+        kept = np.zeros_like(kept)
+    lift, value = versions.judge(np.vstack([layout.flips(kept), kept]), EDIT_PRICE)
+    sign = np.where(kept, -1, 1)[:, None]
+    rates = versions.rates(kept[None])[0]
+    effect, worth = ((each[:-1] - each[-1]) * sign for each in (lift, value))
+    return Outlook(kept, rates @ effects.share, rates.mean(axis=0), effect, worth)
+
+
+def find_anchors(effects: Effects, layout: Layout, eligible: Bools, rng: np.random.Generator) -> Bools:
+    """Edits with a large, sure gain. They change the replies so much that other edits may act differently after."""
+    return _climb(Versions(effects, rng, DRAWS), layout, eligible, ANCHOR_CHANCE, ANCHOR_GAIN)
+
+
+def _climb(versions: Versions, layout: Layout, eligible: Bools, likely: float, least_gain: float) -> Bools:
+    """From no edits, add or drop whichever one gains most, until none gains enough."""
     kept = np.zeros(len(eligible), dtype=bool)
     while True:
         sets = np.vstack([layout.flips(kept), kept])
         lift, value = versions.judge(sets, EDIT_PRICE)
         open_to = ~(sets & ~eligible).any(axis=1) & (sets @ layout.growth <= layout.room)
+        open_to &= np.append(kept, True) | ((lift > lift[-1]).mean(axis=1) >= likely)
         gain = np.where(open_to, value.mean(axis=1) - value[-1].mean(), 0)
-        if gain.max() <= 1e-6:
-            break
+        if gain.max() <= least_gain:
+            return kept
         kept = sets[gain.argmax()]
-    if kept.any() and (lift[-1] > 0).mean() < CONVINCING:
-        kept = np.zeros_like(kept)
-        lift, value = versions.judge(np.vstack([layout.flips(kept), kept]), EDIT_PRICE)
-    sign = np.where(kept, -1, 1)[:, None]
-    rates = versions.rates(kept[None])[0]
-    effect, worth = ((each[:-1] - each[-1]) * sign for each in (lift, value))
-    return Outlook(kept, rates @ effects.share, rates.mean(axis=0), effect, worth)
 
 
 def inclusion(outlook: Outlook, in_trial: Bools, progress: float, crowd: float = 1.0) -> Floats:

@@ -11,16 +11,18 @@ from workbench.domain.results import Round
 from workbench.domain.samples import Sample
 from workbench.models import catalogue
 from workbench.search.context import Search
-from workbench.search.effect_priors import NEW_EDITS
+from workbench.search.effect_priors import NEW_EDITS, NEW_EDITS_ON_TINY_MODEL
 from workbench.search.effects import estimate
 from workbench.search.pool_evidence import gather
-from workbench.search.pool_plan import look_ahead, summarise
+from workbench.search.pool_plan import find_anchors, look_ahead, summarise
 from workbench.search.pool_text import Layout
 from workbench.search.scores import Cells
 
 WINDOW = 3000  # the latest samples that are fitted, so that a round of a very long run costs no more
 FEWEST_TRIALS = 3  # samples that an edit must have been in, to be kept or discarded
 SETTLED = 0.04  # the chance of being wrong about an edit, below which it is decided
+LIKELY, LIKELY_ON_TINY_MODEL = 0.6, 0.75  # the chance of helping that an edit needs, to be kept
+ADRIFT = 0.25  # what a sample counts as if it tried other edits without the anchors
 FLAWLESS_SAMPLES = 8
 REPLY_TOKENS = 512
 
@@ -41,9 +43,15 @@ class View:
         included = np.array([[name in names for name in self.layout.ids] for names in held], dtype=bool)
         confirmable = {c.id for case in record.holdout or search.cases for c in record.cases[case].criteria}
         self.evidence, self.criteria = gather(self.samples, search.cases, included, edits, confirmable)
-        self.effects = estimate(self.evidence, NEW_EDITS)
-        self.trials = self.evidence.included.sum(axis=0)
-        self.outlook = look_ahead(self.effects, self.layout, self.trials >= FEWEST_TRIALS, search.rng(0))
+        self.trials = included.sum(axis=0)
+        tiny, eligible = catalogue.is_tiny(search.settings.models.target), self.trials >= FEWEST_TRIALS
+        prior, likely = (NEW_EDITS_ON_TINY_MODEL, LIKELY_ON_TINY_MODEL) if tiny else (NEW_EDITS, LIKELY)
+        self.effects = estimate(self.evidence, prior)
+        self.anchors = find_anchors(self.effects, self.layout, eligible, search.rng(2))
+        if self.anchors.any():
+            adrift = ~included[:, self.anchors].all(axis=1) & included[:, ~self.anchors].any(axis=1)
+            self.effects = estimate(replace(self.evidence, relevance=np.where(adrift, ADRIFT, 1)), prior)
+        self.outlook = look_ahead(self.effects, self.layout, eligible, likely, search.rng(0))
         self.best = self.layout.settle(np.flatnonzero(self.outlook.kept).tolist())
         self._holding = [s for s, names in zip(self.samples, held, strict=True) if names.issuperset(self.best)]
         chance = (self.outlook.worth > 0).mean(axis=1)

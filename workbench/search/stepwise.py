@@ -1,4 +1,4 @@
-"""The plain strategy: one edit at a time, kept only if it helps beyond noise."""
+"""The plain strategy: one edit at a time, kept only if it probably helps."""
 
 import math
 from collections import Counter, defaultdict
@@ -102,8 +102,8 @@ def _decide(edit: Edit, before: Cells, after: Cells, *, these_cases_only: bool) 
     if fell := clearly_fell(before, after, these_cases_only=these_cases_only):
         return Decision(edit.id, "discarded", f"{', '.join(fell)} clearly fell", *change)
     if likely.low <= 0:
-        return Decision(edit.id, "discarded", "the score did not rise beyond noise", *change)
-    return Decision(edit.id, "kept", "the score rose beyond noise", *change)
+        return Decision(edit.id, "discarded", "the score did not clearly rise", *change)
+    return Decision(edit.id, "kept", "the score probably rose", *change)
 
 
 def _round(best: str, cells: Cells, tried: Cells | None = None, edit: str | None = None) -> Round | str:
