@@ -8,8 +8,6 @@ import gguf
 import numpy as np
 import pytest
 
-from tests.support.studies import write_study
-from workbench import Study
 from workbench.domain.errors import ModelError
 from workbench.models import embedded, embedded_files, gguf_convert
 
@@ -88,15 +86,6 @@ def test_quantised_weights_read_back_closely(kind):
     weights, kind = np.random.default_rng(0).normal(size=(4, 512)).astype(np.float32), gguf.GGMLQuantizationType[kind]
     restored = gguf.quants.dequantize(gguf_convert.quantise(weights, kind), kind)
     assert np.std(restored - weights) < 0.1
-
-
-@pytest.mark.parametrize(
-    ("model", "asked", "used"),
-    [("embedded", None, "stepwise"), ("embedded", "pooled", "pooled"), ("openai/gpt-5-mini", None, "pooled")],
-)
-def test_a_tiny_target_is_improved_stepwise_unless_the_study_says_otherwise(tmp_path, model, asked, used):
-    study = Study.load(write_study(tmp_path, models={"target": model}, strategy=asked), tmp_path)
-    assert study.check()["improve"]["strategy"] == used
 
 
 def test_importing_is_cheap():

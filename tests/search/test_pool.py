@@ -200,3 +200,9 @@ def test_an_edit_that_helps_alone_but_harms_beside_a_far_better_one_is_usually_l
     keys = {"target": target, "cases": 100, "criteria": criteria, "budget": {"calls": 200}}
     saved = [improve(tmp_path / str(seed), *edits, seed=seed, **keys).saved.read_text() for seed in range(8)]
     assert saved.count(f"{SKILL}- Use the form.\n") >= 5
+
+
+def test_edits_for_criteria_that_one_case_each_has_are_kept_on_thin_evidence(tmp_path):
+    worlds = [Simulation(Conditions(cases=10, own_criteria=True), seed) for seed in range(4)]
+    runs = [world.study(tmp_path / str(world.seed)).improve(progress=False) for world in worlds]
+    assert sum(world.true_lift(run.saved.read_text()) for world, run in zip(worlds, runs, strict=True)) / 4 > 0.3

@@ -10,7 +10,6 @@ from workbench.domain.scalars import complaint, is_null, settle, suggestion
 from workbench.domain.settings import ROLES, Models, Settings
 from workbench.formats import values
 from workbench.formats.documents import Fields
-from workbench.models import catalogue
 from workbench.user_code import load_function
 
 
@@ -35,11 +34,7 @@ def read_settings(study: Fields, given: Fields, folder: Path) -> Settings:
                 base = Path.cwd() if source is given and Path(model.model).is_file() else folder
                 path = values.path_of(source, "models", base, name=model.model)
                 models[role] = model.model_copy(update={"model": str(path.resolve())})
-    settings = settings.model_copy(update={"models": settings.models.model_copy(update=models)})
-    if is_null(chosen.get("strategy")) and catalogue.is_tiny(settings.models.target):
-        # The pooled search assumes that edits add up. On a tiny model, two good ones can be worse than either.
-        return settings.model_copy(update={"strategy": "stepwise"})
-    return settings
+    return settings.model_copy(update={"models": settings.models.model_copy(update=models)})
 
 
 def _roles(source: Fields) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from workbench.search.effect_priors import LEFT_OUT_RULES, Bools, Floats
 from workbench.search.effects import Evidence, estimate
 from workbench.search.pool_plan import Versions, summarise
 
+REGRESSION_PRICE = 0.06  # the score given up to avoid a certain fall in one criterion
 DRAWS = 400
 LEFT_OUT = 0.3  # the share of samples without a rule
 LEFT_OUT_ONCE_IT_HELPS = 0.12  # its absence only hides what the others do
@@ -22,7 +23,7 @@ HELPS, NO_EFFECT, HARMS = "helps", "no measurable effect", "harms"
 class Worth:
     def __init__(self, evidence: Evidence, criteria: Sequence[str], rng: np.random.Generator) -> None:
         self._effects, self._criteria = estimate(evidence, LEFT_OUT_RULES), criteria
-        self._versions = Versions(self._effects, rng, DRAWS)
+        self._versions = Versions(self._effects, rng, DRAWS, REGRESSION_PRICE)
         self._trials = evidence.included.sum(axis=0)
         lost = self._effects.rates(0) - self._versions.rates(np.eye(len(self._trials), dtype=bool))
         self._by_group = lost.mean(axis=1) * self._effects.share

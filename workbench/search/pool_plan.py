@@ -43,8 +43,8 @@ class Outlook:
 class Versions:
     """Scores sets of edits under the same plausible effects."""
 
-    def __init__(self, effects: Effects, rng: np.random.Generator, draws: int) -> None:
-        self._effects, self._before = effects, effects.rates(0)
+    def __init__(self, effects: Effects, rng: np.random.Generator, draws: int, regression_price: float) -> None:
+        self._effects, self._before, self._regression_price = effects, effects.rates(0), regression_price
         drawn = effects.draw(rng, draws)
         gains = np.maximum(drawn, 0) * effects.aimed[:, None, :]
         self._parts = np.stack([drawn - gains, gains**OVERLAP_POWER], axis=1)  # both add up over edits
@@ -60,12 +60,12 @@ class Versions:
         change = self.rates(sets) - self._before
         lift = change @ self._effects.share
         regressed = np.clip(change * (-1 / REGRESSION) - 0.5, 0, 1) @ self._minded
-        return lift, lift - REGRESSION_PRICE * regressed - edit_price * sets.sum(axis=1, keepdims=True)
+        return lift, lift - self._regression_price * regressed - edit_price * sets.sum(axis=1, keepdims=True)
 
 
-def look_ahead(effects: Effects, layout: Layout, eligible: Bools, likely: float, rng: np.random.Generator) -> Outlook:
-    """The best set of eligible edits. An edit joins it only if its chance of helping is `likely` or more."""
-    versions = Versions(effects, rng, DRAWS)
+def look_ahead(effects: Effects, layout: Layout, eligible: Bools, likely: Floats, rng: np.random.Generator) -> Outlook:
+    """The best set of eligible edits. `likely` is the chance of helping that each needs, to join it."""
+    versions = Versions(effects, rng, DRAWS, REGRESSION_PRICE)
     kept = _climb(versions, layout, eligible, likely, least_gain=1e-6)
     if (versions.judge(kept[None], EDIT_PRICE)[0] > 0).mean() < CONVINCING:
         kept = np.zeros_like(kept)
@@ -78,17 +78,17 @@ def look_ahead(effects: Effects, layout: Layout, eligible: Bools, likely: float,
 
 def find_anchors(effects: Effects, layout: Layout, eligible: Bools, rng: np.random.Generator) -> Bools:
     """Edits with a large, sure gain. They change the replies so much that other edits may act differently after."""
-    return _climb(Versions(effects, rng, DRAWS), layout, eligible, ANCHOR_CHANCE, ANCHOR_GAIN)
+    return _climb(Versions(effects, rng, DRAWS, REGRESSION_PRICE), layout, eligible, ANCHOR_CHANCE, ANCHOR_GAIN)
 
 
-def _climb(versions: Versions, layout: Layout, eligible: Bools, likely: float, least_gain: float) -> Bools:
+def _climb(versions: Versions, layout: Layout, eligible: Bools, likely: Floats | float, least_gain: float) -> Bools:
     """From no edits, add or drop whichever one gains most, until none gains enough."""
     kept = np.zeros(len(eligible), dtype=bool)
     while True:
         sets = np.vstack([layout.flips(kept), kept])
         lift, value = versions.judge(sets, EDIT_PRICE)
         open_to = ~(sets & ~eligible).any(axis=1) & (sets @ layout.growth <= layout.room)
-        open_to &= np.append(kept, True) | ((lift > lift[-1]).mean(axis=1) >= likely)
+        open_to[:-1] &= kept | ((lift[:-1] > lift[-1]).mean(axis=1) >= likely)
         gain = np.where(open_to, value.mean(axis=1) - value[-1].mean(), 0)
         if gain.max() <= least_gain:
             return kept

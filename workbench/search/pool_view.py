@@ -11,7 +11,7 @@ from workbench.domain.results import Round
 from workbench.domain.samples import Sample
 from workbench.models import catalogue
 from workbench.search.context import Search
-from workbench.search.effect_priors import NEW_EDITS, NEW_EDITS_ON_TINY_MODEL
+from workbench.search.effect_priors import NEW_EDITS, NEW_EDITS_ON_TINY_MODEL, Bools
 from workbench.search.effects import estimate
 from workbench.search.pool_evidence import gather
 from workbench.search.pool_plan import find_anchors, look_ahead, summarise
@@ -51,7 +51,9 @@ class View:
         if self.anchors.any():
             adrift = ~included[:, self.anchors].all(axis=1) & included[:, ~self.anchors].any(axis=1)
             self.effects = estimate(replace(self.evidence, relevance=np.where(adrift, ADRIFT, 1)), prior)
-        self.outlook = look_ahead(self.effects, self.layout, eligible, likely, search.rng(0))
+        # Edits for criteria too rare to model alone each show too little to be likely, yet gain much together.
+        rare = np.isin(self.evidence.aim, np.flatnonzero(~self._modelled))
+        self.outlook = look_ahead(self.effects, self.layout, eligible, np.where(rare, 0, likely), search.rng(0))
         self.best = self.layout.settle(np.flatnonzero(self.outlook.kept).tolist())
         self._holding = [s for s, names in zip(self.samples, held, strict=True) if names.issuperset(self.best)]
         chance = (self.outlook.worth > 0).mean(axis=1)
@@ -68,7 +70,9 @@ class View:
             effect = summarise(self.outlook.effect[index])
             tried = f"in {self.trials[index]} samples"
             if name in self.best:
-                yield Decision(name, "kept", f"it probably helps, {tried}", *effect)
+                probably = (self.outlook.effect[index] > 0).mean() > 0.5
+                why = "it probably helps" if probably else "it may help, and risks little"
+                yield Decision(name, "kept", f"{why}, {tried}", *effect)
             elif self.in_doubt[index]:
                 yield Decision(name, "undecided", f"no clear gain yet, {tried}", *effect)
             elif (self.layout.clash[index] & self.outlook.kept).any():
@@ -92,13 +96,17 @@ class View:
         last_failure = max((sample.round for sample in self._holding if not _passed_all(sample)), default=-1)
         return [sample for sample in self._holding if sample.round > last_failure]
 
+    @cached_property
+    def _modelled(self) -> Bools:
+        """For each criterion, whether it has a model of its own."""
+        return np.bincount(self.effects.group)[self.effects.group] == 1
+
     def rates(self) -> dict[str, float]:
         """Each criterion's pass rate in the best version. Those too rare to model go by their latest samples."""
         group, evidence = self.effects.group, self.evidence
-        modelled = np.bincount(group)[group] == 1
         recency = evidence.sample + 1.0
         seen = np.bincount(evidence.criterion, evidence.score * recency) / np.bincount(evidence.criterion, recency)
-        rates = np.where(modelled, self.outlook.rates[group], seen)
+        rates = np.where(self._modelled, self.outlook.rates[group], seen)
         return {name: round(float(rate), 4) for name, rate in zip(self.criteria, rates, strict=True)}
 
     def room(self) -> dict[str, float]:
