@@ -206,3 +206,20 @@ def test_edits_for_criteria_that_one_case_each_has_are_kept_on_thin_evidence(tmp
     worlds = [Simulation(Conditions(cases=10, own_criteria=True), seed) for seed in range(4)]
     runs = [world.study(tmp_path / str(world.seed)).improve(progress=False) for world in worlds]
     assert sum(world.true_lift(run.saved.read_text()) for world, run in zip(worlds, runs, strict=True)) / 4 > 0.3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_version_is_not_scored_as_perfect_before_it_meets_the_cases_that_the_original_failed(tmp_path, seed):
+    def target(messages):
+        cured = "Smile" in messages[0]["content"] or case_number(messages) % 2
+        return "Hello" if cured and case_number(messages) != hopeless else "No."
+
+    def case_number(messages):
+        return int(messages[-1]["content"].split()[1])
+
+    keys = {"cases": 100, "criteria": [{"id": "greets", "contains": "Hello"}], "seed": seed}
+    hopeless = None
+    first = improve(tmp_path / "first", ("greets", "", "- Smile."), target=target, **keys)
+    hopeless = int(first.record.select("search", round=0)[0].key.case[1:])
+    run = improve(tmp_path / "again", ("greets", "", "- Smile."), target=target, **keys)
+    assert (first.result["stopped"], max(past.score for past in run.record.rounds) < 1) == ("perfect", True)

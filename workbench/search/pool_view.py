@@ -85,7 +85,8 @@ class View:
         tried = Cells(latest, self._cases, unscored_as=0).score()
         outcome = Round(best, *summarise(self.outlook.score), tried.value if tried else None, rates=self.rates())
         # An estimate never quite reaches 1, so a perfect version is known by its samples.
-        failed_once = {sample.key.case for sample in self._holding if not _passed_all(sample)}
+        first_look = [sample for sample in self.samples if sample.round == 0]
+        failed_once = {sample.key.case for sample in first_look + self._holding if not _passed_all(sample)}
         if len(self.flawless) >= FLAWLESS_SAMPLES and failed_once <= {sample.key.case for sample in self.flawless}:
             return replace(outcome, score=1.0, high=1.0)
         return outcome
