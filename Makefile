@@ -13,7 +13,7 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 lab: install
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab notebooks $(ARGS)
 
 demo: install
 	$(BIN)/workbench improve data/inputs/ticket-triage $(ARGS)
