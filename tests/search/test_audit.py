@@ -59,3 +59,15 @@ def test_an_audit_that_cannot_work_says_so_before_it_pays(cli, tmp_path):
     assert "fewer than two rules" in cli("audit", write_study(tmp_path)).data["error"]
     with pytest.raises(BudgetError, match="An audit needs 30 calls"):
         Simulation(Conditions(), 0, RULES).study(tmp_path, budget={"calls": 10}).audit()
+
+
+@pytest.mark.parametrize(("job", "phase"), [("audit", "audit"), ("improve", "search")])
+def test_a_local_model_reads_each_new_text_for_several_cases(tmp_path, monkeypatch, job, phase):
+    world = Simulation(Conditions(), 0, RULES)
+    study = world.study(tmp_path, budget={"calls": 150})
+    monkeypatch.setattr("workbench.models.catalogue.is_small", lambda model: model is study.spec.settings.models.target)
+    monkeypatch.setattr("workbench.models.catalogue.is_tiny", lambda model: False)
+    monkeypatch.setattr("workbench.models.embedded.context_tokens", lambda name: 8192)
+    monkeypatch.setattr("workbench.models.catalogue.describe", lambda model: "a local model")
+    samples = getattr(study, job)(progress=False).record.select(phase)
+    assert len(samples) > 3 * len({sample.key.version for sample in samples}) > 15

@@ -30,8 +30,8 @@ FIRST_PROPOSALS = 0.65  # the part that is asked for at once
 LAST_PROPOSAL = 0.5  # the progress by which all are asked for, so that the last edits still get a trial
 SPARE_PROPOSALS = 3  # calls to try when no edit is left to test
 FEWEST_LEFT = 6  # samples, for a new edit to be worth asking for
-LOCAL_CASES_PER_VERSION = (2, 4)  # a local model takes long to read a new skill text, and keeps the last one
-LOCAL_FEWEST_VERSIONS = 4  # in a round
+LOCAL_CASES_PER_VERSION = 4  # a local model takes long to read a new skill text, and keeps the last one
+LOCAL_FEWEST_VERSIONS = 4  # in a round, down to two cases each
 LOCAL_CROWD = 0.2
 
 
@@ -158,7 +158,7 @@ def _asks(search: Search, view: View, calls: int, rng: np.random.Generator) -> l
 def _pairs(search: Search, view: View, pace: _Pace, count: int, rng: np.random.Generator) -> list[tuple[str, str]]:
     local = catalogue.is_small(search.settings.models.target)
     shares = inclusion(view.outlook, view.in_trial, pace.progress, LOCAL_CROWD if local else 1)
-    sharing = int(np.clip(count // LOCAL_FEWEST_VERSIONS, *LOCAL_CASES_PER_VERSION)) if local else 1
+    sharing = int(np.clip(count // LOCAL_FEWEST_VERSIONS, 2, LOCAL_CASES_PER_VERSION)) if local else 1
     wanted = math.ceil(count / sharing)
     shares = np.maximum(shares, (view.in_trial & (view.trials == 0)) / wanted)  # no new edit waits for its turn
     shares[view.anchors & view.outlook.kept] = 1
