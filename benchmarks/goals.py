@@ -42,7 +42,7 @@ def start_up(folder: Path) -> Iterator[Row]:
     def seconds(*command: object) -> float:
         return statistics.median(measure(*command).seconds for _ in range(5))
 
-    study = write_study(folder, 30, models={"target": "openai/gpt-5-mini"})
+    study = write_study(folder, 30, models={"target": "openai/gpt-5.4-mini"})
     litellm = seconds(sys.executable, "-c", "import litellm")
     commands = {
         "import workbench": (sys.executable, "-c", "import workbench"),

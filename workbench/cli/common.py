@@ -65,7 +65,7 @@ def command(function: Callable[..., Outcome]) -> click.Command:
 def takes_models(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
     """Adds the options that name models. The function gets them as `models`, by role, as a study file has them."""
 
-    @click.option("--model", help="The target model, such as openai/gpt-5-mini.")
+    @click.option("--model", help="The target model, such as openai/gpt-5.4-mini.")
     @click.option("--api-base", help="The address of an OpenAI-compatible endpoint that serves --model.")
     @click.option("--api-key-env", help="The variable that holds the key for --model.")
     @click.option("--judge", help="The judge model.")

@@ -78,7 +78,7 @@ def _ask(answers: "Answers", folder: Path) -> None:
 
     click.echo("Five questions. Press Enter to skip one, or to take what is in brackets.", err=True)
     if "target" not in answers.models:
-        model = _prompt("1. Model, such as openai/gpt-5-mini; the embedded one needs no key", str.strip, "embedded")
+        model = _prompt("1. Model, such as openai/gpt-5.4-mini; the embedded one needs no key", str.strip, "embedded")
         answers.models = {**({} if model == "embedded" else {"target": model}), **answers.models}
     answers.skill = answers.skill or find_skill(folder) or _prompt("2. Your skill's file or folder", _existing_path)
     answers.cases = (

@@ -43,7 +43,7 @@ def _roles(source: Fields) -> dict[str, Any]:
     if isinstance(models, Models):
         return {role: getattr(models, role) for role in models.model_fields_set}
     if isinstance(models, list):
-        raise source.error("`models` should name roles, such as {target: openai/gpt-5-mini}.", "models")
+        raise source.error("`models` should name roles, such as {target: openai/gpt-5.4-mini}.", "models")
     if not isinstance(models, Mapping):
         return {} if is_null(models) else {"target": models}
     return {role: model for role, model in models.items() if not is_null(model)}
