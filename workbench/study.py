@@ -5,16 +5,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.domain.errors import BudgetError, MissingKey, StudyError
+from workbench.check import check_study
+from workbench.domain.errors import StudyError
 from workbench.domain.settings import Role
 from workbench.domain.spec import StudySpec
-from workbench.drift.wear import counting_uses, held_out_uses, wear_warning
+from workbench.drift.wear import counting_uses
 from workbench.formats.load import load_spec
-from workbench.models import catalogue
 from workbench.models.client import require_usable
 from workbench.runners.choose import choose_runner
 from workbench.runners.runner import Runner
-from workbench.search.plan import Plan, held_out_cases
+from workbench.search.plan import Plan
+from workbench.search.split import held_out_cases
 from workbench.store.journal import read_header, resolve_runs_dir, run_folder
 
 if TYPE_CHECKING:
@@ -40,38 +41,7 @@ class Study:
 
     def check(self) -> dict[str, Any]:
         """The counts, the plan and its estimated cost. Calls no model."""
-        spec, plan, settings = self.spec, self.plan, self.spec.settings
-        roles, notes = plan.roles(improving=True), [*spec.notes, *plan.runner.notes]
-        samples = plan.baseline_samples()
-        plan.require_prices(plan.roles())
-        for require in (
-            partial(plan.require_fit, "A baseline", samples),
-            partial(plan.require_fit, "Improving", plan.fewest_improve_samples()),
-            partial(plan.require_prices, roles),
-            partial(require_usable, settings, spec.folder, roles),
-        ):
-            try:
-                require()
-            except (BudgetError, MissingKey) as error:
-                notes.append(str(error))
-        uses = held_out_uses(spec, held_out_cases(spec), self.runs_dir)
-        notes += filter(None, [wear_warning(uses)])
-        return {
-            "cases": len(spec.cases),
-            "assertions": spec.assertions,
-            "trigger_queries": len(spec.trigger_queries),
-            "models": {role: catalogue.describe(settings.models.for_role(role)) for role in roles},
-            "budget": str(settings.budget),
-            "baseline": {"repeats": plan.repeats(), "calls": plan.calls(samples), "usd": plan.usd(samples)},
-            "improve": {
-                "strategy": settings.strategy,
-                "held_out": len(held_out_cases(spec)),
-                "held_out_uses": uses,
-                "usd": plan.improve_usd(),
-            },
-            "notes": notes,
-            "problems": [*spec.problems, *plan.runner.problems],
-        }
+        return check_study(self.plan, self.runs_dir)
 
     def baseline(
         self, name: str | None = None, *, no_skill: bool = False, fresh: bool = False, progress: bool = True
@@ -187,6 +157,6 @@ class Study:
         return study_html(self).page
 
     def __repr__(self) -> str:
-        from workbench.summary import summarise_check
+        from workbench.check import summarise_check
 
         return f"Study of {self.spec.skill.name}\n{summarise_check(self.check())}"

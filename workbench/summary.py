@@ -46,19 +46,6 @@ def summarise_run(result: Mapping[str, Any], diff: str = "") -> str:
     return "\n".join([*lines, *caveats(result), *_spending(result)])
 
 
-def summarise_check(plan: Mapping[str, Any]) -> str:
-    baseline, improve = plan["baseline"], plan["improve"]
-    held = improve["held_out"]
-    lines = [
-        f"{plan['cases']} cases, {plan['assertions']} assertions, {plan['trigger_queries']} trigger queries.",
-        *describe_models(plan["models"]),
-        f"Budget: {plan['budget']}.",
-        f"Baseline: {baseline['repeats']} repeats, {baseline['calls']:,} calls, {_estimate(baseline['usd'])}.",
-        f"Improve: {improve['strategy']} search, {held or 'no'} cases held out, {_estimate(improve['usd'])}.",
-    ]
-    return "\n".join([*lines, *(f"Note: {n}" for n in plan["notes"]), *(f"Cannot run: {p}" for p in plan["problems"])])
-
-
 def caveats(result: Mapping[str, Any]) -> Iterator[str]:
     """What a reader must know before trusting the numbers."""
     if result.get("confirmed_on") and not result["held_out"]:
@@ -148,10 +135,6 @@ def _spending(result: Mapping[str, Any]) -> Iterator[str]:
     counted = f"{tokens['input']:,} tokens in ({tokens['cached']:,} cached) and {tokens['output']:,} out; "
     yield f"Spent: {result['calls']:,} calls; {counted if tokens['input'] else ''}cost {dollars(result['usd'])}."
     yield from describe_models(result["models"])
-
-
-def _estimate(usd: float | None) -> str:
-    return f"estimated cost {dollars(usd)}"
 
 
 def describe_models(models: Mapping[str, str]) -> Iterator[str]:

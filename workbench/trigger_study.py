@@ -10,7 +10,7 @@ from workbench.domain.errors import StudyError
 from workbench.drift.wear import counting_uses
 from workbench.runners.runner import Runner
 from workbench.runners.trigger import TriggerRunner
-from workbench.search.plan import held_out_cases
+from workbench.search.split import held_out_cases
 from workbench.study import Study
 from workbench.triggers.layer import read_rivals, trigger_spec
 

@@ -8,7 +8,7 @@ from tests.support import scripted
 from tests.support.studies import CRITERIA, SKILL, make_study, write_study
 from workbench.domain.errors import Inconclusive
 from workbench.models.messages import Reply
-from workbench.search.plan import held_out_cases
+from workbench.search.split import held_out_cases
 
 STRATEGIES = pytest.mark.parametrize("strategy", ["stepwise", "pooled"])
 

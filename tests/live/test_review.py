@@ -4,7 +4,7 @@ import workbench as wb
 from tests.support import scripted
 from tests.support.studies import SKILL, make_study
 from workbench.domain.errors import StoreError, StudyError
-from workbench.search.plan import held_out_cases
+from workbench.search.split import held_out_cases
 from workbench.views.review import blind_html, review_html
 from workbench.views.review_page import ReviewPage
 

@@ -7,7 +7,7 @@ from tests.support import scripted
 from tests.support.simulation import Conditions, Simulation
 from tests.support.studies import SKILL, make_study
 from workbench.domain.samples import SampleKey
-from workbench.search.plan import held_out_cases
+from workbench.search.split import held_out_cases
 from workbench.store.record import LiveRecord, sample_scope
 
 

@@ -7,8 +7,9 @@ from workbench.domain.errors import StudyError
 from workbench.run import Run
 from workbench.search.baseline import count_samples
 from workbench.search.confirm import FEWEST_PAIRS, conclude
-from workbench.search.plan import DEFAULT_REPEATS, Plan, held_out_cases
+from workbench.search.plan import DEFAULT_REPEATS, Plan
 from workbench.search.session import Session
+from workbench.search.split import held_out_cases
 from workbench.store.record import Record
 from workbench.study import Study
 

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from workbench.cli.common import Outcome, command, name_option, takes_study
+from workbench.cli.common import Outcome, command, name_option
+from workbench.cli.options import takes_study
 
 if TYPE_CHECKING:
     from workbench.study import Study

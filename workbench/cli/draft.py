@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from workbench.cli import init
-from workbench.cli.common import Outcome, command, name_option, takes_study
+from workbench.cli.common import Outcome, command, name_option
+from workbench.cli.options import takes_study
 
 if TYPE_CHECKING:
     from workbench.drafting.judge_check import JudgeCheck

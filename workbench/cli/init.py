@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from workbench.cli.common import Outcome, command, takes_models
+from workbench.cli.common import Outcome, command
+from workbench.cli.options import takes_models
 from workbench.domain.errors import StudyError
 
 if TYPE_CHECKING:

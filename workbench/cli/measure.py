@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli.common import Outcome, command, name_option, takes_study, tell_notes
+from workbench.cli.common import Outcome, command, name_option, tell_notes
+from workbench.cli.options import takes_study
 
 if TYPE_CHECKING:
     from workbench.study import Study
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 @takes_study
 def check(study: "Study") -> Outcome:
     """Read a study, and print its plan and estimated cost. Calls no model."""
-    from workbench.summary import summarise_check
+    from workbench.check import summarise_check
 
     plan = study.check()
     return Outcome(plan, summarise_check(plan))

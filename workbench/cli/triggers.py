@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli.common import Outcome, command, name_option, takes_study, tell_notes
+from workbench.cli.common import Outcome, command, name_option, tell_notes
+from workbench.cli.options import takes_study
 
 if TYPE_CHECKING:
     from workbench.study import Study

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from workbench.cli.common import Outcome, command, takes_study
+from workbench.cli.common import Outcome, command
+from workbench.cli.options import takes_study
 from workbench.domain.errors import WorkbenchError
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from workbench.criteria.checks import CUT_OFF, run_check
 from workbench.criteria.functions import run_function
 from workbench.criteria.judge import judge
-from workbench.domain.cases import Case
+from workbench.domain.cases import CANNOT_RUN, Case
 from workbench.domain.errors import CallFailed
 from workbench.domain.samples import Output, Verdict
 from workbench.domain.spec import StudySpec
@@ -19,7 +19,9 @@ async def score_output(
     verdicts = {verdict.criterion: verdict for verdict in known if verdict.score is not None}
     questions = []
     for criterion in (c for c in case.criteria if c.id not in verdicts):
-        if output.cut_off and criterion.judged:
+        if criterion.kind == CANNOT_RUN:
+            verdicts[criterion.id] = Verdict(criterion.id, None, criterion.argument)
+        elif output.cut_off and criterion.judged:
             verdicts[criterion.id] = Verdict(criterion.id, 0.0, CUT_OFF)
         elif criterion.judged:
             questions.append(criterion)

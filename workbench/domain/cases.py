@@ -8,6 +8,7 @@ from typing import Any
 from workbench.domain.digest import digest
 
 JUDGED_KINDS = ("judge", "rubric")
+CANNOT_RUN = "cannot_run"  # the kind of an assertion from another tool that is always unscored; its argument says why
 REAL_FAILURE = "real-failure"  # the tag of a case that a first edit was written for, so it is never held out
 
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 PASS_MARK = 0.5
+
+# Why a model gave no answer: it refused, its reply was filtered, or every token went to reasoning.
+Withheld = Literal["refusal", "filter", "reasoning"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +30,7 @@ class Output:
     files: Mapping[str, str] = field(default_factory=dict)  # the workspace afterwards
     inlined: Sequence[str] = field(default_factory=list)  # reference files given in the prompt
     earlier: Sequence[str] = field(default_factory=list)  # its replies before the last, in a conversation
+    withheld: Withheld | None = None
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Output":

@@ -20,8 +20,8 @@ from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.runners.runner import Runner
 from workbench.search.loop import improve
-from workbench.search.plan import FEWEST_CASES_TO_HOLD_OUT, held_out_cases
 from workbench.search.session import Session
+from workbench.search.split import FEWEST_CASES_TO_HOLD_OUT, held_out_cases
 from workbench.study import Study
 
 KIND = "judge"

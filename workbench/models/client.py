@@ -1,18 +1,16 @@
 """How the rest of the workbench calls models: by role, within the budget, and journalled."""
 
-import re
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import orjson
-
 from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetSpent, CallFailed
 from workbench.domain.results import Spend
 from workbench.domain.settings import Role, Settings
+from workbench.models.json_reply import parse_json
 from workbench.models.messages import Reply, Request
 from workbench.models.meter import Meter
 from workbench.models.model import Model
@@ -62,7 +60,7 @@ class Caller:
         for index, call in enumerate(self._paid):
             if call["request"] == request_id:
                 del self._paid[index]
-                return Reply(**{name: call[name] for name in _REPLY_FIELDS})
+                return Reply(**{name: call[name] for name in _REPLY_FIELDS if name in call})
         meter = self.client.meter
         async with meter.permit(role):
             provider = self.client.settings.models.for_role(role).provider if meter.shared else ""
@@ -104,9 +102,3 @@ def require_usable(settings: Settings, folder: Path, roles: Iterable[Role]) -> N
     secrets = Secrets(folder)
     for role in roles:
         Model(settings.models.for_role(role), secrets, folder, Throttle(1))
-
-
-def parse_json(text: str) -> Any:
-    """The JSON object in a reply, which models often wrap in a code fence or a sentence."""
-    match = re.search(r"\{.*\}", text, re.DOTALL)
-    return orjson.loads(match.group() if match else text)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from workbench.domain.samples import Withheld
+
 Message = Mapping[str, Any]
 
 
@@ -13,6 +15,7 @@ class Request:
     schema: Mapping[str, Any] | None = None  # JSON schema of the reply
     tools: Sequence[Mapping[str, Any]] | None = None  # in OpenAI's form
     defaults: Mapping[str, Any] = field(default_factory=dict)  # such as max_tokens; the user's settings win
+    affordable_tokens: int | None = None  # the most that the budget lets it write, whatever the settings say
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +24,7 @@ class Reply:
     tool_calls: Sequence[Mapping[str, Any]] = ()  # each with id, name, and arguments as JSON text
     cut_off: bool = False
     unusable: str | None = None  # why this reply, though paid for, holds no answer
+    withheld: Withheld | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
     cached_tokens: int | None = None

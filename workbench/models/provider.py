@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import math
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -81,6 +82,8 @@ class Provider:
     async def send(self, request: Request) -> Reply:
         arguments: dict[str, Any] = {"max_tokens": LOCAL_MAX_TOKENS} if self._local else {}
         arguments = {**arguments, **request.defaults, **self._arguments, "messages": self._marked(request.messages)}
+        if request.affordable_tokens:
+            arguments["max_tokens"] = min(arguments.get("max_tokens", math.inf), request.affordable_tokens)
         if request.schema:
             arguments["response_format"] = {
                 "type": "json_schema",

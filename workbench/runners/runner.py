@@ -46,6 +46,9 @@ class Runner:
         """Holds what the samples of a run share, such as servers."""
         return nullcontext()
 
+    async def sample(self, skill: Skill, case: Case, caller: Caller) -> Output:
+        return await self.run(skill, case, caller)
+
     async def run(self, skill: Skill, case: Case, caller: Caller) -> Output:
         """One fresh output, or CallFailed."""
         raise NotImplementedError

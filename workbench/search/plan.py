@@ -1,11 +1,10 @@
 """What a job will take, worked out before any call is paid for."""
 
-import random
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
-from workbench.domain.cases import REAL_FAILURE, Case
+from workbench.domain.cases import Case
 from workbench.domain.errors import BudgetError
 from workbench.domain.settings import DEFAULT_CALLS, ROLES, Budget, Role
 from workbench.domain.spec import StudySpec
@@ -13,7 +12,6 @@ from workbench.models import catalogue
 from workbench.runners.runner import Runner
 
 DEFAULT_REPEATS = 3
-FEWEST_CASES_TO_HOLD_OUT = 6
 ASSUMED_OUTPUT_TOKENS = 300
 PROPOSER_SHARE = 0.05  # of an improve run's calls, for the estimate
 
@@ -113,22 +111,6 @@ class Plan:
         if budget.usd and (cost := self.usd(samples) or 0) > budget.usd:
             return f"about ${cost:.3g}"
         return None
-
-
-def held_out_cases(spec: StudySpec) -> list[str]:
-    """The cases that only the confirmation uses, with each tag in about its share."""
-    cases = sorted((case for case in spec.cases if REAL_FAILURE not in case.tags), key=lambda case: case.id)
-    share, count = spec.settings.holdout, len(cases)
-    if len(spec.cases) < FEWEST_CASES_TO_HOLD_OUT or count < 3 or not share:
-        return []
-    dice = random.Random(spec.settings.seed)
-    dice.shuffle(cases)
-    cases.sort(key=lambda case: case.tags)
-    held = min(max(round(share * len(spec.cases)), 3), len(spec.cases) - 2, count)
-    start = dice.random()
-    chosen = [cases[int((start + index) * count / held)].id for index in range(held)]
-    dice.shuffle(chosen)
-    return chosen
 
 
 def _judged(case: Case) -> bool:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 from workbench.criteria.scoring import score_output
-from workbench.domain.cases import Case
+from workbench.domain.cases import CANNOT_RUN, Case
 from workbench.domain.errors import BudgetSpent, CallFailed, Inconclusive
 from workbench.domain.samples import Output, Sample, SampleKey, Verdict
 from workbench.domain.skill import Skill
@@ -109,7 +109,12 @@ class Session:
 
     def require_scored(self, samples: Sequence[Sample], most: float = MOST_UNSCORED) -> None:
         """Stop if too much of the whole, or most of any one criterion, is unscored."""
-        verdicts = [verdict for sample in samples for verdict in sample.verdicts]
+        verdicts = [
+            verdict
+            for sample in samples
+            for criterion, verdict in zip(self.cases[sample.key.case].criteria, sample.verdicts, strict=True)
+            if criterion.kind != CANNOT_RUN
+        ]
         unscored = [verdict for verdict in verdicts if verdict.score is None]
         checks, lost = Counter(v.criterion for v in verdicts), Counter(v.criterion for v in unscored)
         blind = [name for name in lost if lost[name] > checks[name] / 2 and checks[name] >= len(samples) / 2]
@@ -138,7 +143,7 @@ class Session:
         output = earlier.output if earlier else None
         failure: CallFailed | None
         try:
-            output = output or await self.plan.runner.run(self.skill(key.version), case, caller)
+            output = output or await self.plan.runner.sample(self.skill(key.version), case, caller)
         except CallFailed as error:
             failure = error
             self.log_sample(key, None, [Verdict(c.id, None, str(error)) for c in case.criteria], str(error))

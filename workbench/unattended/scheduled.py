@@ -9,7 +9,7 @@ from workbench.domain.errors import CannotResume, StudyError
 from workbench.drift.reports import as_markdown, markdown_text
 from workbench.drift.wear import held_out_uses, wear_warning
 from workbench.run import Run
-from workbench.search.plan import held_out_cases
+from workbench.search.split import held_out_cases
 from workbench.store.journal import read_header, run_folders
 from workbench.study import Study
 from workbench.summary import VERDICTS, summarise_run
