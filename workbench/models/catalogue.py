@@ -1,5 +1,6 @@
 """What is known of a model before calling it: its name, price and context."""
 
+from datetime import date
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -61,6 +62,18 @@ def context_tokens(settings: ModelSettings) -> int:
     if is_small(settings):
         return embedded.context_tokens(settings.model)
     return int(listing(settings).get("max_input_tokens") or ASSUMED_CONTEXT)
+
+
+def output_tokens(settings: ModelSettings) -> int | None:
+    """The most that the model can write in one reply, if that is known."""
+    return listing(settings).get("max_output_tokens")
+
+
+def retired_on(settings: ModelSettings) -> date | None:
+    """The day on which its provider stopped serving the model, if that day has come."""
+    listed = None if settings.api_base else listing(settings).get("deprecation_date")
+    day = date.fromisoformat(listed) if listed else None
+    return day if day and day <= date.today() else None
 
 
 def listing(settings: ModelSettings) -> dict[str, Any]:

@@ -7,6 +7,11 @@ from typing import Any
 from workbench.domain.samples import Withheld
 
 Message = Mapping[str, Any]
+WITHHELD: dict[Withheld, str] = {
+    "refusal": "it refused to answer",
+    "filter": "the provider's content filter withheld the reply",
+    "reasoning": "every token went to reasoning, and none to an answer; raise `max_tokens`",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +28,19 @@ class Reply:
     text: str
     tool_calls: Sequence[Mapping[str, Any]] = ()  # each with id, name, and arguments as JSON text
     cut_off: bool = False
-    unusable: str | None = None  # why this reply, though paid for, holds no answer
-    withheld: Withheld | None = None
+    unusable: str | None = None  # a fault of the provider that left this reply, though paid for, with no answer
+    withheld: Withheld | None = None  # why the model itself gave no answer
     input_tokens: int | None = None
     output_tokens: int | None = None
     cached_tokens: int | None = None
     usd: float | None = None
     seconds: float = 0.0
+    reasoning_tokens: int | None = None  # the hidden part of output_tokens
+    carried: Mapping[str, Any] = field(default_factory=dict)  # reasoning that must go back with its tool calls
+
+    @property
+    def answer_tokens(self) -> int | None:
+        return None if self.output_tokens is None else max(self.output_tokens - (self.reasoning_tokens or 0), 0)
 
 
 class Transient(Exception):
