@@ -62,6 +62,11 @@ class Case:
     files: tuple[str, ...] = ()  # copied to the workspace; relative to the study's folder
     replies: Mapping[str, Any] = field(default_factory=dict)  # fixed tool replies, by tool name
     source: str = ""  # a hash of the content of `files`
+    cluster: str = ""  # what its copies and near copies also have, once a study has looked for them
+
+    @property
+    def cluster_id(self) -> str:
+        return self.cluster or self.id
 
     @property
     def prompt(self) -> str:

@@ -73,7 +73,7 @@ def start(sitting: Sitting, labels: Sequence[Label], name: str | None = None) ->
         sitting.narrate("Tuning the judge", session)
         return await improve(session)
 
-    return tuning.start(KIND, procedure, name, roles=("judge", "proposer"), holdout=held_out_cases(tuned))
+    return tuning.start(KIND, procedure, name, roles=("judge", "proposer"), holdout=held_out_cases(tuning.spec))
 
 
 def _case(name: str, labels: Sequence[Label]) -> Case:

@@ -1,4 +1,4 @@
-"""Scores and lifts, with intervals clustered by case.
+"""Scores and lifts, with intervals clustered by case, where copies of a case are one.
 
 A cell is one criterion on one case. Each cell counts once, by its weight, however many repeats it has.
 """
@@ -23,6 +23,7 @@ class Cells:
     """The scores of some samples, by case and criterion. Unscored checks are left out, or count as `unscored_as`."""
 
     def __init__(self, samples: Iterable[Sample], cases: Mapping[str, Case], unscored_as: float | None = None) -> None:
+        self.cases = cases
         self.scores: dict[tuple[str, str], list[float]] = {}
         self.weights: dict[tuple[str, str], float] = {}
         for sample in samples:
@@ -37,13 +38,16 @@ class Cells:
         """Each criterion's own cells, where weights play no part."""
         parts: dict[str, Cells] = {}
         for cell, scores in self.scores.items():
-            part = parts.setdefault(cell[1], Cells((), {}))
+            part = parts.setdefault(cell[1], Cells((), self.cases))
             part.scores[cell], part.weights[cell] = scores, 1.0
         return parts
 
+    def cluster(self, cell: tuple[str, str]) -> str:
+        return self.cases[cell[0]].cluster_id
+
     def score(self) -> Estimate | None:
         """The weighted share of checks passed. None if nothing was scored."""
-        totals = _sum_by((cell[0], self.weights[cell], fmean(scores)) for cell, scores in self.scores.items())
+        totals = _sum_by((self.cluster(cell), self.weights[cell], fmean(each)) for cell, each in self.scores.items())
         checks = sum(map(len, self.scores.values()))
         return share_interval(totals[:, 1], totals[:, 0], checks) if len(totals) else None
 
@@ -79,7 +83,7 @@ def lift(before: Cells, after: Cells, level: float = LEVEL, *, these_cases_only:
                 pairs = list(zip(old, new, strict=False))
                 rows += [((cell[0], n), weight / len(pairs), b - a) for n, (a, b) in enumerate(pairs)]
             else:
-                rows.append((cell[0], weight, fmean(new) - fmean(old)))
+                rows.append((before.cluster(cell), weight, fmean(new) - fmean(old)))
     totals = _sum_by(rows)
     if not (clusters := len(totals)):
         return None
