@@ -65,7 +65,7 @@ def edit_effects(patterns: Patterns, most_runs: int = 3) -> pd.DataFrame:
 
 
 def _part(whole: Cells, cells: Sequence[tuple[str, str]]) -> Cells:
-    part = Cells((), cells.cases)
+    part = Cells((), whole.cases)
     part.scores, part.weights = {cell: whole.scores[cell] for cell in cells}, dict.fromkeys(cells, 1.0)
     return part
 
