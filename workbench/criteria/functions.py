@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,28 +14,33 @@ from workbench.criteria.checks import CUT_OFF
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.errors import StudyError
 from workbench.domain.samples import Output, Verdict
-from workbench.user_code import call_function, load_function, source_digest
+from workbench.user_code import UserFunction, call_function, read_function, source_digest
 
 TIMEOUT_SECONDS = 120.0
 PARAMETERS = ("input", "expected", "variables", "case", "trace", "files")
 
 
 def validate_function(criterion: Criterion, folder: Path) -> str:
-    """Refuse a function that could not be called, and return the hash of its file."""
+    """Refuse a function whose text shows that it could not be called, and return the hash of its file."""
     reference = criterion.argument
     if "metric" in criterion.options:
         return metric_script.validate_script(folder / reference)
-    function = load_function(reference, folder)
-    try:
-        inspect.signature(function).bind("", **_keywords(function, criterion, Case("", ""), Output("")))
-    except (TypeError, ValueError) as error:
-        raise StudyError(
-            f"`{reference}` cannot be called: {error}. Its first parameter takes the output's text, "
-            f"and it may also name {', '.join(PARAMETERS)}, or a key of `with`."
-        ) from None
-    source = source_digest(reference, folder)
-    _pinned(reference, folder, source)
-    return source
+    function = _pinned(reference, folder, source_digest(reference, folder))
+    if function.signature:
+        _require_callable(function.signature, criterion)
+    return function.digest
+
+
+def load_criteria(cases: Iterable[Case], folder: Path) -> None:
+    """Run the files of these cases' Python criteria, and raise for the mistakes that only that can show."""
+    criteria = {c.fingerprint: c for case in cases for c in case.criteria if c.kind == "python"}
+    for criterion in (each for each in criteria.values() if "metric" not in each.options):
+        function = _pinned(criterion.argument, folder, criterion.source).load()
+        try:
+            signature = inspect.signature(function)
+        except ValueError as error:
+            raise StudyError(f"`{criterion.argument}` cannot be called: {error}. Wrap it in a `def`.") from None
+        _require_callable(signature, criterion)
 
 
 async def run_function(criterion: Criterion, case: Case, output: Output, folder: Path) -> Verdict:
@@ -45,9 +50,10 @@ async def run_function(criterion: Criterion, case: Case, output: Output, folder:
         if "metric" in criterion.options:
             result = await call_function(metric_script.read_metric, criterion, folder, output.text)
         else:
-            function = _pinned(criterion.argument, folder, criterion.source)
+            function = _pinned(criterion.argument, folder, criterion.source).load()
+            keywords = _keywords(inspect.signature(function), criterion, case, output)
             async with asyncio.timeout(TIMEOUT_SECONDS):
-                result = await call_function(function, output.text, **_keywords(function, criterion, case, output))
+                result = await call_function(function, output.text, **keywords)
     except (Exception, SystemExit) as error:
         detail = str(error) or (f"no result in {TIMEOUT_SECONDS:g} s" if isinstance(error, TimeoutError) else "")
         return Verdict(criterion.id, None, f"{criterion.argument} raised {type(error).__name__}: {shorten(detail)}")
@@ -55,14 +61,24 @@ async def run_function(criterion: Criterion, case: Case, output: Output, folder:
 
 
 @cache
-def _pinned(reference: str, folder: Path, source: str) -> Callable[..., Any]:
-    """Loaded once, so that saving the file in the middle of a run does not change how the run is scored."""
-    return load_function(reference, folder)
+def _pinned(reference: str, folder: Path, source: str) -> UserFunction:
+    """Read once, so that saving the file in the middle of a run does not change how the run is scored."""
+    return read_function(reference, folder)
 
 
-def _keywords(function: Callable[..., Any], criterion: Criterion, case: Case, output: Output) -> dict[str, Any]:
+def _require_callable(signature: inspect.Signature, criterion: Criterion) -> None:
+    try:
+        signature.bind("", **_keywords(signature, criterion, Case("", ""), Output("")))
+    except TypeError as error:
+        raise StudyError(
+            f"`{criterion.argument}` cannot be called: {error}. Its first parameter takes the output's text, "
+            f"and it may also name {', '.join(PARAMETERS)}, or a key of `with`."
+        ) from None
+
+
+def _keywords(signature: inspect.Signature, criterion: Criterion, case: Case, output: Output) -> dict[str, Any]:
     values = (case.input, case.expected, dict(case.variables), case, output.trace, dict(output.files))
-    wanted = list(inspect.signature(function).parameters)[1:]
+    wanted = list(signature.parameters)[1:]
     offered = {name: value for name, value in zip(PARAMETERS, values, strict=True) if name in wanted}
     return offered | criterion.options.get("with", {})
 

@@ -12,13 +12,26 @@ from workbench.domain.digest import digest
 from workbench.domain.errors import CallFailed, StudyError
 from workbench.domain.scalars import complaint
 from workbench.domain.tools import ToolSettings
-from workbench.runners.tool import Arguments, Tool, ToolError, safe_name
-from workbench.user_code import call_function, load_function, source_digest
+from workbench.runners.tool import Arguments, Tool, ToolError, safe_name, text_parameters
+from workbench.user_code import UserFunction, call_function
 
 
-def function_tool(settings: ToolSettings, folder: Path) -> Tool:
+def outlined_tool(settings: ToolSettings, written: UserFunction) -> Tool:
+    """What its file's text shows of a tool: enough to check the names that a study uses, but not to call it."""
+
+    async def call(arguments: Arguments, workspace: Path | None) -> Any:
+        raise NotImplementedError
+
+    parameters = written.signature.parameters if written.signature else {}
+    names = [name for name in parameters if name != "workspace" and _is_named(parameters[name])]
+    schema = text_parameters(dict.fromkeys(names, ""))
+    return Tool(settings.name or safe_name(written.name), settings.description, schema, call)
+
+
+def function_tool(settings: ToolSettings, written: UserFunction | None = None) -> Tool:
     """Its signature is the tool's schema. A parameter named `workspace` gets the sample's folder instead."""
-    function = settings.function or load_function(settings.python or "", folder)
+    function = written.load() if written else settings.function
+    assert function
     name = settings.name or safe_name(getattr(function, "__name__", type(function).__name__))
     try:
         parameters = dict(inspect.signature(function, eval_str=True).parameters)
@@ -47,7 +60,7 @@ def function_tool(settings: ToolSettings, folder: Path) -> Tool:
                 raise CallFailed(f"The tool `{name}` took over {settings.timeout:g} s. Raise its `timeout`.") from None
             raise ToolError(f"{type(error).__name__}: {error}") from None
 
-    source = source_digest(settings.python, folder) if settings.python else digest(_source(function))
+    source = written.digest if written else digest(_source(function))
     description = settings.description or inspect.getdoc(function) or name.replace("_", " ")
     return Tool(name, description, schema, call, source=source, needs_workspace=needs_workspace)
 
@@ -60,9 +73,13 @@ def _argument_model(parameters: dict[str, inspect.Parameter]) -> type[BaseModel]
             Field(... if parameter.default is parameter.empty else parameter.default, alias=name),
         )
         for number, (name, parameter) in enumerate(parameters.items())
-        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if _is_named(parameter)
     }
     return create_model("Arguments", __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields)
+
+
+def _is_named(parameter: inspect.Parameter) -> bool:
+    return parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
 
 
 def _source(function: Callable[..., Any]) -> str:

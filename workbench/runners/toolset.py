@@ -3,8 +3,9 @@
 import difflib
 import re
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from contextvars import ContextVar
+from functools import cached_property
 from typing import Any
 
 from workbench.domain.cases import Case
@@ -15,21 +16,27 @@ from workbench.domain.tools import REFERENCE_TOOL, TOOL_NAME, ToolSettings
 from workbench.models.secrets import Secrets
 from workbench.runners import mcp_tools
 from workbench.runners.fixed import declared_tool, implied_tool, is_broken_rule, rule_conditions, with_reply
-from workbench.runners.functions import function_tool
+from workbench.runners.functions import function_tool, outlined_tool
 from workbench.runners.process import named_files_digest
 from workbench.runners.tables import table_tool
 from workbench.runners.tool import Redact, Tool, by_name
 from workbench.runners.workspace import WORKSPACE_TOOLS, checks_files
+from workbench.user_code import read_function
 
 # A run's server tools, and what hides their keys. Two runs of one study may be open at once.
 _served: ContextVar[tuple[list[Tool], Redact]] = ContextVar("served")
 
 
 class Toolset:
+    """Only `identity`, `opened` and `for_case` run the files of Python tools. The rest goes by their text."""
+
     def __init__(self, spec: StudySpec) -> None:
         self._spec, settings = spec, spec.settings.tools
         self._servers = [tool for tool in settings if tool.mcp]
-        self._declared = [self._build(tool) for tool in settings if tool.kind not in ("mcp", "workspace")]
+        self._settings = [tool for tool in settings if tool.kind not in ("mcp", "workspace")]
+        with self._placed():
+            self._written = {tool.python: read_function(tool.python, spec.folder) for tool in settings if tool.python}
+            self._outlined = [self._outline(tool) for tool in self._settings]
         self._always_workspace = any(tool.workspace for tool in settings)
 
     @property
@@ -43,7 +50,7 @@ class Toolset:
 
     @property
     def notes(self) -> list[str]:
-        return [note for tool in self._declared for note in tool.notes]
+        return [note for tool in self._outlined for note in tool.notes]
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
@@ -53,7 +60,7 @@ class Toolset:
             for server in self._servers:
                 served += await stack.enter_async_context(mcp_tools.connected(server, self._spec.folder, secrets))
             stack.callback(_served.reset, _served.set((served, secrets.redact_reply)))
-            if self._servers and (problem := next(self._misnamed_tools(), None)):
+            if self._known_late and (problem := next(self._misnamed_tools(self._study_tools()), None)):
                 raise StudyError(problem)
             yield
 
@@ -61,37 +68,60 @@ class Toolset:
         return _served.get(([], str))[1](text)
 
     def for_case(self, case: Case, *, files_by_tool: bool) -> dict[str, Tool]:
-        tools = self._study_tools()
+        return self._with_own_tools(self._study_tools(), case, files_by_tool)
+
+    def outlined_for(self, case: Case, *, files_by_tool: bool) -> dict[str, Tool]:
+        """Without the tools of servers."""
+        return self._with_own_tools(by_name(self._outlined), case, files_by_tool)
+
+    def has_tools(self, case: Case, *, files_by_tool: bool) -> bool:
+        return bool(self._servers or self.outlined_for(case, files_by_tool=files_by_tool))
+
+    def problems(self) -> list[str]:
+        """If some tool is known only once it runs, these come to light when a run starts."""
+        return [] if self._known_late else list(dict.fromkeys(self._misnamed_tools(by_name(self._outlined))))
+
+    @property
+    def _known_late(self) -> bool:
+        return bool(self._servers) or any(written.signature is None for written in self._written.values())
+
+    @cached_property
+    def _declared(self) -> list[Tool]:
+        with self._placed():
+            pairs = zip(self._settings, self._outlined, strict=True)
+            return [function_tool(each, self._written[each.python]) if each.python else tool for each, tool in pairs]
+
+    def _study_tools(self) -> dict[str, Tool]:
+        return by_name([*self._declared, *_served.get(([], str))[0]])
+
+    def _with_own_tools(self, shared: Mapping[str, Tool], case: Case, files_by_tool: bool) -> dict[str, Tool]:
+        tools = dict(shared)
         if self._always_workspace or checks_files(case) or (case.files and files_by_tool):
             tools = {tool.name: tool for tool in WORKSPACE_TOOLS} | tools
         for name, reply in case.replies.items():
             tools[name] = with_reply(tools.get(name) or implied_tool(name, reply), reply)
         return tools
 
-    def has_tools(self, case: Case, *, files_by_tool: bool) -> bool:
-        return bool(self._servers or self.for_case(case, files_by_tool=files_by_tool))
+    def _outline(self, settings: ToolSettings) -> Tool:
+        if settings.python:
+            return outlined_tool(settings, self._written[settings.python])
+        if settings.table:
+            return table_tool(settings, self._spec.folder)
+        return function_tool(settings) if settings.function else declared_tool(settings)
 
-    def problems(self) -> list[str]:
-        """A server's tools are known only once it runs, so with one these come to light when a run starts."""
-        return [] if self._servers else list(dict.fromkeys(self._misnamed_tools()))
-
-    def _study_tools(self) -> dict[str, Tool]:
-        return by_name([*self._declared, *_served.get(([], str))[0]])
-
-    def _build(self, settings: ToolSettings) -> Tool:
+    @contextmanager
+    def _placed(self) -> Iterator[None]:
         try:
-            if settings.kind == "reply":
-                return declared_tool(settings)
-            return (table_tool if settings.table else function_tool)(settings, self._spec.folder)
+            yield
         except StudyError as error:
             raise StudyError(f"{self._spec.path}, `tools`: {error}") from None
 
-    def _misnamed_tools(self) -> Iterator[str]:
+    def _misnamed_tools(self, declared: Mapping[str, Tool]) -> Iterator[str]:
         """A misspelt name would pass `tool_not_called` every time, or let a live tool run in place of a reply."""
-        cases, declared = self._spec.cases, self._study_tools()
-        known = {name: None for case in cases for name in self.for_case(case, files_by_tool=True)}
+        cases = self._spec.cases
+        known = {name: None for case in cases for name in self._with_own_tools(declared, case, True)}
         known |= {REFERENCE_TOOL: None} if self._spec.skill.references else {}
-        described = {tool.name: tool for tool in WORKSPACE_TOOLS} | declared
+        described = {tool.name: tool for tool in WORKSPACE_TOOLS} | dict(declared)
         for settings in self._spec.settings.tools:
             yield from _faulty_rules({settings.name or "": settings.reply}, described)
         for case in cases:

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from statistics import fmean
 
+from workbench.criteria.functions import load_criteria
 from workbench.domain.cases import Case
 from workbench.domain.errors import BudgetError
 from workbench.domain.settings import DEFAULT_CALLS, ROLES, Budget, Role
 from workbench.domain.spec import StudySpec
 from workbench.models import catalogue
 from workbench.runners.runner import Runner
+from workbench.store.journal import Reader, run_folder
 
 DEFAULT_REPEATS = 3
 ASSUMED_OUTPUT_TOKENS = 300
@@ -20,10 +23,27 @@ PROPOSER_SHARE = 0.05  # of an improve run's calls, for the estimate
 class Plan:
     spec: StudySpec
     runner: Runner
+    runs_dir: Path | None = None  # where its earlier runs are
+    begun: int = 0  # the repeats of the run that it resumes
 
     @cached_property
     def calls_per_sample(self) -> float:
-        return fmean(map(self.calls_for, self.spec.cases))
+        return fmean(map(self.calls_for, self.spec.cases)) if self.spec.cases else 1
+
+    def for_run(self, name: str | None) -> "Plan":
+        """A run that resumes keeps the repeats that it began with, whatever has been learnt of costs since."""
+        begun = 0
+        for event in Reader(run_folder(self.runs_dir, name)) if name else ():
+            if event["type"] == "plan":
+                begun = max(begun, *(repeat + 1 for *_, repeat in event["samples"]))
+            elif begun and event["type"] == "call":
+                break
+        return replace(self, begun=begun)
+
+    def load_code(self) -> None:
+        """Run the files of the study's Python criteria and tools, so that a mistake there costs nothing."""
+        load_criteria(self.spec.cases, self.spec.folder)
+        _ = self.runner.identity  # which holds each tool's schema
 
     def bounded(self) -> "Plan":
         """Dollars are no limit on models that cost nothing, so the default limit then holds as well."""
@@ -44,9 +64,9 @@ class Plan:
 
     def repeats(self, arms: int = 1) -> int:
         """As the study sets them, or as many of the default as fit the budget."""
-        if self.spec.settings.repeats:
-            return self.spec.settings.repeats
-        fitting = (n for n in range(DEFAULT_REPEATS, 1, -1) if not self._excess(n * arms * len(self.spec.cases)))
+        if fixed := self.spec.settings.repeats or self.begun:
+            return fixed
+        fitting = (n for n in range(DEFAULT_REPEATS, 1, -1) if self.fits(n * arms * len(self.spec.cases)))
         return next(fitting, 1)
 
     def baseline_samples(self, arms: int = 1) -> int:
@@ -96,6 +116,9 @@ class Plan:
                     f"The budget is in dollars, but the price of {model.model} is unknown. Under models.{role}, "
                     "give `input_price` and `output_price` in dollars for a million tokens, or budget by `calls`."
                 )
+
+    def fits(self, samples: int) -> bool:
+        return not self._excess(samples)
 
     def require_fit(self, job: str, samples: int) -> None:
         if excess := self._excess(samples):
