@@ -1,0 +1,21 @@
+"""The {{variables}} in a skill, a template or a case's text."""
+
+import re
+from collections.abc import Mapping
+
+PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w -]*?)\s*\}\}")
+_WITH_PARTS = re.compile(r"\{\{\s*([^\W\d][\w .\[\]-]*?)\s*\}\}")  # also {{user.name}} and {{items[0]}}
+
+
+def placeholders(text: str) -> list[str]:
+    """The names in double braces, each once."""
+    return list(dict.fromkeys(_WITH_PARTS.findall(text)))
+
+
+def with_variables(text: str, variables: Mapping[str, str]) -> str:
+    """A {{name}} that is no variable stays, since it may be the text's own."""
+    return _WITH_PARTS.sub(lambda match: variables.get(match[1], match[0]), text)
+
+
+def as_lines(variables: Mapping[str, str]) -> str:
+    return "\n".join(f"{name}: {value}" for name, value in variables.items())
