@@ -1,18 +1,24 @@
-"""Finds API keys in the environment or a study's .env, and keeps them out of text."""
+"""Finds API keys in the environment or a study's .env, and has them hidden."""
 
 import os
 import re
-from collections.abc import Iterable
+from base64 import b64encode
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from dotenv import dotenv_values
 
 from workbench.domain.errors import MissingKey, StudyError
-from workbench.domain.settings import ModelSettings
+from workbench.domain.redaction import SHORTEST_REAL_KEY, hide, redact
+from workbench.domain.settings import ModelSettings, Settings
 
-_SECRET_NAME = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)(_|$)", re.IGNORECASE)
-_SHORTEST_REAL_KEY = 12  # shorter values are placeholders such as "none", which a reply may hold by chance
+_SECRET_NAME = re.compile(
+    r"((?<!CACHE_)KEY|TOKEN|SECRET|PASSWORD)([_-]|$)|(^|[_-])(PASS|PASSWD|PAT|AUTH|AUTHORIZATION|COOKIE)$",
+    re.IGNORECASE,
+)
+_PUBLIC_NAME = re.compile(r"(referer|title|agent|beta|version|type|accept)$", re.IGNORECASE)  # of a header
 
 
 class Secrets:
@@ -27,12 +33,21 @@ class Secrets:
         merged = [*from_file.items(), *os.environ.items()]
         self._values = {name: value.strip() for name, value in merged if value and value.strip()}
         named = (value.strip() for name, value in merged if value and _SECRET_NAME.search(name))
-        self._hidden = {value for value in named if len(value) >= _SHORTEST_REAL_KEY}
+        self._hidden = {value for value in named if len(value) >= SHORTEST_REAL_KEY}
+        logins = (part for value in self._values.values() for part in _in_address(value.partition("?")[0]))
+        hide([*self._hidden, *logins])
+
+    def hide_settings(self, settings: Settings) -> None:
+        """Hide every key that a study holds or names, before any of its code can come across one."""
+        models = [model for _, model in settings.models if model]
+        variables = [each.api_key_env for each in (*models, *settings.tools)]
+        variables += [name for each in (*settings.tools, settings.runner) if each for name in each.env]
+        hide(self._values[name] for name in variables if name in self._values)
+        hide(_held([[model.api_base, model.params] for model in models] + [[tool.url] for tool in settings.tools]))
 
     def key_for(self, settings: ModelSettings, provider: str) -> str | None:
         """The key to send. None leaves the provider's other ways of signing in to litellm."""
-        if settings.api_base:
-            self.hide_address(settings.api_base)
+        hide(_held([settings.api_base, settings.params]))
         if settings.api_key_env:
             key = self._values.get(settings.api_key_env)
             if key is None:
@@ -47,6 +62,7 @@ class Secrets:
             key = self._values.get(f"{provider.upper()}_API_KEY")
         if key:
             self._hidden.add(key)
+            hide([key])
         return key
 
     def _refuse_ignored_address(self, provider: str) -> None:
@@ -59,15 +75,15 @@ class Secrets:
                 )
 
     def hide_address(self, address: str) -> None:
-        url = urlsplit(address)
-        self._hidden |= {part for part in (url.password, url.query) if part}
+        hide(_held(address))
 
     def named(self, names: Iterable[str]) -> dict[str, str]:
         """The variables that a study hands to a tool or an agent. From now on they are hidden like keys."""
         names = list(names)
         if missing := [name for name in names if name not in self._values]:
             raise StudyError(f"The variable {_shown(missing[0])} is not set. Set it, or put it in {self._file}.")
-        self._hidden |= {self._values[name] for name in names if len(self._values[name]) >= _SHORTEST_REAL_KEY}
+        self._hidden |= {self._values[name] for name in names if len(self._values[name]) >= SHORTEST_REAL_KEY}
+        hide(self._hidden)
         return {name: self._values[name] for name in names}
 
     def environment(self, required: Iterable[str], optional: Iterable[str] = ()) -> dict[str, str]:
@@ -75,15 +91,37 @@ class Secrets:
         plain = {name: value for name, value in os.environ.items() if value.strip() not in self._hidden}
         return plain | self.named([*required, *(name for name in optional if name in self._values)])
 
-    def redact(self, text: str, *, shortest: int = 4) -> str:
-        for secret in sorted(self._hidden, key=len, reverse=True):
-            if len(secret) >= shortest:
-                text = text.replace(secret, "[key]")
-        return text
+    def redact(self, text: str) -> str:
+        return redact(text)
 
     def redact_reply(self, text: str) -> str:
-        """Also replaces lone surrogates, which no file can hold."""
-        return self.redact(text, shortest=_SHORTEST_REAL_KEY).encode(errors="replace").decode()
+        return redact(text, message=False)
+
+
+def _held(value: object, secret: bool = False, headers: bool = False) -> Iterator[str]:
+    """The keys within settings, at any depth: what has a secret's name, headers, and logins in addresses."""
+    if isinstance(value, Mapping):
+        for name, item in ((str(name), item) for name, item in value.items()):
+            named = _SECRET_NAME.search(name) or "credential" in name.lower()
+            private = headers and not _PUBLIC_NAME.search(name)
+            yield from _held(item, secret or private or bool(named), "header" in name.lower())
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _held(item, secret, headers)
+    elif isinstance(value, str):
+        yield from _in_address(value)
+        if secret:
+            yield re.sub(r"(?i)^(bearer|basic|token) ", "", value.strip())
+
+
+def _in_address(text: str) -> Iterator[str]:
+    with suppress(ValueError):
+        if not (url := urlsplit(text)).netloc:
+            return
+        if url.password:
+            login = unquote(f"{url.username}:{url.password}")
+            yield from (url.password, unquote(url.password), b64encode(login.encode(errors="replace")).decode())
+        yield from (value for name, value in parse_qsl(url.query) if not _PUBLIC_NAME.search(name))
 
 
 def _shown(name: str) -> str:
