@@ -63,6 +63,10 @@ def verdict(fields, text, cut_off=False):
         ({"valid_json": True, "allow_fence": True}, "```json\n[]\n```", "Here: []"),
         ({"json_schema": SCHEMA}, '{"n": 5}', '{"n": 6}'),
         ({"json_schema": {"type": "string", "pattern": r"^\p{Lu}"}}, '"Éa"', '"ea"'),
+        ({"json_schema": {"format": "date"}}, '"2025-03-01"', '"soon"'),
+        ({"contains_json": True, "schema": {"items": {"format": "date-time"}}}, '["2025-03-01T09:00:00Z"]', '["9"]'),
+        ({"last_line_not_question": True}, "Καλά.", "Τι κάνεις;"),
+        ({"equals": "-5"}, "\u22125", "5"),
         ({"json_schema": KEYED}, '{"aa": 1}', '{"aa": "1"}'),
         ({"json_schema": KEYED}, "{}", f'{{"{"a" * 40}!": 1}}'),
         ({"equals_json": {"a": 1, "b": [2]}}, '{"b":[2.0],"a":1}', '{"b":[2],"a":true}'),
@@ -115,10 +119,53 @@ def test_a_cut_off_output_fails_what_more_text_could_undo(fields, text, stands):
         ("# Title\n\n1. First step\n---\n2. Second", 6, 3),
         ("J. K. Rowling comes Jan. 5 at 9 a.m. Monday. See Fig. 2 by 3 p.m. Then go.", 18, 3),
         ("你好。再见！", 4, 2),
+        ("we shipped it. it works! nobody noticed.", 7, 3),
+        ("It broke. iPhones do. so do i. yes", 8, 4),
+        ('"Go!" he said at 9 a.m. to Acme Inc. staff, cats etc. and E. coli.', 15, 1),
+        ("यह पहला है। यह दूसरा है। यह तीसरा है।", 9, 3),
+        ("كيف حالك؟ یہ ہے۔ نعم.", 5, 3),
+        ("ሰላም፡ነው። ደህና፡ነኝ።", 4, 2),
+        ("Τι κάνεις; Καλά.", 3, 2),
+        ("Բարև։ Լավ եմ։", 3, 2),
+        ("ฉันอยากออกไปเดินเล่น", 6, 1),
+        ("ខ្ញុំស្រឡាញ់អ្នក។ ខ្ញុំ។", 4, 2),
     ],
 )
 def test_counts(text, words, sentences):
     assert (count_words(text), count_sentences(text)) == (words, sentences)
+
+
+def test_thai_sentences_are_scored_only_where_its_spaces_cannot_change_the_verdict():
+    text = "วันนี้อากาศดี ฉันอยากออกไป เดินเล่น"
+    assert [verdict({"max_sentences": most}, text).score for most in (0, 1, 3)] == [0, None, 1]
+
+
+@pytest.mark.parametrize(
+    ("expected", "right", "wrong"),
+    [
+        (
+            "5",
+            ["It is 5.", "- 5", "3-5", "4,5,6", "$5", "5.00", "+5", "so...5", "x=5, y=6", "答案是5", "ราคา5บาท"],
+            ["-5", "\u22125", "\u20135", "-$5", "是-5", "1/5", "5/8", "5½", "5 1/2", ".5", "5,5", "2,5", "5.000"],
+        ),
+        ("5", [], ["5 000", "5'000", "5\u202f000", "5²", "10^5", "1e-5", "5:30", r"\frac{1}{5}", "1.2.5", "5,00,000"]),
+        ("-5", ["is \u22125.", "(-5)", "**-5**", "= -5.0"], ["5", "3-5", "-55", "-5.5", "A-5"]),
+        ("1/2", ["½", "1\u20442 cup", r"$\frac{1}{2}$"], ["-1/2", "2 1/2", "2½", "11/2", "1/2/2025"]),
+        ("1200", ["1,200", "1 200", "$1,200.00", "1{,}200"], ["11,200", "1,200,000", "1.200", "1,200.5"]),
+        ("1,200", ["1200"], ["12,00"]),
+        ("0.5", ["0.50", ".5"], ["-0.5", "10.5", "0.55", "1.5"]),
+        ("18.0", ["18", "18.0"], ["18.5"]),
+        ("1.10", ["1.10"], ["1.1"]),
+        ("007", ["007"], ["7"]),
+        ("$5", ["$5.00"], ["-$5", "5"]),
+        ("5 kg", ["5 kg"], ["-5 kg", "2,5 kg", "1/5 kg"]),
+        ("500", ["In 2020 500 came"], ["1 500"]),
+        ("19", ["COVID-19"], []),
+    ],
+)
+def test_a_number_is_matched_whole(expected, right, wrong):
+    criterion, case = build_criterion({"contains_expected": True}), Case("c", "input", expected=expected)
+    assert [text for text in (*right, *wrong) if run_check(criterion, case, Output(text)).passed] == right
 
 
 @pytest.mark.parametrize("kind", ["banned_words", "contains_any", "contains_all"])

@@ -1,5 +1,6 @@
 import datetime
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -169,12 +170,37 @@ def test_decimal_commas_are_not_taken_for_separators(project, title, name):
         (0.155, "0.0#%", "15.5%"),
         (1200, "#,###", "1,200"),
         (100, "0.##", "100"),
+        (1500000, '0.0,,"M"', "1500000"),
+        (1500, "#,##0,", "1500"),
+        (15, '0"%"', "15%"),
+        (15, r"0.0\%", "15.0%"),
+        (5, '0" x 100"', "5 x 100"),
+        (12.5, r"#,##0.00\ [$€-407]", "12.50 €"),
+        (1200, '_("$"* #,##0.00_);_("$"* (#,##0.00);_("$"* "-"??_);_(@_)', "$1,200.00"),
+        (-1200.5, "#,##0.00;[Red](#,##0.00)", "-1200.5"),
+        (0, '0.00;-0.00;"none"', "0"),
+        (0, "0.00;-0.00", "0.00"),
+        (-3, "0.00", "-3.00"),
+        (2500, '[>999]0.0,"K";0', "2500"),
+        (5, '[=1]0" day";0" days"', "5"),
+        (12345, "0.00E+00", "12345"),
+        (0.5, "# ?/?", "0.5"),
+        (0.00001, "General", "0.00001"),
         (1234567890123456.0, "", "1234567890123456"),
         (123456789012345, "0", "123456789012345"),
     ],
 )
 def test_times_and_numbers_read_as_their_format_shows(value, number_format, shown):
     assert cell_text(value, number_format) == shown
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "Float32", "float32[pyarrow]", "category", "object"])
+def test_a_narrow_float_reads_as_it_was_typed(project, dtype):
+    narrow = [np.float32(0.1), np.float32("nan"), np.float32(3)]
+    column = pd.Series(narrow, dtype=object) if dtype == "object" else pd.Series(narrow).astype(dtype)
+    frame = pd.DataFrame({"input": ["a", "b", "c"], "expected": column})
+    spec = project.study("criteria: [Kind?]", overrides={"cases": frame})
+    assert [case.expected for case in spec.cases] == ["0.1", None, "3"]
 
 
 def test_a_merged_cell_counts_for_each_of_its_rows(project):

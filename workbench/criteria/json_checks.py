@@ -35,7 +35,8 @@ def _validator(schema: dict[str, Any], value: Any) -> Any:
             yield jsonschema.ValidationError(f"{instance!r} does not match {wanted!r}")
 
     timed = jsonschema.validators.extend(_draft(schema), {"pattern": pattern})
-    return timed(_defused(schema, {key for key, _ in _members(value)}), registry=referencing.Registry())
+    safe = _defused(schema, {key for key, _ in _members(value)})
+    return timed(safe, registry=referencing.Registry(), format_checker=jsonschema.Draft202012Validator.FORMAT_CHECKER)
 
 
 def _draft(schema: dict[str, Any]) -> Any:

@@ -9,20 +9,35 @@ from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output
 
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+_NEEDS_DICTIONARY = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
+_SPACE_THAT_MAY_END = regex.compile(r"(?<=[\p{Thai}\p{Lao}]) +(?=[\p{Thai}\p{Lao}])")
 _LETTER = regex.compile(r"[\p{L}\p{N}]")
 _LIST_NUMBER = regex.compile(r"^[\s#*]*+\d{1,3}[.)]\**\s+")
 _ABBREVIATION = regex.compile(
     r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Jr|Sr|vs|approx|incl|[eE]\.g|[iI]\.e|U\.[SK]|(?:\p{Lu}\. ?)+\p{Lu})\."
     r"|\b(?:No|Fig|[Ee]xt|pp?|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)\.(?= \d)"
     r"|\b[ap]\.m\.(?= (?:\p{Lu}{2}|\w+day\b))"
+    # These may close a sentence too, so only a small letter after them shows that it goes on.
+    r"|\b(?i:(?:\p{L}\. ?)*\p{L}\.\p{L}|(?<!\S)(?!i)\p{L}|etc|inc|ltd|co|corp|dept|al|cf|ca|esp|excl|misc|resp|min"
+    r"|hrs?|oz|lbs?|ft|sq|mrs?|dr|prof|bzw|usw|ggf|evtl|inkl|env|ej|aprox|руб)\.(?= \p{Ll})"
 )
 _HASHTAG = regex.compile(r"(?<!\S)#\p{L}\w*")
-_SENTENCE_END = regex.compile(r"""(?<![.!?])[.!?]++["'”’)\]*_]*+\s++(?!\p{Ll})|[。！？]+""")
+_SENTENCE_END = regex.compile(
+    r"""(?<![.!?])(?:[.!?]++["'”’»)\]*_]*+\s++(?!\p{Ll})|(?:\.|[!?]++)\s)"""  # not in: "Go!" he said, or so... and
+    r"|(?![.!?]|(?<=\d)．\d)[\p{Sentence_Terminal}។།]+|(?<=\p{Greek})[;\u037e]"
+)
 
 
 def count_words(text: str) -> int:
     """Runs of text between spaces that hold a letter or digit. A Chinese or Japanese character is one word."""
-    return sum(1 for word in _UNSPACED.sub(" x ", text.replace("—", " ")).split() if _LETTER.search(word))
+    text = _NEEDS_DICTIONARY.sub(_spaced, _UNSPACED.sub(" x ", regex.sub("[—፡་]", " ", text)))
+    return sum(1 for word in text.split() if _LETTER.search(word))
+
+
+def _spaced(run: "regex.Match[str]") -> str:
+    from icu4py.breakers import WordBreaker
+
+    return f" {' '.join(WordBreaker(run[0], 'und'))} "
 
 
 def split_lines(text: str) -> list[str]:
@@ -35,18 +50,28 @@ def count_sentences(text: str) -> int:
     return sum(1 for line in lines for part in _SENTENCE_END.split(line) if _LETTER.search(part))
 
 
-def _limits(unit: str, count: Callable[[str], int], meaning: str) -> dict[str, Check]:
-    def counted(output: Output) -> tuple[int, str]:
-        number = count(output.text)
-        return number, f"Has {number:,} {unit.removesuffix('s') if number == 1 else unit}"
+def _most_sentences(text: str) -> int:
+    """Thai and Lao end a sentence with a space, which also parts clauses."""
+    return count_sentences(_SPACE_THAT_MAY_END.sub("\n", text))
+
+
+def _limits(
+    unit: str, count: Callable[[str], int], meaning: str, most: Callable[[str], int] | None = None
+) -> dict[str, Check]:
+    def finding(output: Output, fits: Callable[[int], bool], limit: str) -> Finding:
+        low = count(output.text)
+        high = most(output.text) if most else low
+        number = f"{low:,}" if low == high else f"{low:,} to {high:,}"
+        words = f"Has {number} {unit.removesuffix('s') if high == 1 else unit}; {limit}."
+        if fits(low) != fits(high):
+            return Finding(None, f"{words} Its script does not mark where they end, so limit words, or ask the judge.")
+        return Finding(fits(low), words)
 
     def at_most(criterion: Criterion, case: Case, output: Output) -> Finding:
-        number, words = counted(output)
-        return Finding(number <= criterion.argument, f"{words}; the most allowed is {criterion.argument:,}.")
+        return finding(output, lambda n: n <= criterion.argument, f"the most allowed is {criterion.argument:,}")
 
     def at_least(criterion: Criterion, case: Case, output: Output) -> Finding:
-        number, words = counted(output)
-        return Finding(number >= criterion.argument, f"{words}; the least allowed is {criterion.argument:,}.")
+        return finding(output, lambda n: n >= criterion.argument, f"the least allowed is {criterion.argument:,}")
 
     return {
         f"max_{unit}": Check(Count, at_most, f"Has at most this many {meaning}."),
@@ -59,7 +84,7 @@ def _last_line_not_question(criterion: Criterion, case: Case, output: Output) ->
     text = _HASHTAG.sub(lambda tag: " " * len(tag[0]), output.text)
     after_last_word = _LETTER.split(text)[-1]
     last = output.text[text.rfind("\n", 0, len(text) - len(after_last_word)) + 1 :].strip()
-    asks = any(mark in after_last_word for mark in "?？؟")
+    asks = bool(regex.search(r"[?？؟፧\u037e]|\p{Greek};", text[-len(after_last_word) - 1 :]))
     return Finding(not asks, f"The last line {'is' if asks else 'is not'} a question.", last[-200:])
 
 
@@ -76,7 +101,7 @@ SHAPE_CHECKS = {
     **_limits("words", count_words, "words"),
     **_limits("characters", lambda text: len(text.strip()), "characters, spaces included"),
     **_limits("lines", lambda text: len(split_lines(text)), "lines that are not blank"),
-    **_limits("sentences", count_sentences, "sentences"),
+    **_limits("sentences", count_sentences, "sentences", _most_sentences),
     "last_line_not_question": Check(Flag, _last_line_not_question, "Does not end with a question."),
     "first_line_alone": Check(
         Flag,

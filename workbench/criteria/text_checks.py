@@ -1,12 +1,14 @@
 """Checks on the words that an output holds."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 
 import regex
 
-from workbench.criteria import patterns
+from workbench.criteria import numbers, patterns
 from workbench.criteria.check import (
     CASE_OPTION,
     Check,
@@ -24,9 +26,9 @@ from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output
 
 # These scripts put no space between words, or before a word's ending, so their letters never make a word's edge.
-_LETTER = r"[^\W_\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]"
-_NUMBER_GOES_BACK, _NUMBER_GOES_ON = r"(?<!\d\.|\d,(?=\d{3}\b))", r"(?!\.\d|,\d{3}\b)"
-_AS_TYPED = str.maketrans("\u2019\u2010\u2011\u00a0\u2009\u202f", "'--   ")
+_LETTER = r"[^\W_\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_AS_TYPED = str.maketrans("\u2019\u2010\u2011\u2212\u00a0\u2009\u202f", "'---   ")
+_ANY_OF = "Any one of: "
 _MATCHING = {**CASE_OPTION, "whole_word": bool}
 _ON_BY_DEFAULT = {"banned_words": tuple(_MATCHING), "contains_expected": ("whole_word",)}
 
@@ -41,22 +43,38 @@ def _as_typed(phrase: str, text: str) -> tuple[str, str]:
 
 
 def _word_pattern(phrase: str) -> str:
-    first, last = phrase[0], phrase[-1]
-    before = f"(?<!{_LETTER})" * bool(regex.match(_LETTER, first)) + _NUMBER_GOES_BACK * first.isdigit()
-    after = f"(?!{_LETTER})" * bool(regex.match(_LETTER, last)) + _NUMBER_GOES_ON * last.isdigit()
-    return before + r"\s+".join(map(regex.escape, phrase.split())) + after
+    before = f"(?<!{_LETTER})" * bool(regex.match(_LETTER, phrase[0]))
+    after = f"(?!{_LETTER})" * bool(regex.match(_LETTER, phrase[-1]))
+    return before + (numbers.spellings(phrase) or r"\s+".join(map(regex.escape, phrase.split()))) + after
 
 
 def _locate(phrase: str, text: str, *, ignore_case: bool, whole_word: bool) -> str | None:
     """The phrase with the words beside it, or None if the text lacks it."""
-    text = _normal(text)
-    phrase, searched = _as_typed(_normal(phrase), text)
-    if not ignore_case and not whole_word:
-        start = searched.find(phrase)
-        return None if start < 0 else around(text, start, start + len(phrase))
-    pattern = _word_pattern(phrase.strip()) if whole_word and phrase.strip() else regex.escape(phrase)
-    match = regex.search(pattern, searched, regex.IGNORECASE | regex.FULLCASE if ignore_case else 0)
-    return around(text, *match.span()) if match else None
+    phrase, text = _normal(phrase), _normal(text)
+    if whole_word := whole_word and bool(phrase.strip()):
+        phrase, text = numbers.as_typed(phrase.strip()), numbers.as_typed(text)
+    phrase, searched = _as_typed(phrase, text)
+    pattern = _word_pattern(phrase) if whole_word else regex.escape(phrase)
+    flags = regex.IGNORECASE | regex.FULLCASE if ignore_case else 0
+    inner = numbers.inner_places(searched) if whole_word and re.search(r"\d", phrase) else set()
+    signed = whole_word and re.match(r"-\W?\d", phrase)
+    for match in regex.finditer(pattern, searched, flags, overlapped=True):
+        if inner.isdisjoint(match.span()) and (not signed or match.start() + 1 in inner):
+            return around(text, *match.span())
+    return None
+
+
+def any_of(answers: list[str]) -> str:
+    """Several right answers as one expected answer, which the checks, the judge and a person can all read."""
+    return answers[0] if len(answers) == 1 else _ANY_OF + json.dumps(answers, ensure_ascii=False)
+
+
+def _answers(case: Case) -> list[str]:
+    expected = (case.expected or "").strip()
+    with suppress(ValueError):
+        if expected.startswith(f'{_ANY_OF}["'):
+            return [str(answer).strip() for answer in json.loads(expected.removeprefix(_ANY_OF))]
+    return [expected]
 
 
 def _found(phrases: list[str], criterion: Criterion, text: str, **instead: bool) -> dict[str, str]:
@@ -90,7 +108,11 @@ def _contains_any(criterion: Criterion, case: Case, output: Output) -> Finding:
 
 
 def _contains_expected(criterion: Criterion, case: Case, output: Output) -> Finding:
-    return _has_all([(case.expected or "").strip()], criterion, output.text)
+    return _best([_has_all([answer], criterion, output.text) for answer in _answers(case)])
+
+
+def _best(findings: list[Finding]) -> Finding:
+    return max(findings, key=lambda finding: bool(finding.passed))
 
 
 def _compare(how: Callable[[str, str], bool], wanted: str, criterion: Criterion, text: str) -> bool:
@@ -108,7 +130,7 @@ def _equals(criterion: Criterion, case: Case, output: Output) -> Finding:
 
 
 def _equals_expected(criterion: Criterion, case: Case, output: Output) -> Finding:
-    return _is(case.expected or "", criterion, output.text)
+    return _best([_is(answer, criterion, output.text) for answer in _answers(case)])
 
 
 def _starts_with(criterion: Criterion, case: Case, output: Output) -> Finding:

@@ -2,29 +2,43 @@
 
 import datetime
 import re
+from decimal import Decimal
+
+_SIGNS = r"""(?:"[^"]*"|\\.|[_*].|\[\$[^\]]*\]|[-+() $€£¥])*"""
+_DECIMAL = re.compile(rf"({_SIGNS})(?=[#0])([#,]*)(0*)(?<!,)(?:\.(0*)(#*))?( ?%)?({_SIGNS})")
+_COLOUR = re.compile(r"(?i)\[(black|blue|cyan|green|magenta|red|white|yellow|color ?\d+)\]")
 
 
 def number_text(number: float, number_format: str) -> str:
-    """Keeps the zeros and signs that a format shows, as in 007, 1.10, 15%, $1,200 and 02134-0001."""
-    signs = re.sub(r'\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].|["\\]', lambda match: match[1] or "", number_format)
+    """As in 007, 1.10, 15%, $1,200 and 02134-0001. Under any other format it is the plain value."""
+    first, *others = _COLOUR.sub("", number_format).split(";")
     is_whole = isinstance(number, int) or (number.is_integer() and abs(number) < 2**53)
-    signs, *others = signs.split(";")
-    if parts := re.fullmatch(r"(?=.*[#0])([^#0?]*)([#,]*)(0*)(?:\.(0*)(#*))?([^#0?]*)", signs):
+    if first.startswith("[<=9999999]") and others:  # Excel's own phone format
+        first = first.partition("]")[2] if number < 1e7 else others[0]
+    has_own_section = len(others) > (number == 0) and number <= 0
+    if not has_own_section and (parts := _DECIMAL.fullmatch(first)):
         return _decimal(number, *parts.groups(""))
-    if is_whole and number >= 0 and re.fullmatch(r"[-() #0]*[#0]", signs):
-        # Excel's own phone format has a second mask, for longer numbers.
-        return _masked(str(int(number)), others[0] if others and "[<" in number_format and number >= 1e7 else signs)
-    return str(int(number)) if is_whole else f"{number:.15g}"
+    if not has_own_section and is_whole and number >= 0 and re.fullmatch(r"[-() #0\\]*[#0]", first):
+        return _masked(str(int(number)), first.replace("\\", ""))
+    if is_whole:
+        return str(int(number))
+    return f"{Decimal(f'{number:.15g}'):f}" if 1e-10 < abs(number) < 1e15 else f"{number:.15g}"
 
 
-def _decimal(number: float, before: str, grouping: str, whole: str, fraction: str, optional: str, after: str) -> str:
+def _shown(signs: str) -> str:
+    parts = re.findall(r'"([^"]*)"|\[\$([^-\]]*)[^\]]*\]|[_*].|\\?(.)', signs)
+    return "".join(map("".join, parts))
+
+
+def _decimal(number: float, *parts: str) -> str:
+    before, grouping, whole, fraction, optional, percent, after = parts
     places = len(fraction + optional)
     width = len(whole) + (places + 1 if places else 0)
-    shown = abs(number) * (100 if "%" in after else 1)
+    shown = abs(number) * (100 if percent else 1)
     shown *= 1 if shown >= 1e12 else 1 + 1e-14  # Excel rounds a half up
     digits = f"{shown:0{width}{',' if ',' in grouping else ''}.{places}f}"
     digits = re.sub(rf"0{{0,{len(optional)}}}$", "", digits, count=1).rstrip(".")
-    return f"{'-' if number < 0 else ''}{before}{digits}{after}".strip()
+    return f"{'-' if number < 0 else ''}{_shown(before)}{digits}{percent}{_shown(after)}".strip()
 
 
 def _masked(digits: str, mask: str) -> str:

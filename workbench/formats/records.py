@@ -50,17 +50,31 @@ def frame_records(frame: Any, parent: Fields) -> list[Fields]:
     frame = frame.reset_index() if any(frame.index.names) and frame.index.name not in frame.columns else frame
     if not frame.columns.is_unique:
         raise parent.error("two columns of the DataFrame have the same name. Rename one.", "cases")
-    rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    columns = {str(name): _frame_cells(column) for name, column in frame.items()}
     records = [
-        Fields({str(name): _frame_cell(cell) for name, cell in row.items()}, "The DataFrame", number, "row")
-        for number, row in enumerate(rows, 1)
+        Fields(dict(zip(columns, cells, strict=True)), "The DataFrame", number, "row")
+        for number, cells in enumerate(zip(*columns.values(), strict=True), 1)
     ]
     return [record for record in records if any(record.values())]
 
 
-def _frame_cell(cell: Any) -> Any:
-    cell = cell.tolist() if hasattr(cell, "tolist") else cell
-    return cell if isinstance(cell, list | tuple | Mapping) else cell_text(cell)
+def _frame_cells(column: Any) -> list[Any]:
+    present = column.dropna()
+    # Only NumPy's own scalars remember that they are narrow floats.
+    cells = map(_plain, present.to_numpy() if present.to_numpy().dtype.kind == "f" else present)
+    cells_or_none = (next(cells) if is_there else None for is_there in column.notna())
+    return [cell if isinstance(cell, list | tuple | Mapping) else cell_text(cell) for cell in cells_or_none]
+
+
+def _plain(value: Any) -> Any:
+    """A float32 is read by its digits: widened, its 0.1 would be 0.100000001490116."""
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+        return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if hasattr(value, "dtype"):
+        return float(str(value)) if value.dtype.kind == "f" else value.tolist()
+    return value
 
 
 def record_rows(records: list[Fields], reader: CaseReader, *, typed_by_hand: bool = False) -> list[Fields]:
