@@ -21,6 +21,7 @@ class StudySpec:
     trigger_queries: tuple[TriggerQuery, ...] = ()
     notes: tuple[str, ...] = ()  # worth telling, but no bar to a run
     problems: tuple[str, ...] = ()  # a bar to a run, though `check` can still count the study
+    files: tuple[Path, ...] = ()  # read in loading it
 
     @property
     def criteria(self) -> dict[str, Criterion]:

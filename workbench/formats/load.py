@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from workbench.formats import evals, prose, values
 from workbench.formats.cases import CaseReader, expected_is_unused
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import MAX_SKILL_BYTES, read_text
+from workbench.formats.reads import noting_reads
 from workbench.formats.settings import read_settings
 from workbench.formats.skill_file import RESOURCE_FOLDERS, is_skill_folder, read_skill, skill_file, specification_notes
 from workbench.formats.sources import file_rows, given_rows, open_study
@@ -39,8 +41,14 @@ EDIT_KEYS = ("find", "replace", "criterion", "hypothesis")
 def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: bool = False) -> StudySpec:
     """Read and validate a study. With `draft`, it may still lack cases or criteria.
 
-    `overrides` replace top-level keys, except `models`, which is replaced role by role. None overrides nothing.
+    `overrides` replace top-level keys, `models` role by role and `budget` limit by limit. None overrides nothing.
     """
+    with noting_reads() as read:
+        spec = _read_spec(path, overrides, draft)
+    return replace(spec, files=tuple(sorted(read)))
+
+
+def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> StudySpec:
     given = Fields({key: value for key, value in (overrides or {}).items() if value is not None}, "The arguments")
     opened = open_study(Path(path).expanduser())
     study, folder, notes = opened.study, opened.folder, opened.notes
