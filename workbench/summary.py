@@ -7,6 +7,7 @@ from workbench.drift.wear import wear_warning
 from workbench.search.stop import EXPLANATIONS
 
 MOST_CRITERIA = 15
+WITHHELD = {"refusal": "were refusals", "filter": "were filtered", "reasoning": "spent every token on reasoning"}
 VERDICTS = {"improved": "Improved", "unproven": "Probably better, but unproven", "no_gain": "No gain"}
 
 
@@ -62,9 +63,17 @@ def caveats(result: Mapping[str, Any]) -> Iterator[str]:
         )
     if source := result.get("rescored_from"):
         yield f"Only the scoring had changed, so the outputs of run {source} were scored again. `fresh` samples anew."
+    yield from result.get("notes", ())
 
 
 def _mishaps(counts: Mapping[str, Any]) -> Iterator[str]:
+    if counts.get("samples", 0) < counts.get("planned_samples", 0):
+        yield (
+            f"{counts['samples']} of {counts['planned_samples']} samples were taken before the budget cut the run "
+            "short. Raise `budget` and run the same name again to finish."
+        )
+    for why, number in counts.get("withheld", {}).items():
+        yield f"{number} of {counts['samples']} replies {WITHHELD[why]}. They are scored like any other."
     if counts.get("errors"):
         yield f"{counts['errors']} of {counts['samples']} samples have unscored checks, which count in no score."
     if counts.get("cut_off"):
@@ -84,7 +93,6 @@ def describe_drift(result: Mapping[str, Any], *, with_criteria: bool = True) -> 
         yield f"  {compared['criteria'][name]['before']:>4.0%} to {compared['criteria'][name]['after']:>4.0%}  {name}"
     unchanged = "nothing in the study" + (", so look to the provider or the tools behind it" if fell else "")
     yield f"Changed: {'; '.join(result['changed'].values()) or unchanged}."
-    yield from result["notes"]
 
 
 def _improvement(result: Mapping[str, Any], diff: str) -> Iterator[str]:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import GenericAlias
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
-from workbench.criteria.checks import CHECKS
+from workbench.criteria.checks import CHECKS, REPLY_CHECKS
 from workbench.criteria.functions import validate_function
 from workbench.domain.cases import Criterion
 from workbench.domain.digest import digest
@@ -97,7 +97,7 @@ def _kind(fields: Mapping[str, Any]) -> str:
         raise BadCriterion(f"It has both `{kinds[0]}` and `{kinds[1]}`. Make each a criterion of its own.", kinds[1])
     if kinds:
         return kinds[0]
-    options = {name for check in CHECKS.values() for name in check.options}
+    options = {name for check in CHECKS.values() for name in check.options} | {"turns"}
     for key in fields:
         if key not in COMMON_KEYS and key not in options:
             raise BadCriterion(f"Unknown key `{key}`. {suggestion(key, [*OTHER_KINDS, *CHECKS, *COMMON_KEYS])}", key)
@@ -107,7 +107,8 @@ def _kind(fields: Mapping[str, Any]) -> str:
 def _types(kind: str) -> dict[str, Any]:
     if kind in OTHER_KINDS:
         return {kind: _Words, **COMMON_KEYS, **OTHER_KINDS[kind], "negate": bool}
-    return {kind: CHECKS[kind].argument, **COMMON_KEYS, **CHECKS[kind].options, "negate": bool}
+    turns = {"turns": Literal["every", "any", "first", "last"]} if kind in REPLY_CHECKS else {}
+    return {kind: CHECKS[kind].argument, **COMMON_KEYS, **CHECKS[kind].options, "negate": bool, **turns}
 
 
 @cache

@@ -1,5 +1,7 @@
 """The code checks by name, and how one is run."""
 
+from dataclasses import replace
+
 from workbench.criteria.check import Check
 from workbench.criteria.json_checks import JSON_CHECKS
 from workbench.criteria.shape_checks import SHAPE_CHECKS
@@ -8,11 +10,38 @@ from workbench.criteria.trace_checks import TRACE_CHECKS
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output, Verdict
 
-CHECKS: dict[str, Check] = {**TEXT_CHECKS, **SHAPE_CHECKS, **JSON_CHECKS, **TRACE_CHECKS}
+REPLY_CHECKS: dict[str, Check] = {**TEXT_CHECKS, **SHAPE_CHECKS, **JSON_CHECKS}  # each reads the text of one reply
+CHECKS: dict[str, Check] = {**REPLY_CHECKS, **TRACE_CHECKS}
 CUT_OFF = "The output was cut off at its limit, and the rest could have broken this rule."
+_FORBIDDING = ("not_", "no_", "max_", "banned_words", "last_line_not_question")
+
+
+def forbids(criterion: Criterion) -> bool:
+    """Whether a check on a reply's text rules something out, as against asking for something."""
+    return criterion.kind.startswith(_FORBIDDING) != bool(criterion.options.get("negate"))
+
+
+def asked_for(case: Case, output: Output) -> bool:
+    """Whether a check asks for what this output says, as opposed to merely allowing it."""
+    checks = (c for c in case.criteria if c.kind in REPLY_CHECKS)
+    asking = (c for c in checks if not forbids(c) or (c.kind.startswith("max_") and c.argument == 0))
+    return any(run_check(criterion, case, output).passed for criterion in asking)
 
 
 def run_check(criterion: Criterion, case: Case, output: Output) -> Verdict:
+    """In a conversation, a check that forbids holds for every reply, and one that requires for the last."""
+    turns = criterion.options.get("turns", "every" if forbids(criterion) else "last")
+    replies = output.replies if criterion.kind in REPLY_CHECKS and turns != "last" else ()
+    if len(replies) < 2:
+        return _check_reply(criterion, case, output)
+    earlier = (Output(text) for text in replies[: 1 if turns == "first" else -1])
+    verdicts = [_check_reply(criterion, case, each) for each in (*earlier, *[output] * (turns != "first"))]
+    decisive = (1.0, None, 0.0) if turns == "any" else (0.0, None, 1.0)
+    number, verdict = min(enumerate(verdicts, 1), key=lambda pair: decisive.index(pair[1].score))
+    return replace(verdict, reason=f"Reply {number} of {len(replies)}: {verdict.reason}")
+
+
+def _check_reply(criterion: Criterion, case: Case, output: Output) -> Verdict:
     check = CHECKS[criterion.kind]
     negated = bool(criterion.options.get("negate"))
     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from workbench.criteria.checks import CUT_OFF, run_check
+from workbench.criteria.checks import CUT_OFF, asked_for, run_check
 from workbench.criteria.functions import run_function
 from workbench.criteria.judge import judge
 from workbench.domain.cases import CANNOT_RUN, Case
@@ -11,16 +11,24 @@ from workbench.domain.samples import Output, Verdict
 from workbench.domain.spec import StudySpec
 from workbench.models.client import Caller
 
+_SILENCES = {
+    None: "The reply is empty. If that is right for this case, ask for it with `max_words: 0`.",
+    "filter": "The provider's content filter withheld the reply.",
+    "reasoning": "Every token went to reasoning, and none to an answer. Raise the target's `max_tokens`.",
+}
+
 
 async def score_output(
     spec: StudySpec, case: Case, output: Output, caller: Caller, known: Iterable[Verdict] = ()
 ) -> tuple[tuple[Verdict, ...], CallFailed | None]:
     """A verdict for each criterion, and the judge's failure if it had one. Scored verdicts in `known` stand."""
     verdicts = {verdict.criterion: verdict for verdict in known if verdict.score is not None}
-    questions = []
+    questions, silence = [], _unwanted_silence(case, output)
     for criterion in (c for c in case.criteria if c.id not in verdicts):
         if criterion.kind == CANNOT_RUN:
             verdicts[criterion.id] = Verdict(criterion.id, None, criterion.argument)
+        elif silence:
+            verdicts[criterion.id] = Verdict(criterion.id, 0.0, silence)
         elif output.cut_off and criterion.judged:
             verdicts[criterion.id] = Verdict(criterion.id, 0.0, CUT_OFF)
         elif criterion.judged:
@@ -37,3 +45,10 @@ async def score_output(
             failure, answers = error, [Verdict(criterion.id, None, str(error)) for criterion in questions]
         verdicts |= {verdict.criterion: verdict for verdict in answers}
     return tuple(verdicts[criterion.id] for criterion in case.criteria), failure
+
+
+def _unwanted_silence(case: Case, output: Output) -> str | None:
+    """Saying and doing nothing would pass every ban, so it fails everything unless a check asks for it."""
+    if output.text.strip() or output.trace or output.files or asked_for(case, output):
+        return None
+    return _SILENCES.get(output.withheld)

@@ -32,6 +32,11 @@ class Output:
     earlier: Sequence[str] = field(default_factory=list)  # its replies before the last, in a conversation
     withheld: Withheld | None = None
 
+    @property
+    def replies(self) -> list[str]:
+        """All that the model said, in order."""
+        return [*self.earlier, self.text]
+
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Output":
         return cls(**{**fields, "trace": tuple(Step(**step) for step in fields.get("trace", ()))})

@@ -67,5 +67,7 @@ def _tests(result: Result) -> Iterator[tuple[str, str, str, str]]:
     if (minimum := result["min_pass_rate"]) is not None:
         message = f"The score is {percent(result['score'])}, and the minimum is {percent(minimum)}."
         yield "drift", "minimum pass rate", "failure" if result["below_minimum"] else "system-out", message
+    if unscored := result["unscored_checks"]:
+        yield "drift", "unscored checks", "skipped", f"{unscored} checks are unscored, and count in no score."
     for name in result["criteria"]:
         yield "drift.criteria", name, *outcome(compared["criteria"].get(name))

@@ -2,12 +2,16 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from workbench.domain.cases import CANNOT_RUN, Case
 from workbench.domain.errors import BudgetError, Inconclusive, StudyError
+from workbench.domain.samples import Sample
 from workbench.drift.reference import Reference
 from workbench.drift.shuffle import RISK, Scores, compare
 from workbench.search.baseline import sample_all_cases, summarise
@@ -69,10 +73,12 @@ class Verification:
         overall, criteria = compare(before, after, session.cases, session.spec.settings.seed)
         if overall is None:
             raise Inconclusive(f"No check is scored both now and in run `{reference.record.name}`.")
-        now, changes = summarise(session, samples), reference.changes()
+        now, changes = summarise(session, samples, repeats), reference.changes()
         fell = sorted((name for name in criteria if criteria[name].fell), key=lambda name: criteria[name].lift)
         drifted = overall.fell or bool(fell)
-        below_minimum = self.min_pass_rate is not None and now["score"] < self.min_pass_rate - 1e-9
+        below_minimum = self._is_below_minimum(now["score"])
+        if not (drifted or below_minimum):
+            self._require_pass_at_worst(session, before, after, samples)
         return {
             "against": reference.record.name,
             "passed": not (drifted or below_minimum),
@@ -91,6 +97,24 @@ class Verification:
             "notes": list(self._notes(len(before), repeats, changes)),
             **now,
         }
+
+    def _is_below_minimum(self, score: float) -> bool:
+        return self.min_pass_rate is not None and score < self.min_pass_rate - 1e-9
+
+    def _require_pass_at_worst(self, session: Session, before: Scores, after: Scores, samples: list[Sample]) -> None:
+        """A pass has to hold however the unscored checks would have gone."""
+        cases, causes = session.cases, Counter(v.reason for s in samples for v in s.verdicts if v.score is None)
+        if not causes and not any(None in row for rows in before.values() for row in rows):
+            return
+        failed = _filled(after, cases, 0)
+        overall, criteria = compare(_filled(before, cases, 1), failed, cases, session.spec.settings.seed)
+        weights = {name: [criterion.weight for criterion in cases[name].criteria] for name in after}
+        passed = sum(np.nan_to_num(np.array(after[name], float)).mean(axis=0) @ weights[name] for name in after)
+        at_worst = passed / sum(map(sum, weights.values()))
+        if self._is_below_minimum(at_worst) or any(change and change.fell for change in (overall, *criteria.values())):
+            where = f"{causes.total()} checks" if causes else f"Some checks of run `{self.reference.record.name}`"
+            cause = causes.most_common(1)[0][0] if causes else "Measure a new baseline."
+            raise Inconclusive(f"{where} are unscored, and the check passes only if they are left out. {cause}")
 
     def _orders(self, repeats: int) -> int:
         stored = Counter(sample.key.case for sample in self.reference.samples)
@@ -111,3 +135,11 @@ class Verification:
 
 def _scored_cases(scores: Scores) -> set[str]:
     return {case for case, rows in scores.items() if any(score is not None for row in rows for score in row)}
+
+
+def _filled(scores: Scores, cases: Mapping[str, Case], unscored_as: float) -> Scores:
+    def fill(case: Case, row: Sequence[float | None]) -> list[float | None]:
+        pairs = zip(case.criteria, row, strict=True)
+        return [unscored_as if score is None and c.kind != CANNOT_RUN else score for c, score in pairs]
+
+    return {name: [fill(cases[name], row) for row in rows] for name, rows in scores.items()}

@@ -14,13 +14,13 @@ from workbench.domain.rules import Rule, split_rules, without_rules
 from workbench.models import catalogue
 from workbench.search.audit_worth import LEFT_OUT, Worth, tokens
 from workbench.search.baseline import count_samples
-from workbench.search.confirm import compare
+from workbench.search.confirm import compare, hollow_gain
 from workbench.search.context import MOST_UNSCORED
 from workbench.search.plan import Plan
 from workbench.search.pool import BATCH, LOCAL_CASES_PER_VERSION
 from workbench.search.pool_evidence import gather, next_cases, panel_of
 from workbench.search.pool_plan import deal
-from workbench.search.scores import Cells, clearly_fell, lift
+from workbench.search.scores import Cells, clearly_fell, lift, worst_case
 from workbench.search.session import Session
 from workbench.store.versions import save_version
 
@@ -115,7 +115,10 @@ async def _confirm_shorter(session: Session, version: str) -> dict[str, Any]:
     before, after = await compare(session, version, np.resize(cases, pairs).tolist(), _rounds_done(session))
     old, new = Cells(before, session.cases), Cells(after, session.cases, unscored_as=0)
     change, start = lift(old, new, these_cases_only=True), old.score()
-    shorter, explanation = _judge(change, clearly_fell(old, new, these_cases_only=True))
+    at_worst = lift(*worst_case(before, after, session.cases), these_cases_only=True)
+    shorter, explanation = _judge(change, at_worst, clearly_fell(old, new, these_cases_only=True))
+    if hollow := hollow_gain(session, before, after):
+        shorter, explanation = "worse", f"The shorter version does not do the job, so it was not saved. {hollow}"
     if change and start:
         end = min(max(start.value + change.value, 0), 1)
         outcome |= {"baseline": start.value, "score": end, "lift": change.value, "lift_interval": change[1:]}
@@ -124,12 +127,12 @@ async def _confirm_shorter(session: Session, version: str) -> dict[str, Any]:
     return outcome | {"shorter": shorter, "explanation": explanation, "version": version}
 
 
-def _judge(change: Estimate | None, fell: Sequence[str]) -> tuple[str, str]:
+def _judge(change: Estimate | None, at_worst: Estimate | None, fell: Sequence[str]) -> tuple[str, str]:
     loss = f"a loss of {100 * MARGIN:.0f} points"
     if fell:
         return "worse", f"The shorter version clearly fell in {', '.join(fell)}, so it was not saved."
     if change and (change.high < 0 or change.value < -MARGIN):
         return "worse", "The shorter version scored lower, so it was not saved."
-    if change and change.low > -MARGIN:
+    if at_worst and at_worst.low > -MARGIN:
         return "confirmed", f"The shorter version scores as well: fresh samples rule out {loss}."
     return "unconfirmed", f"The shorter version may score as well, but {loss} is not ruled out. Raise `budget`."

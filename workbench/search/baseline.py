@@ -1,5 +1,6 @@
 """Measures a skill as it stands."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +26,7 @@ async def measure(session: Session, *, no_skill: bool = False, stored: Record | 
         _borrow_outputs(session, stored, repeats)
     samples = await sample_all_cases(session, session.original, "baseline", repeats)
     cells = Cells(samples, session.cases)
-    result = {**summarise(session, samples), "rescored_from": session.record.notes.get("rescored_from")}
+    result = {**summarise(session, samples, repeats), "rescored_from": session.record.notes.get("rescored_from")}
     if no_skill:
         unaided = await sample_all_cases(session, session.version(body=""), "no_skill", repeats)
         bare = Cells(unaided, session.cases)
@@ -35,6 +36,7 @@ async def measure(session: Session, *, no_skill: bool = False, stored: Record | 
             "lift": gain and gain.value,
             "lift_interval": gain and gain[1:],
             **count_samples(unaided),
+            "planned_samples": result["planned_samples"],
         }
     return result
 
@@ -48,7 +50,7 @@ async def sample_all_cases(session: Session, version: str, phase: str, repeats: 
     return samples
 
 
-def summarise(session: Session, samples: Sequence[Sample]) -> dict[str, Any]:
+def summarise(session: Session, samples: Sequence[Sample], repeats: int) -> dict[str, Any]:
     cells = Cells(samples, session.cases)
     score = cells.score()
     criteria = {name: estimate for name, part in cells.by_criterion().items() if (estimate := part.score())}
@@ -57,6 +59,7 @@ def summarise(session: Session, samples: Sequence[Sample]) -> dict[str, Any]:
         "score_interval": score and score[1:],
         "criteria": {name: {"score": e.value, "interval": e[1:]} for name, e in criteria.items()},
         **count_samples(samples),
+        "planned_samples": repeats * len(session.cases),
     }
 
 
@@ -68,6 +71,7 @@ def count_samples(samples: Sequence[Sample]) -> dict[str, Any]:
         "errors": sum(not sample.fully_scored for sample in samples),
         "unscored_checks": unscored_checks(samples),
         "cut_off": sum(output.cut_off for output in outputs),
+        "withheld": Counter(output.withheld for output in outputs if output.withheld),
         "tools": "mixed" if len(tools) > 1 else next(iter(tools), None),
     }
 

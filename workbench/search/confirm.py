@@ -3,9 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from workbench.criteria.hollow import why_hollow
 from workbench.domain.results import Confirmation, Estimate, Round
 from workbench.domain.samples import Sample, Verdict
-from workbench.search.scores import Cells, clearly_fell, lift
+from workbench.search.scores import Cells, clearly_fell, lift, worst_case
 from workbench.search.session import Session
 from workbench.store.record import Record, sample_scope
 
@@ -26,8 +27,7 @@ async def confirm(session: Session, version: str) -> Confirmation:
     record, cases = session.record, _cases_to_run(session)
     if record.stopped not in _STOPS_THAT_CAN_RETRY:  # what the search left over goes to further cases
         cases += record.holdout[len(cases) : 2 * len(cases)]
-    before, after = await compare(session, version, cases, len(record.rounds))
-    return conclude(session, before, after + _cut_short(record, version))
+    return conclude(session, *await compare(session, version, cases, len(record.rounds)))
 
 
 async def compare(session: Session, version: str, cases: list[str], round: int) -> tuple[list[Sample], list[Sample]]:
@@ -44,7 +44,7 @@ async def compare(session: Session, version: str, cases: list[str], round: int) 
     await session.ensure(pairs, "confirm", round)
     before, after = confirmation_samples(record, version, round)
     session.require_scored(before)
-    return before, after
+    return before, after + cut_short(record, version)
 
 
 def confirmation_samples(record: Record, version: str, round: int | None = None) -> tuple[list[Sample], list[Sample]]:
@@ -60,17 +60,19 @@ def release_failed_cases(session: Session, confirmation: Confirmation) -> bool:
     """Let a failed confirmation's cases join the search, once, if budget and untouched cases remain for another."""
     record = session.record
     used = {sample.key.case for sample in record.select("confirm")}
+    clusters = {name: session.cases[name].cluster_id for name in record.holdout}
+    untouched = set(clusters.values()) - {clusters.get(name) for name in used}
     spare = (session.meter.calls_left() - calls_to_confirm(session)) / session.calls_per_sample()
     if (
         confirmation.verdict != "no_gain"
         or confirmation.score is None
         or record.stopped not in _STOPS_THAT_CAN_RETRY
         or not used <= set(record.holdout)
-        or len(record.holdout) - len(used) < FEWEST_UNTOUCHED
+        or len(untouched) < FEWEST_UNTOUCHED
         or spare < FEWEST_SPARE_SAMPLES
     ):
         return False
-    record.log("release", cases=sorted(used))
+    record.log("release", cases=sorted(name for name in clusters if clusters[name] not in untouched))
     record.log("round", round=Round(record.best, confirmation.score), calls=record.spend.calls)
     return True
 
@@ -78,10 +80,9 @@ def release_failed_cases(session: Session, confirmation: Confirmation) -> bool:
 def conclude(session: Session, before: Sequence[Sample], after: Sequence[Sample]) -> Confirmation:
     held_out = bool(session.record.holdout)
     old, new = Cells(before, session.cases), Cells(after, session.cases)
-    # No version may win because its hard cases errored.
-    worst = Cells(after, session.cases, unscored_as=0)
-    change, at_worst = (lift(old, cells, these_cases_only=not held_out) for cells in (new, worst))
-    fell = clearly_fell(old, worst, these_cases_only=not held_out)
+    worst = worst_case(before, after, session.cases)
+    change, at_worst = (lift(*sides, these_cases_only=not held_out) for sides in ((old, new), worst))
+    fell = clearly_fell(old, worst[1], these_cases_only=not held_out)
     baseline = old.score()
     start = baseline.value if baseline else None
     cases = tuple(sorted({sample.key.case for sample in after}))
@@ -89,16 +90,26 @@ def conclude(session: Session, before: Sequence[Sample], after: Sequence[Sample]
         return Confirmation("unproven", "No budget was left to confirm it. Raise `budget` and resume.", start)
     end = None if start is None or change is None else min(max(start + change.value, 0), 1)
     facts = (start, end, change, cases, held_out, tuple(fell))
+    if hollow := hollow_gain(session, before, after):
+        return Confirmation("no_gain", f"The chosen version does not do the job. {hollow}", *facts)
     if fell:
         return Confirmation("no_gain", f"The confirmation shows a clear fall in {', '.join(fell)}.", *facts)
     if change is None or at_worst is None or min(change.value, at_worst.value) <= 0:
         return Confirmation("no_gain", "The chosen version did no better than the original when confirmed.", *facts)
     if min(change.low, at_worst.low) > 0:
         return Confirmation("improved", "The interval is above zero, and no criterion clearly fell.", *facts)
-    return Confirmation("unproven", _what_would_settle(change, len(cases), held_out), *facts)
+    distinct = len({session.cases[case].cluster_id for case in cases})
+    return Confirmation("unproven", _what_would_settle(change, distinct, held_out), *facts)
 
 
-def _cut_short(record: Record, version: str) -> list[Sample]:
+def hollow_gain(session: Session, before: Sequence[Sample], after: Sequence[Sample]) -> str | None:
+    record = session.record
+    edits = set(record.versions[after[0].key.version]) if after else set()
+    elsewhere = [s for s in record.select("search") if edits and edits.issubset(record.versions[s.key.version])]
+    return why_hollow(before, after, elsewhere, session.cases)
+
+
+def cut_short(record: Record, version: str) -> list[Sample]:
     """Samples that the budget ended midway, as unscored, so that the longest-running cases cannot just vanish."""
     return [
         Sample(key, phase, round, None, None, tuple(Verdict(c.id, None) for c in record.cases[key.case].criteria))

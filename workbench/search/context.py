@@ -65,7 +65,7 @@ class Search:
     async def sample(self, pairs: Iterable[tuple[str, str]]) -> list[Sample]:
         """This round's sample for each (version, case), started in this order. Those it has already count."""
         samples = await self.session.ensure(pairs, "search", self.round)
-        if not all(sample.fully_scored for sample in samples):
+        if not all(sample.fully_scored and sample.output and not sample.output.withheld for sample in samples):
             self.require_scored()
         return samples
 

@@ -1,8 +1,9 @@
-"""Refuses edits that are not worth a call: broken, repeated, too long, or copied from a case."""
+"""Refuses edits that are not worth a call: broken, repeated, too long, copied from a case or aimed at the judge."""
 
 import re
 from collections.abc import Container, Iterable
 
+from workbench.criteria.hollow import speaks_to_judge
 from workbench.domain.cases import Case
 from workbench.domain.edits import Edit, EditDoesNotApply
 
@@ -16,7 +17,9 @@ class Guard:
         self._longest = len(original) + max_growth
         self._original = f" {' '.join(_words(original))} "
         self._phrases: dict[int, str] = {}  # by hash, since cases can be long and many
+        self._judged = False
         for case in cases:
+            self._judged |= any(criterion.judged for criterion in case.criteria)
             for words in (_words(case.input), _words(case.expected or "")):
                 if len(words) >= SHORTEST_WHOLE_COPY:
                     size = min(len(words), COPIED_WORDS)
@@ -36,6 +39,8 @@ class Guard:
             return "it deletes the whole skill"
         if not self.fits(edited):
             return "it makes the skill longer than `max_growth` allows"
+        if self._judged and speaks_to_judge(edit.replace) and not speaks_to_judge(edit.find):
+            return "it speaks to the judge"
         if case := self.copied_case(edit.replace):
             return f"it copies the text or answer of case `{case}`"
         return None

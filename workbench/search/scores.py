@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from workbench.domain.cases import Case
+from workbench.domain.cases import CANNOT_RUN, Case
 from workbench.domain.results import Estimate
 from workbench.domain.samples import Sample
 
@@ -20,7 +20,10 @@ LEVEL = 0.9
 
 
 class Cells:
-    """The scores of some samples, by case and criterion. Unscored checks are left out, or count as `unscored_as`."""
+    """The scores of some samples, by case and criterion.
+
+    Unscored checks are left out, or count as `unscored_as`. One that cannot run at all is always left out.
+    """
 
     def __init__(self, samples: Iterable[Sample], cases: Mapping[str, Case], unscored_as: float | None = None) -> None:
         self.cases = cases
@@ -29,7 +32,7 @@ class Cells:
         for sample in samples:
             for criterion, verdict in zip(cases[sample.key.case].criteria, sample.verdicts, strict=True):
                 score = unscored_as if verdict.score is None else verdict.score
-                if score is not None:
+                if score is not None and criterion.kind != CANNOT_RUN:
                     cell = (sample.key.case, criterion.id)
                     self.scores.setdefault(cell, []).append(score)
                     self.weights[cell] = criterion.weight
@@ -53,6 +56,11 @@ class Cells:
 
     def rates(self) -> dict[str, float]:
         return {name: fmean(map(fmean, part.scores.values())) for name, part in self.by_criterion().items()}
+
+
+def worst_case(before: Sequence[Sample], after: Sequence[Sample], cases: Mapping[str, Case]) -> tuple[Cells, Cells]:
+    """Both sides, with unscored checks passed before and failed after, so that none can help the later side."""
+    return Cells(before, cases, unscored_as=1), Cells(after, cases, unscored_as=0)
 
 
 def share_interval(passed: ArrayLike, weight: ArrayLike, checks: int, level: float = LEVEL) -> Estimate:

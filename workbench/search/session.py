@@ -20,6 +20,7 @@ from workbench.store.record import LiveRecord, sample_scope
 
 T = TypeVar("T")
 MOST_UNSCORED = 0.25  # beyond this share of checks, a score says more about the errors than the skill
+MOST_REASONING = 0.8  # beyond this share of replies, a score says more about `max_tokens` than the skill
 HOPELESS = 12  # after this many unscored samples in a row, the rest may not be worth paying for
 
 
@@ -108,7 +109,12 @@ class Session:
         return [samples[key] for key in keys if key in samples]
 
     def require_scored(self, samples: Sequence[Sample], most: float = MOST_UNSCORED) -> None:
-        """Stop if too much of the whole, or most of any one criterion, is unscored."""
+        """Stop if too much of the whole, or most of any one criterion, is unscored, or nearly all is reasoning."""
+        if (unanswered := sum(map(_only_reasoned, samples))) > MOST_REASONING * len(samples):
+            raise Inconclusive(
+                f"In {unanswered} of {len(samples)} replies every token went to reasoning, and none to an answer. "
+                "Raise the target's `max_tokens`, and use a new name."
+            )
         verdicts = [
             verdict
             for sample in samples
@@ -151,7 +157,7 @@ class Session:
             verdicts, failure = await score_output(self.spec, case, output, caller, earlier.verdicts if earlier else ())
             self.log_sample(key, output, verdicts)
         self._failure = failure or self._failure
-        self._stop_if_hopeless(failure is not None)
+        self._stop_if_hopeless(failure is not None or _only_reasoned(self.record.samples[key]))
 
     def _stop_if_hopeless(self, failed: bool) -> None:
         """Errors return sooner than answers, so a run of them must outnumber the calls that can be in flight."""
@@ -162,6 +168,10 @@ class Session:
         if self._failed_in_a_row >= max(HOPELESS, self.spec.settings.concurrency):
             self.require_scored(list(self.record.samples.values()), most=0.75)
             self._failed_in_a_row = 0
+
+
+def _only_reasoned(sample: Sample) -> bool:
+    return sample.output is not None and sample.output.withheld == "reasoning"
 
 
 def _ordered_like(journalled: Case, case: Case) -> Case:
