@@ -10,6 +10,7 @@ from workbench.criteria import judge_small
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.samples import Output, Verdict
+from workbench.domain.variables import as_lines
 from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.messages import Request
@@ -71,6 +72,7 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
 
 def _sections(case: Case, output: Output) -> dict[str, str]:
     sections = {
+        "VALUES IN THE ASSISTANT'S INSTRUCTIONS": as_lines(case.skill_values),
         "EARLIER TURNS": "\n".join(f"{turn['role']}: {turn['content']}" for turn in case.history),
         "THE ASSISTANT'S REPLIES TO THOSE TURNS": "\n---\n".join(output.earlier),
         "INPUT": case.prompt,

@@ -63,6 +63,7 @@ class Case:
     replies: Mapping[str, Any] = field(default_factory=dict)  # fixed tool replies, by tool name
     source: str = ""  # a hash of the content of `files`
     cluster: str = ""  # what its copies and near copies also have, once a study has looked for them
+    skill_values: Mapping[str, str] = field(default_factory=dict)  # for the skill's {{variables}}; `source` covers them
 
     @property
     def cluster_id(self) -> str:

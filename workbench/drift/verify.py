@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from workbench.domain.cases import CANNOT_RUN, Case
-from workbench.domain.errors import BudgetError, Inconclusive, StudyError
+from workbench.domain.errors import Inconclusive, StudyError
 from workbench.domain.samples import Sample
 from workbench.drift.reference import Reference
 from workbench.drift.shuffle import RISK, Scores, compare
@@ -48,20 +48,15 @@ class Verification:
 
     def repeats(self) -> int:
         """Enough to show a fall, as far as the budget allows."""
-        asked, cases = self.plan.spec.settings.repeats, len(self.plan.spec.cases)
+        asked, cases = self.plan.spec.settings.repeats or self.plan.begun, len(self.plan.spec.cases)
         wanted = asked or min(max(math.ceil(ENOUGH_SAMPLES / cases), DEFAULT_REPEATS), MOST_REPEATS)
         while wanted < MOST_REPEATS and self._orders(wanted) < ENOUGH_ORDERS:
             wanted += 1
         rescoring = math.ceil(self.reference.judge_calls / self.plan.calls_per_sample)
-        while True:
-            try:
-                self.plan.require_fit("This check", wanted * cases + rescoring)
-            except BudgetError:
-                if wanted == (asked or 1):
-                    raise
-                wanted -= 1
-            else:
-                return wanted
+        while wanted > (asked or 1) and not self.plan.fits(wanted * cases + rescoring):
+            wanted -= 1
+        self.plan.require_fit("This check", wanted * cases + rescoring)
+        return wanted
 
     async def __call__(self, session: Session) -> dict[str, Any]:
         reference, repeats = self.reference, self.repeats()

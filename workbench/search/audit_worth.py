@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.domain.results import Estimate
 from workbench.domain.rules import Rule
+from workbench.domain.variables import placeholders
 from workbench.models.catalogue import CHARACTERS_PER_TOKEN
 from workbench.search.effect_priors import LEFT_OUT_RULES, Bools, Floats
 from workbench.search.effects import Evidence, estimate
@@ -35,11 +36,14 @@ class Worth:
         return np.where(np.array(self.marks) == HELPS, LEFT_OUT_ONCE_IT_HELPS, LEFT_OUT)
 
     def droppable(self, rules: Sequence[Rule]) -> Bools:
-        """As much text as can go at next to no loss, least worth for its length first. One rule always stays."""
+        """As much text as can go at next to no loss, least worth for its length first.
+
+        One rule always stays, and so does any with a variable.
+        """
         dropped = np.zeros(len(rules), dtype=bool)
         best = 0.0  # what dropping harmful rules gains is not there to be spent on dropping useful ones
         for index in np.argsort([e.value / len(rule.text) for e, rule in zip(self.estimates, rules, strict=True)])[:-1]:
-            if self.marks[index] != HELPS and self._trials[index]:
+            if self.marks[index] != HELPS and self._trials[index] and not placeholders(rules[index].text):
                 more = dropped | (np.arange(len(rules)) == index)
                 value = float(self._versions.judge(more[None], edit_price=0)[1].mean())
                 if value >= best - LOSS_ALLOWED:

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable
 from workbench.criteria.hollow import speaks_to_judge
 from workbench.domain.cases import Case
 from workbench.domain.edits import Edit, EditDoesNotApply
+from workbench.domain.variables import placeholders
 
 COPIED_WORDS = 8  # this many in a row from a case is a copy
 SHORTEST_WHOLE_COPY = 4  # words; a shorter answer is a label, such as a queue's name, which a rule must be free to use
@@ -18,7 +19,9 @@ class Guard:
         self._original = f" {' '.join(_words(original))} "
         self._phrases: dict[int, str] = {}  # by hash, since cases can be long and many
         self._judged = False
+        self._variables: set[str] = set()
         for case in cases:
+            self._variables.update(case.skill_values)
             self._judged |= any(criterion.judged for criterion in case.criteria)
             for words in (_words(case.input), _words(case.expected or "")):
                 if len(words) >= SHORTEST_WHOLE_COPY:
@@ -37,6 +40,8 @@ class Guard:
             return "it changes nothing"
         if not edited.strip():
             return "it deletes the whole skill"
+        if lost := self._variables.intersection(placeholders(body)).difference(placeholders(edited)):
+            return f"it removes the variable `{min(lost)}`"
         if not self.fits(edited):
             return "it makes the skill longer than `max_growth` allows"
         if self._judged and speaks_to_judge(edit.replace) and not speaks_to_judge(edit.find):

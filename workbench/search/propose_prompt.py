@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from workbench.domain.edits import Decision, Edit
 from workbench.domain.samples import Step
+from workbench.domain.variables import as_lines
 from workbench.models.messages import Message
 from workbench.search.propose_brief import (
     Attempt,
@@ -129,6 +130,7 @@ def _attempt(attempt: Attempt, brief: Brief, room: int) -> str:
     if passed := [name for name in brief.criteria if attempt.passed(name)]:
         verdicts.append(f"Passed: {', '.join(passed)}")
     texts = {  # each with its share of the room
+        "The skill's variables": (as_lines(case.skill_values), 1),
         "Earlier turns": ("\n".join(f"{turn['role']}: {turn['content']}" for turn in case.history), 1),
         "Its replies to those turns": ("\n".join(output.earlier), 1),
         "Input": (case.prompt, 2),
