@@ -106,7 +106,7 @@ class Run:
         """Write one self-contained HTML file, by default report.html in the run's folder."""
         from workbench.views.report import write_report
 
-        return write_report(Record(self.folder), path)
+        return write_report(Record(self.folder, self.record.near), path)
 
     def promote(self) -> Path:
         """Put the saved version in the original's place. Returns where the original is archived."""
@@ -121,14 +121,14 @@ class Run:
         return self._change(versions.discard)
 
     def _change(self, action: Callable[[LiveRecord], Path]) -> Path:
-        with LiveRecord(self.folder) as record:
+        with LiveRecord(self.folder, self.record.near) as record:
             self.record = record
             return action(record)
 
     def _repr_html_(self) -> str:
         from workbench.views.result import result_html
 
-        return result_html(Record(self.folder)).page
+        return result_html(Record(self.folder, self.record.near)).page
 
     def __repr__(self) -> str:
         return summarise_run(self.result, self.diff)

@@ -1,17 +1,21 @@
 """The verbs that notebooks and the command both call."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.check import check_study
+from workbench.domain.copies import mark_copies
 from workbench.domain.errors import StudyError
+from workbench.domain.redaction import redacted
 from workbench.domain.settings import Role
 from workbench.domain.spec import StudySpec
 from workbench.drift.wear import counting_uses
 from workbench.formats.load import load_spec
 from workbench.models.client import require_usable
+from workbench.models.secrets import Secrets
 from workbench.runners.choose import choose_runner
 from workbench.runners.runner import Runner
 from workbench.search.plan import Plan
@@ -29,7 +33,9 @@ class Study:
 
     def __init__(self, spec: StudySpec, runs_dir: str | Path | None = None, runner: Runner | None = None) -> None:
         self.runs_dir = resolve_runs_dir(runs_dir)
-        self.plan = Plan(spec, runner or choose_runner(spec)).bounded()
+        Secrets(spec.folder).hide_settings(spec.settings)
+        spec = replace(spec, cases=mark_copies(spec.cases))
+        self.plan = Plan(spec, runner or choose_runner(spec), self.runs_dir).bounded()
         self.spec = self.plan.spec
 
     @classmethod
@@ -41,7 +47,7 @@ class Study:
 
     def check(self) -> dict[str, Any]:
         """The counts, the plan and its estimated cost. Calls no model."""
-        return check_study(self.plan, self.runs_dir)
+        return redacted(check_study(self.plan, self.runs_dir), message=True)
 
     def baseline(
         self, name: str | None = None, *, no_skill: bool = False, fresh: bool = False, progress: bool = True
@@ -64,7 +70,7 @@ class Study:
     ) -> "Job":
         from workbench.drift.verify import Verification
 
-        check = Verification.prepare(self.plan, self.runs_dir, against, name, min_pass_rate)
+        check = Verification.prepare(self._plan_for(name), self.runs_dir, against, name, min_pass_rate)
         calls = self.plan.calls(check.repeats() * len(self.spec.cases)) + check.reference.judge_calls
         return self.start("verify", check, name, progress=progress, expected_calls=calls)
 
@@ -73,19 +79,24 @@ class Study:
     ) -> "Job":
         from workbench.search.baseline import find_stored_outputs, measure
 
-        samples = self.plan.baseline_samples(1 + no_skill)
+        plan = self._plan_for(name)
+        samples = plan.baseline_samples(1 + no_skill)
         resuming = bool(name and read_header(run_folder(self.runs_dir, name)))
         stored = None if fresh or resuming else find_stored_outputs(self.plan, self.runs_dir)
         if no_skill or not stored:  # stored outputs cost no target calls
-            self.plan.require_fit("This baseline", samples)
+            plan.require_fit("This baseline", samples)
         procedure = partial(measure, no_skill=no_skill, stored=stored)
         return self.start("baseline", procedure, name, progress=progress, expected_calls=self.plan.calls(samples))
 
     def start_improve(self, name: str | None = None, *, progress: bool = False) -> "Job":
         from workbench.search.loop import improve
 
-        self.plan.require_fit("Even the shortest search", self.plan.fewest_improve_samples())
-        roles, holdout = self.plan.roles(improving=True), held_out_cases(self.spec)
+        plan = self._plan_for(name)
+        roles = plan.roles(improving=True)
+        if shown := self._show_again("improve", name, roles):
+            return shown
+        plan.require_fit("Even the shortest search", plan.fewest_improve_samples())
+        holdout = held_out_cases(self.spec)
         return self.start("improve", counting_uses(improve), name, roles=roles, holdout=holdout, progress=progress)
 
     def audit(self, name: str | None = None, *, progress: bool = True) -> "Run":
@@ -95,13 +106,17 @@ class Study:
     def start_audit(self, name: str | None = None, *, progress: bool = False) -> "Job":
         from workbench.search.audit import audit, require_auditable
 
-        require_auditable(self.plan)
+        plan = self._plan_for(name)
+        if shown := self._show_again("audit", name, plan.roles()):
+            return shown
+        require_auditable(plan)
         return self.start("audit", audit, name, progress=progress)
 
     def name_themes(self, name: str | None = None, *, progress: bool = True) -> "Run":
         """Have the proposer model group the assertions and match them to rules. Failure patterns then use that."""
         from workbench.analysis.refine import refine_themes
 
+        self._plan_for(name)
         return self.start("themes", refine_themes, name, roles=["proposer"], progress=progress).wait()
 
     def start_fill_in(self, name: str, *, progress: bool = False) -> "Job":
@@ -135,21 +150,45 @@ class Study:
         """Begin or resume a run of any kind. `procedure` gets its session, and returns its result as JSON values."""
         from workbench.job import Job
         from workbench.progress import Progress
+        from workbench.search.notes import with_notes
         from workbench.search.opening import open_run
         from workbench.search.session import Session
 
-        if problems := [*self.spec.problems, *self.plan.runner.problems]:
-            raise StudyError("\n".join(problems))
-        roles = self.plan.roles() if roles is None else list(roles)
+        plan = self._plan_for(name, needs_cases=False)
+        roles = plan.roles() if roles is None else list(roles)
+        if shown := self._show_again(kind, name, roles):
+            return shown
         self.plan.require_prices(roles)
         require_usable(self.spec.settings, self.spec.folder, roles)
-        record = open_run(self.plan, kind, self.runs_dir, name, roles, holdout)
-        session = Session(self.plan, record)
+        plan.load_code()
+        record = open_run(plan, kind, self.runs_dir, name, roles, holdout)
+        session, procedure = Session(plan, record), partial(with_notes, procedure)
         if not progress:
             return Job(session, procedure)
         bar = Progress(record, expected_calls or self.spec.settings.budget.call_limit)
         record.listeners.append(bar)
         return Job(session, procedure, bar.close)
+
+    def _plan_for(self, name: str | None, *, needs_cases: bool = True) -> Plan:
+        if problems := [*self.spec.problems, *self.plan.runner.problems]:
+            raise StudyError("\n".join(problems))
+        if needs_cases and not self.spec.cases:
+            raise StudyError("There are no cases. List at least one under `cases` in study.yaml, or draft some.")
+        return self.plan.for_run(name)
+
+    def _show_again(self, kind: str, name: str | None, roles: Sequence[Role]) -> "Job | None":
+        """A job that only gives a finished run's result. It needs no key, starts no server and saves nothing."""
+        from workbench.job import Job
+        from workbench.search.opening import open_finished
+        from workbench.search.session import Session
+
+        if (record := open_finished(self.plan, kind, self.runs_dir, name, roles)) is None:
+            return None
+
+        async def stored(session: Session) -> dict[str, Any]:
+            return session.record.result or {}
+
+        return Job(Session(replace(self.plan, runner=Runner(self.spec)), record), stored)
 
     def _repr_html_(self) -> str:
         from workbench.views.result import study_html

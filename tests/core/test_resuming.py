@@ -18,7 +18,8 @@ def test_the_order_of_the_criteria_changes_no_figure(tmp_path):
 
 
 def test_a_study_that_has_moved_saves_beside_its_skill(tmp_path):
-    make_study(tmp_path, strategy="stepwise").improve("first").discard()
+    make_study(tmp_path, strategy="stepwise").improve("first").saved.unlink()
+    (tmp_path / "study/notes-v2.diff").unlink()
     moved = (tmp_path / "study").rename(tmp_path / "moved")
     run = Study.load(moved, tmp_path / "runs").improve("first")
     assert (run.verdict, run.saved) == ("improved", moved / "notes-v2.md")

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from workbench.analysis.tables import SCHEMAS, build_tables
 from workbench.domain.digest import digest
-from workbench.store.journal import JOURNAL
+from workbench.store.journal import JOURNAL, read_header
 
 CACHE = ".cache"
 _QUICK_TO_READ = {"compression": "lz4", "use_dictionary": False, "write_statistics": False}
@@ -23,7 +23,8 @@ class RunTables:
         self.folder = folder
         # Taken before the journal is read, so that what is added meanwhile makes the cache stale.
         status = (folder / JOURNAL).stat()
-        self._stamp = f"{_LAYOUT} {folder.name} {status.st_size} {status.st_mtime_ns}".encode()
+        study = (read_header(folder) or {}).get("study")  # which changes when the study moves
+        self._stamp = f"{_LAYOUT} {folder.name} {study} {status.st_size} {status.st_mtime_ns}".encode(errors="replace")
         self._tables: dict[str, pa.Table] = {}
 
     def __getitem__(self, name: str) -> pa.Table:

@@ -69,7 +69,8 @@ class Review:
     def __init__(self, record: Record) -> None:
         if not _reviewable(record):
             raise StoreError(f"Run `{record.name}` has no result of improve to review. {_why_not(record)}")
-        self.record = Record(record.folder) if isinstance(record, LiveRecord) else record  # which would not refresh
+        stale = isinstance(record, LiveRecord)  # which would not refresh
+        self.record = Record(record.folder, record.near) if stale else record
         self.name = record.name
         self.version: str = (record.result or {})["version"]
         self.changed = self.version != record.skill.version
@@ -108,7 +109,7 @@ class Review:
             if (side := known.get(str(choice).strip().lower())) is None:
                 raise StudyError(f"The vote on `{case}` is `{choice}`. Vote A, B or tie.")
             votes[f"vote/{pair.id}"] = pair.sides.get(side, "tie")
-        with LiveRecord(self.record.folder) as record:
+        with LiveRecord(self.record.folder, self.record.near) as record:
             for key, winner in votes.items():
                 record.log("note", key=key, value=winner)
         self.record.refresh()
@@ -173,7 +174,7 @@ class Review:
         if (action := DECISIONS.get(str(decision).lower().replace(" ", ""))) is None:
             raise StudyError(f"`{decision}` is no decision. Choose one of {', '.join(DECISIONS)}.")
         try:
-            with LiveRecord(self.record.folder) as record:
+            with LiveRecord(self.record.folder, self.record.near) as record:
                 if (record.result or {}).get("version") != self.version:
                     raise StoreError(f"Run `{self.name}` has gone on since this review was opened. Open it again.")
                 return action(record)

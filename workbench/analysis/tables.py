@@ -34,7 +34,7 @@ _COLUMNS = {
     "edits": "edit number:int criterion hypothesis kind find replace status reason effect:float low:float high:float",
     "calls": "role model scope time:time input_tokens:int output_tokens:int cached_tokens:int usd:float seconds:float "
     "cut_off:bool unusable",
-    "cases": "case input expected tags:list held_out:bool fingerprint",
+    "cases": "case input expected tags:list held_out:bool fingerprint cluster",
     "criteria": "case criterion kind wording rule weight:float fingerprint",
     "versions": "version edits:list text first_line:int",
 }
@@ -82,7 +82,7 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
             "edits": list(_edits(record)),
             "calls": record.calls,
             "cases": [
-                (c.id, c.input, c.expected, c.tags, c.id in record.holdout, c.fingerprint)
+                (c.id, c.input, c.expected, c.tags, c.id in record.holdout, c.fingerprint, c.cluster_id)
                 for c in record.cases.values()
             ],
             "criteria": [

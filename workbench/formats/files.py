@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from workbench.domain.errors import StoreError, StudyError
+from workbench.formats.reads import note_read
 
 MAX_FILE_BYTES = 50_000_000
 MAX_SKILL_BYTES = 2_000_000  # the skill's file, and each reference file
@@ -21,6 +22,7 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
             raise StudyError(f"{path} {cause}.")
         if (size := path.stat().st_size) > limit:
             raise StudyError(f"{path} is {size / 1e6:,.1f} MB, over the limit of {limit / 1e6:g} MB. Make it smaller.")
+        note_read(path)
         return path.read_bytes()
     except (OSError, ValueError) as error:
         raise StudyError(f"{path} cannot be read: {getattr(error, 'strerror', error)}.") from None

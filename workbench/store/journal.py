@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +12,22 @@ import filelock
 import orjson
 
 from workbench.domain.errors import StoreError, StudyError
+from workbench.store.places import Place, locate
 
 FORMAT = 1
 JOURNAL = "journal.jsonl"
 STOP_REQUEST = "stop"
 Event = dict[str, Any]
+chosen_runs_dirs: deque[Path] = deque(maxlen=4)  # the latest that this process was given
 
 
 def resolve_runs_dir(runs_dir: str | Path | None = None) -> Path:
     """The folder given, or WORKBENCH_RUNS_DIR, or the nearest data/runs at or above here, or else a new one."""
     if chosen := runs_dir or os.environ.get("WORKBENCH_RUNS_DIR"):
-        return Path(str(chosen)).expanduser().resolve()
+        folder = Path(str(chosen)).expanduser().resolve()
+        if folder not in chosen_runs_dirs:
+            chosen_runs_dirs.append(folder)
+        return folder
     here = Path.cwd()
     existing = (folder / "data/runs" for folder in (here, *here.parents) if (folder / "data/runs").is_dir())
     return next(existing, (here.parent if here.name == "notebooks" else here) / "data/runs")
@@ -40,7 +47,7 @@ def run_folders(runs_dir: str | Path | None = None) -> list[Path]:
 
 def existing_run_folder(runs_dir: str | Path | None, name: str) -> Path:
     folder = run_folder(runs_dir, name)
-    if read_header(folder) is None:
+    if next(iter(Reader(folder)), None) is None:
         others = ", ".join(other.name for other in run_folders(runs_dir)[-10:]) or "none"
         raise StoreError(f"There is no run `{name}` in {folder.parent}. Runs there: {others}.")
     return folder
@@ -81,7 +88,22 @@ class Reader:
 
 
 def read_header(folder: Path) -> Event | None:
-    return next(iter(Reader(folder)), None)
+    """The run's first event, with `study` as it now is."""
+    events = iter(Reader(folder))
+    if not (header := next(events, None)) or "study" not in header:
+        return header
+    skill = cache(lambda: next(events, {}).get("skill", {}))  # a long line, which few runs need
+    recorded = first_place(header, header.get("skill_path") or skill().get("path", ""))
+    place = locate(recorded, folder, None, lambda: skill().get("head", "") + skill().get("body", ""))
+    return header | {"study": str(place.study)}
+
+
+def first_place(header: Event, skill: str | Path) -> Place:
+    return Place(Path(header["study"]), Path(skill), Path(header["runs"]) if "runs" in header else None)
+
+
+def encode(event: Event) -> bytes:
+    return orjson.dumps(event, default=_plain, option=_OPTIONS)
 
 
 def _lock(folder: Path) -> filelock.BaseFileLock:
@@ -135,10 +157,10 @@ class Writer:
         """Drop a torn last line, so that the next event starts on a line of its own."""
         self._file.truncate(offset)
 
-    def append(self, event: Event) -> None:
+    def append(self, line: bytes) -> None:
         if self._failure:  # anything after a partial line would bury it in mid-file
             raise self._failure
-        rest = memoryview(orjson.dumps(event, default=_plain, option=_OPTIONS))
+        rest = memoryview(line)
         try:
             while rest:
                 rest = rest[self._file.write(rest) :]

@@ -2,23 +2,34 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, is_dataclass
+from contextlib import suppress
+from dataclasses import asdict, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from workbench.domain.cases import Case
+from workbench.domain.digest import digest
 from workbench.domain.edits import Decision, Edit, apply_edits
+from workbench.domain.redaction import may_hold_key, redacted
 from workbench.domain.results import Round, Spend
 from workbench.domain.samples import Output, Sample, SampleKey, Verdict
 from workbench.domain.skill import Skill
-from workbench.store.journal import Event, Reader, Writer
+from workbench.store.journal import Event, Reader, Writer, encode, first_place
+from workbench.store.places import Place, carried, locate, saved_diffs
+
+# A skill's text, which a promotion writes back, and the fields that lead to other events or to files.
+_NEVER_REDACTED = {"skill", "body", "edit", "scope", "key", "study", "skill_path", "runs", "files", "path", "archived"}
 
 
 class Record:
-    """Everything that a run has done so far. `refresh` catches up with a writer in another process."""
+    """Everything that a run has done so far. `refresh` catches up with a writer in another process.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.name = folder, folder.name
+    Its paths are those of the study as it now is. `near` stands in for the working folder in finding that.
+    """
+
+    def __init__(self, folder: Path, near: Path | None = None) -> None:
+        self.folder, self.name, self.near = folder, folder.name, near
+        self.recorded = self.place = Place(Path(), Path())  # where the study last was, and where it is
         self.header: Event = {}  # kind, created, study, skill, models, fingerprint
         self.skill = Skill(Path(), "")
         self.cases: dict[str, Case] = {}
@@ -40,9 +51,11 @@ class Record:
         self.result: Event | None = None
         self.failure: str | None = None  # why the last attempt ended without a result
         self.saved: dict[str, str] = {}  # the file of each saved version
+        self.discarded: set[str] = set()
         self.promotion: Event | None = None
         self.notes: dict[str, Any] = {}  # what a particular kind of run needs to remember
         self._bodies: dict[str, str] = {}
+        self._fates: list[tuple[Event, Place]] = []  # what was done with its versions, and where
         self._reader = Reader(folder)
         self.refresh()
 
@@ -104,6 +117,13 @@ class Record:
                 self.holdout = tuple(event["holdout"])
                 self.versions[self.skill.version] = ()
                 self._bodies[self.skill.version] = self.skill.body
+                if self.recorded.study.name:  # format 1 noted a move by logging the study again
+                    study = carried(self.recorded.study, self.recorded.skill.parent, self.skill.path.parent)
+                    self._settle(Place(study, self.skill.path))
+                else:
+                    self._settle(first_place(self.header, self.skill.path))
+            case "move":
+                self._settle(Place(Path(event["study"]), Path(event["skill_path"]), Path(event["runs"])))
             case "start":
                 self.settings, self.failure, self.result = event["settings"], None, None
             case "version":
@@ -136,16 +156,50 @@ class Record:
                 self.notes[event["key"]] = event["value"]
             case "result":
                 self.result, self.failure = event["result"], None
+                self._point_result()
             case "failure":
                 self.failure = event["message"]
+            case "save" | "discard" | "promote" | "rollback":
+                self._fates.append((event, self.recorded))
+                self._apply_fate(event, self.recorded)
+
+    def _settle(self, recorded: Place) -> None:
+        self.recorded = recorded
+        self.place = place = locate(recorded, self.folder, self.near, lambda: self.skill.head + self.skill.body)
+        self.header = self.header | {"study": str(place.study)}
+        self.skill = replace(self.skill, path=place.skill, folder=self.skill.folder and place.skill.parent)
+        self.saved, self.discarded, self.promotion = {}, set(), None
+        for event, place in self._fates:
+            self._apply_fate(event, place)
+        self._point_result()
+
+    def _apply_fate(self, event: Event, place: Place) -> None:
+        """What was done to another copy of the skill holds for this one as far as its own files show it."""
+        elsewhere = place.skill != self.skill.path
+
+        def here(path: str) -> str:
+            return str(place.follow(Path(path), place.skill, self.skill.path))
+
+        def content() -> bytes:
+            with suppress(OSError):
+                return self.skill.path.read_bytes()
+            return b""
+
+        match event["type"]:
             case "save":
-                self.saved[event["version"]] = event["path"]
-            case "discard":
+                self.saved[event["version"]] = here(event["path"])
+                self.discarded.discard(event["version"])
+            case "discard" if not (elsewhere and saved_diffs(self.place, self.folder)):
                 self.saved.pop(event["version"], None)
-            case "promote":
-                self.promotion = event
-            case "rollback":
+                self.discarded.add(event["version"])
+            case "promote" if not (elsewhere and content() == self.skill.text.encode()):
+                self.promotion = event | {"archived": here(event["archived"])}
+            case "rollback" if not (elsewhere and digest(content().hex()) == (self.promotion or {}).get("content")):
                 self.promotion = None
+
+    def _point_result(self) -> None:
+        if self.result and self.result.get("saved") and (path := self.saved.get(self.result["version"])):
+            self.result = self.result | {"saved": path}
 
     def _add_sample(self, event: Event) -> None:
         key = SampleKey(event["version"], event["case"], event["repeat"])
@@ -161,27 +215,40 @@ class Record:
 class LiveRecord(Record):
     """The one record that may add to its run. Use it in a `with` block."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, near: Path | None = None) -> None:
         self._writer = Writer(folder)
         self.listeners: list[Callable[[Event], None]] = []
         try:
-            super().__init__(folder)
+            super().__init__(folder, near)
             self._writer.cut_off_after(self._reader.offset)
         except BaseException:
             self._writer.close()
             raise
 
     def log(self, type: str, /, **fields: Any) -> None:
-        """Journal an event, then apply it."""
+        """Journal an event without any key that it holds, then apply it."""
         event = {"type": type, **fields}
-        self._writer.append(event)
+        if may_hold_key(line := encode(event)):
+            line = encode(event := self._without_keys(event))
+        self._writer.append(line)
         self._apply(event)
         for listener in self.listeners:
             listener(event)
 
+    def move_to(self, study: Path, skill: Path) -> None:
+        """Tie the run to this study, unless it is already."""
+        if (study, skill) != (self.recorded.study, self.recorded.skill) or self.place != self.recorded:
+            self.near = study.parent
+            self.log("move", study=str(study), skill_path=str(skill), runs=str(self.folder.parent))
+
+    def _without_keys(self, event: Event) -> Event:
+        cases = [*map(Case.from_dict, event["cases"])] if event["type"] == "study" else self.cases.values()
+        ids = {self.skill.name, *(each.id for case in cases for each in (case, *case.criteria))}
+        return redacted(event, ids) | {name: event[name] for name in _NEVER_REDACTED & event.keys()}
+
     def start_over(self) -> None:
         self._writer.cut_off_after(0)
-        super().__init__(self.folder)
+        super().__init__(self.folder, self.near)
 
     def refresh(self) -> bool:
         return not self.header and super().refresh()

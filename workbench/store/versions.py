@@ -41,6 +41,7 @@ def saved_path(record: Record) -> Path | None:
 
 def keep(record: LiveRecord) -> Path:
     """Settle on the version as a file beside the original. One that was discarded, or showed no gain, is saved."""
+    _tie_to_place(record)
     result = record.result or {}
     if result.get("version", record.skill.version) == record.skill.version:
         raise StoreError(f"Run `{record.name}` has no new version to keep.")
@@ -51,10 +52,13 @@ def keep(record: LiveRecord) -> Path:
 
 def promote(record: LiveRecord) -> Path:
     """Put the saved version in the original's place. Returns where the original is archived."""
+    _tie_to_place(record)
     skill, saved = record.skill, _require_saved(record, "promote")
     if record.promotion:
         raise StoreError(f"Run `{record.name}` is already promoted. Use rollback to undo that.")
     with _writing(skill.path):
+        if not skill.text:  # another tool's file may name no skill, and then this one is the first
+            skill.path.touch()
         current, new = skill.path.read_bytes(), saved.read_bytes()
         if current != skill.text.encode():
             raise StoreError(
@@ -75,6 +79,7 @@ def promote(record: LiveRecord) -> Path:
 
 def rollback(record: LiveRecord) -> Path:
     """Put the original back. Returns its path."""
+    _tie_to_place(record)
     skill = record.skill
     if not record.promotion:
         raise StoreError(f"Run `{record.name}` is not promoted, so there is nothing to roll back.")
@@ -92,6 +97,7 @@ def rollback(record: LiveRecord) -> Path:
 
 def discard(record: LiveRecord) -> Path:
     """Take the saved version away from the skill, into the run's folder. Returns where it was."""
+    _tie_to_place(record)
     saved = _require_saved(record, "discard")
     if record.promotion:
         raise StoreError(f"Run `{record.name}` is promoted. Roll it back before you discard it.")
@@ -100,6 +106,13 @@ def discard(record: LiveRecord) -> Path:
         _diff_path(record.skill, saved).unlink(missing_ok=True)
     record.log("discard", version=(record.result or {})["version"])
     return saved
+
+
+def _tie_to_place(record: LiveRecord) -> None:
+    """Copies of a study may share one journal, so it has to say which of them the next event is about."""
+    if record.place.doubt:
+        raise StoreError(record.place.doubt)
+    record.move_to(record.place.study, record.place.skill)
 
 
 def _own_path(record: Record, version: str) -> Path | None:
