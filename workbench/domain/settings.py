@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from workbench.domain.params import ADDRESSABLE, check_params
 from workbench.domain.strict import Strict
 from workbench.domain.tools import AgentSettings, Rivals, Tools
 
@@ -55,8 +56,15 @@ class ModelSettings(Strict):
             raise ValueError("`api_base` starts with http:// or https://, as in http://localhost:8000/v1")
         if self.api_key_env and not self.api_key_env.isidentifier():
             raise ValueError("`api_key_env` is the name of a variable, such as MY_KEY; put the key itself in .env")
-        if {"api_key", "api_base", "model", "messages", "n", "stream"} & self.params.keys():
-            raise ValueError("`params` cannot set api_key, api_base, model, messages, n or stream")
+        check_params(self.params)
+        provider, slash, _ = self.model.partition("/")
+        if "://" in self.model and not self.is_function:
+            raise ValueError("`model` is a name; give its address as `api_base`")
+        if self.api_base and slash and provider not in ADDRESSABLE and not self.is_function:
+            raise ValueError(
+                f"`api_base` cannot go with {provider}/, which might send it this computer's own credentials. "
+                f"For an OpenAI-compatible endpoint, write openai/{self.model}; else set the address in the environment"
+            )
         return self
 
     @property

@@ -13,6 +13,9 @@ from workbench.models import embedded
 
 ASSUMED_CONTEXT = 32_000
 CHARACTERS_PER_TOKEN = 4
+LEAST_TOKENS = 16  # the Responses API refuses a lower limit
+# What litellm makes of `reasoning_effort` for a Claude model that thinks within a budget.
+_THINKING_BUDGETS = {"minimal": 1024, "low": 1024, "medium": 2048, "high": 4096, "xhigh": 8192, "max": 16384}
 
 
 class Price(NamedTuple):
@@ -28,6 +31,10 @@ class Price(NamedTuple):
 def is_small(settings: ModelSettings) -> bool:
     """Whether it is a local model, which needs short and simple prompts."""
     return not settings.is_function and not settings.api_base and embedded.is_embedded(settings.model)
+
+
+def is_ollama(settings: ModelSettings) -> bool:
+    return provider_name(settings) in ("ollama", "ollama_chat")
 
 
 def is_tiny(settings: ModelSettings) -> bool:
@@ -48,7 +55,7 @@ def provider_name(settings: ModelSettings) -> str:
 def price(settings: ModelSettings) -> Price | None:
     if settings.input_price is not None and settings.output_price is not None:
         return Price(settings.input_price / 1e6, settings.output_price / 1e6)
-    if is_small(settings):
+    if is_small(settings) or (is_ollama(settings) and not settings.model.endswith("cloud")):
         return Price(0, 0)
     entry = listing(settings)
     if entry.get("input_cost_per_token") is None or entry.get("output_cost_per_token") is None:
@@ -61,12 +68,23 @@ def context_tokens(settings: ModelSettings) -> int:
         return settings.context
     if is_small(settings):
         return embedded.context_tokens(settings.model)
-    return int(listing(settings).get("max_input_tokens") or ASSUMED_CONTEXT)
+    listed = int(listing(settings).get("max_input_tokens") or ASSUMED_CONTEXT)
+    # Ollama is asked for this much, and sets memory aside for all of it.
+    return int(settings.params.get("num_ctx") or min(listed, ASSUMED_CONTEXT)) if is_ollama(settings) else listed
 
 
 def output_tokens(settings: ModelSettings) -> int | None:
     """The most that the model can write in one reply, if that is known."""
     return listing(settings).get("max_output_tokens")
+
+
+def least_tokens(settings: ModelSettings) -> int:
+    """The lowest limit on a reply that is valid. Claude wants one above its budget for thinking."""
+    thinking = settings.params.get("thinking")
+    budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+    if not budget and "claude" in settings.model and not listing(settings).get("supports_adaptive_thinking"):
+        budget = _THINKING_BUDGETS.get(str(settings.params.get("reasoning_effort")))
+    return LEAST_TOKENS + int(budget or 0)
 
 
 def retired_on(settings: ModelSettings) -> date | None:
@@ -80,7 +98,7 @@ def listing(settings: ModelSettings) -> dict[str, Any]:
     """litellm's entry for the model, or nothing."""
     if settings.is_function:
         return {}
-    provider, _, bare = settings.model.partition("/")
+    provider, _, bare = settings.model.replace("/responses/", "/").partition("/")
     unprefixed = _table().get(bare, {})
     same_provider = unprefixed.get("litellm_provider", "").startswith(provider)
     return dict(_table().get(settings.model) or (unprefixed if same_provider else {}))

@@ -9,6 +9,7 @@ from workbench.domain.settings import ModelSettings
 from workbench.models import catalogue
 from workbench.models.messages import Reply, Request, Transient
 from workbench.models.provider import TIMEOUT
+from workbench.models.reasoning import without_reasoning
 from workbench.models.secrets import Secrets
 from workbench.user_code import call_function, load_function
 
@@ -28,17 +29,19 @@ class FunctionModel:
     async def send(self, request: Request) -> Reply:
         extras = {name: getattr(request, name) for name in self._takes}
         messages, name = [dict(message) for message in request.messages], self._settings.model
+        limit = asyncio.timeout(self._settings.timeout or TIMEOUT)
         try:
-            async with asyncio.timeout(self._settings.timeout or TIMEOUT):
+            async with limit:
                 answer = await call_function(self._function, messages, **extras)
         except Exception as error:
-            raise Transient(self._secrets.redact(f"{name} raised {error!r}"), "function") from None
+            problem = self._secrets.redact(f"{name} raised {error!r}")
+            raise Transient(problem, "function", unanswered=limit.expired()) from None
         if isinstance(answer, Reply):
-            return answer
+            return without_reasoning(answer, request)
         if not isinstance(answer, str):
             raise ModelError(f"{name} returned {type(answer).__name__}. A model function returns the reply's text.")
         usd = None
         if self._price:  # no tokenizer is known, so the cost goes by length
             sent = sum(len(str(message["content"])) for message in messages)
             usd = self._price.of(sent, len(answer)) / catalogue.CHARACTERS_PER_TOKEN
-        return Reply(self._secrets.redact_reply(answer), usd=usd)
+        return without_reasoning(Reply(self._secrets.redact_reply(answer), usd=usd), request)

@@ -1,6 +1,6 @@
 """Finds the JSON in a reply."""
 
-import re
+import json
 from typing import Any
 
 import orjson
@@ -8,12 +8,24 @@ import orjson
 from workbench.models.messages import Reply
 
 
-def parse_json(text: str) -> Any:
-    """The JSON object in a reply, which models often wrap in a code fence or a sentence."""
-    match = re.search(r"\{.*\}", text, re.DOTALL)
-    return orjson.loads(match.group() if match else text)
-
-
 def read_json(reply: Reply) -> Any:
-    """In a reply that was cut off, JSON among other words may be a draft."""
-    return orjson.loads(reply.text) if reply.cut_off else parse_json(reply.text)
+    """The reply's last JSON object, since drafts come first. Models often wrap it in a code fence or a sentence."""
+    text, found = reply.text, reply.text
+    # In a reply that was cut off, any object among other words may be a draft.
+    start = -1 if reply.cut_off else text.find("{")
+    while start >= 0:
+        try:
+            end = json.JSONDecoder().raw_decode(text, start)[1]
+            found = text[start:end]
+        except json.JSONDecodeError as error:
+            end = max(error.pos, start + 1)
+            # A broken object may be the real answer, so it hides those before it. Braces in a sentence do not.
+            found = text if text[start + 1 :].lstrip().startswith('"') else found
+        except RecursionError:
+            raise ValueError("nested too deeply") from None
+        start = text.find("{", end)
+    return orjson.loads(found)
+
+
+def parse_json(text: str) -> Any:
+    return read_json(Reply(text))

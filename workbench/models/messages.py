@@ -36,7 +36,7 @@ class Reply:
     usd: float | None = None
     seconds: float = 0.0
     reasoning_tokens: int | None = None  # the hidden part of output_tokens
-    carried: Mapping[str, Any] = field(default_factory=dict)  # reasoning that must go back with its tool calls
+    carried: Mapping[str, Any] = field(default_factory=dict)  # the whole message, which goes back with tool results
 
     @property
     def answer_tokens(self) -> int | None:
@@ -46,7 +46,10 @@ class Reply:
 class Transient(Exception):
     """A failure that another attempt may not meet."""
 
-    def __init__(self, message: str, kind: str = "unavailable", retry_after: float | None = None) -> None:
+    def __init__(
+        self, message: str, kind: str = "unavailable", retry_after: float | None = None, *, unanswered: bool = False
+    ) -> None:
         super().__init__(message)
         self.kind = kind  # unavailable, rate_limit, timeout or function
         self.retry_after = retry_after
+        self.unanswered = unanswered  # we gave up waiting, so the provider may still charge for it

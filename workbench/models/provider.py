@@ -1,33 +1,34 @@
-"""One attempt at one call through litellm, with its failures sorted by what can be done about them."""
+"""One attempt at one call through litellm."""
 
 import asyncio
 import gc
-import math
+import json
 import os
-from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from workbench.domain.errors import CallFailed, ModelError
+import orjson
+
+from workbench.domain.params import litellm_arguments
 from workbench.domain.settings import ModelSettings
 from workbench.models import catalogue, embedded
-from workbench.models.messages import Message, Reply, Request, Transient
+from workbench.models.additions import Additions
+from workbench.models.failures import Moderated, Rejected, sort_failure
+from workbench.models.messages import Reply, Request
+from workbench.models.reasoning import without_reasoning
+from workbench.models.replies import Json, holds_answer, read_reply, reported_cost
 from workbench.models.secrets import Secrets
 from workbench.models.throttle import Spacer
 from workbench.user_code import call_function
 
-TIMEOUT = 180
+TIMEOUT = 600  # replies are not streamed, and a model may think for minutes
 LOCAL_TIMEOUT = 900
 LOCAL_MAX_TOKENS = 512  # a small model can loop until its context is full
+OLLAMA_AT_ONCE = 8  # it queues what it cannot serve, and the wait counts toward the timeout
 # litellm spends a quarter of a call's CPU looking for an unlisted model's price. This one is never reported.
 _SKIP_PRICE_SEARCH = {"input_cost_per_token": 1e-9, "output_cost_per_token": 1e-9}
-# Not "exceeded your current quota", which Gemini also says of its limit for a minute.
-_QUOTA_WORDS = ("insufficient_quota", "requestsperday", "credit balance", "billing_hard_limit")
-_MODERATION_WORDS = ("moderation", "flagged", "content policy")
-_UNKNOWN_MODEL_WORDS = ("model_not_found", "provider not provided", "invalid model", "not a valid model")
 
 
 @cache
@@ -49,25 +50,27 @@ class Provider:
     def __init__(self, settings: ModelSettings, secrets: Secrets) -> None:
         self._settings, self._secrets = settings, secrets
         self._spacer = Spacer()
+        self._additions = Additions(settings)
         self._price = catalogue.price(settings)
-        self._local = catalogue.is_small(settings)
+        self._local, self._ollama = catalogue.is_small(settings), catalogue.is_ollama(settings)
         bare = "/" not in settings.model
-        model = f"openai/{settings.model}" if bare and settings.api_base else settings.model
         listing = catalogue.listing(settings)
-        self._priced_by_litellm = bool(listing) and settings.input_price is None
+        self._priced_by_litellm = bool(listing) and settings.input_price is None and not self._ollama
         self._name = catalogue.provider_name(settings)
-        self._marks_cache = "claude" in model and not model.startswith("openai/")
-        chosen = settings.model_dump(include={"temperature", "max_tokens", "api_base"}, exclude_none=True)
         self._arguments: dict[str, Any] = {
-            "model": model,
+            "model": f"openai/{settings.model}" if bare and settings.api_base else settings.model,
             "api_key": None if self._local else secrets.key_for(settings, self._name),
-            "timeout": settings.timeout or (LOCAL_TIMEOUT if self._local else TIMEOUT),
+            "timeout": settings.timeout or (LOCAL_TIMEOUT if self._local or self._ollama else TIMEOUT),
             "max_retries": 0,
             "drop_params": True,
             **(_SKIP_PRICE_SEARCH if (self._local or settings.api_base) and not listing else {}),
-            **chosen,
-            **settings.params,
+            **settings.model_dump(include={"temperature", "max_tokens", "api_base"}, exclude_none=True),
+            **litellm_arguments(settings.params),
         }
+        if self._name in ("openai", "azure", "") and not listing and "reasoning_effort" in settings.params:
+            self._arguments.setdefault("allowed_openai_params", ["reasoning_effort"])  # or litellm drops it
+        if self._ollama:
+            self._arguments |= _ollama_arguments(settings, self._arguments.get("extra_body", {}))
 
     async def open(self) -> int | None:
         """Get ready to call. Returns how many calls it can take at once, if it has a limit."""
@@ -75,109 +78,87 @@ class Provider:
         endpoint = await call_function(embedded.serve, self._settings.model) if self._local else None
         await importing
         if endpoint is None:
-            return None
+            self._arguments["api_key"] = self._arguments["api_key"] or _key_in_place_of_openais(self._settings.model)
+            return OLLAMA_AT_ONCE if self._ollama else None
         self._arguments |= {"model": "openai/embedded", "api_base": endpoint.url, "api_key": endpoint.api_key}
         return int(endpoint.slots)
 
     async def send(self, request: Request) -> Reply:
-        arguments: dict[str, Any] = {"max_tokens": LOCAL_MAX_TOKENS} if self._local else {}
-        arguments = {**arguments, **request.defaults, **self._arguments, "messages": self._marked(request.messages)}
-        if request.affordable_tokens:
-            arguments["max_tokens"] = min(arguments.get("max_tokens", math.inf), request.affordable_tokens)
-        if request.schema:
-            arguments["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": "reply", "schema": request.schema},
-            }
-        if request.tools:
-            arguments["tools"] = list(request.tools)
-        await self._spacer.wait()
+        """A rejected request costs nothing, so it is sent again without what the workbench added to it."""
+        if self._local:
+            request = replace(request, defaults={"max_tokens": LOCAL_MAX_TOKENS, **request.defaults})
+        additions, shed = self._additions, set[str]()
+        while True:
+            await self._spacer.wait()
+            arguments, added = additions.apply(self._arguments, request, shed)
+            try:
+                reply = await self._call(arguments, request)
+            except Rejected as rejection:
+                if not (blamed := additions.to_shed(rejection.said, arguments, added)) or blamed in shed:
+                    additions.refused -= shed  # they were not the cause after all
+                    raise
+                shed.add(blamed)
+                additions.refused.add(blamed)
+                continue
+            additions.refused |= shed
+            if "ceiling" in shed:
+                additions.note_too_high(request)
+            self._spacer.note_reply()
+            return reply
+
+    async def _call(self, arguments: dict[str, Any], request: Request) -> Reply:
+        body: dict[str, Any] = {}
+
+        def keep_body(details: Json) -> None:
+            with suppress(ValueError, TypeError):
+                body.update(json.loads(details.get("original_response")))  # type: ignore[arg-type]
+
+        response = None
         try:
-            response = await load_litellm().acompletion(**arguments)
+            response = await load_litellm().acompletion(**arguments, logger_fn=keep_body)
         except Exception as error:
-            raise self._sort(error) from None
-        self._spacer.note_reply()
-        return self._read(response)
-
-    def _marked(self, messages: Sequence[Message]) -> list[dict[str, Any]]:
-        """Claude caches only what is marked; other providers find the stable start by themselves."""
-        copies = [dict(message) for message in messages]
-        if self._marks_cache and copies[0]["role"] == "system":
-            block = {"type": "text", "text": copies[0]["content"], "cache_control": {"type": "ephemeral"}}
-            copies[0]["content"] = [block]
-        return copies
-
-    def _read(self, response: Any) -> Reply:
-        usage = getattr(response, "usage", None)
-        sent, received = (
-            (usage.prompt_tokens, usage.completion_tokens) if usage and usage.total_tokens else (None, None)
+            if not holds_answer(body):
+                failure = sort_failure(error, self._settings, " ".join(self._secrets.redact(str(error)).split())[:400])
+                if not isinstance(failure, Moderated):
+                    raise failure from None
+                return Reply("", cut_off=True, withheld="filter", usd=0.0 if self._price else None)
+        reply, reasoned = read_reply(response.model_dump(warnings=False) if response else {}, body)
+        reply = replace(
+            reply,
+            text=self._secrets.redact_reply(reply.text),
+            tool_calls=self._redacted(reply.tool_calls),
+            carried=self._redacted(reply.carried) if request.tools else {},
+            usd=self._cost(reply, response, body),
         )
-        paid: dict[str, Any] = {
-            "input_tokens": sent,
-            "output_tokens": received,
-            "cached_tokens": getattr(getattr(usage, "prompt_tokens_details", None), "cached_tokens", None),
-            "usd": self._cost(response, sent, received),
-        }
-        if not response.choices:
-            return Reply("", unusable="the reply held no answer", **paid)
-        message, ending = response.choices[0].message, response.choices[0].finish_reason
-        refusal = (getattr(message, "provider_specific_fields", None) or {}).get("refusal")
-        text = self._secrets.redact_reply(message.content or refusal or "")
-        calls = [
-            {"id": c.id, "name": c.function.name, "arguments": self._secrets.redact_reply(c.function.arguments or "{}")}
-            for c in message.tool_calls or ()
-        ]
-        unusable = None
-        if ending == "content_filter":
-            unusable = "the provider's content filter withheld the reply"
-        elif not calls and _only_reasoning(text, ending, message):
-            unusable = "every token went to reasoning, and none to an answer; raise `max_tokens`"
-        elif not calls and message.content is None and not refusal:
-            unusable = "the reply held no answer"
-        return Reply(text, calls, cut_off=ending == "length", unusable=unusable, **paid)
+        return without_reasoning(reply, request, reasoned=reasoned)
 
-    def _cost(self, response: Any, sent: int | None, received: int | None) -> float | None:
-        if self._price is None or sent is None or received is None:
+    def _redacted(self, value: Any) -> Any:
+        return value and orjson.loads(self._secrets.redact_reply(json.dumps(value, ensure_ascii=False)))
+
+    def _cost(self, reply: Reply, response: Any, body: Json) -> float | None:
+        reported = reported_cost(body)
+        if reported is not None and (self._name == "openrouter" or self._settings.input_price is None):
+            return reported
+        if self._price is None or reply.input_tokens is None or reply.output_tokens is None:
             return 0.0 if self._price == (0, 0) else None
         # litellm's own figure knows the discounts for cached tokens.
-        listed = response._hidden_params.get("response_cost") if self._priced_by_litellm else None
-        return float(listed or self._price.of(sent, received))
-
-    def _sort(self, error: Exception) -> Exception:
-        litellm = load_litellm()
-        detail = " ".join(self._secrets.redact(str(error)).split())[:400]
-        said = f"{error} {getattr(error, 'body', '')}".lower()
-        status, model = getattr(error, "status_code", None), self._settings.model
-        if status == 402 or any(word in said for word in _QUOTA_WORDS):
-            return ModelError(f"The quota for {model} is used up. Add credit, then run the same name again. {detail}")
-        if status == 403 and any(word in said for word in _MODERATION_WORDS):
-            return CallFailed(f"{model} refused this input. {detail}")
-        if status in (401, 403) or "missing credentials" in said:
-            variable = self._settings.api_key_env or f"{self._name.upper()}_API_KEY"
-            if self._settings.api_base and not self._settings.api_key_env:
-                variable = "`api_key_env`, which a model with `api_base` needs for a key to be sent"
-            return ModelError(f"The API key for {model} is missing or was refused. Check {variable}. {detail}")
-        if status == 404 or any(word in said for word in _UNKNOWN_MODEL_WORDS):
-            return ModelError(f"The model {model} is unknown. Check its name (provider/model) and api_base. {detail}")
-        if isinstance(error, litellm.ContextWindowExceededError):
-            return CallFailed(f"The prompt does not fit the context of {model}. {detail}")
-        if isinstance(error, litellm.Timeout):
-            return Transient(f"{model} timed out; raise its `timeout`. {detail}", "timeout")
-        if status and 400 <= status < 500 and status not in (408, 409, 429):
-            return CallFailed(f"{model} rejected the request. {detail}")
-        return Transient(f"{model}: {detail}", "rate_limit" if status == 429 else "unavailable", _retry_after(error))
+        listed = response._hidden_params.get("response_cost") if response and self._priced_by_litellm else None
+        return float(listed or self._price.of(reply.input_tokens, reply.output_tokens))
 
 
-def _only_reasoning(text: str, ending: str, message: Any) -> bool:
-    if text.lstrip().startswith("<think>") and "</think>" not in text:
-        return True
-    return not text.strip() and (ending == "length" or bool(getattr(message, "reasoning_content", None)))
+def _key_in_place_of_openais(model: str) -> str | None:
+    """litellm sends OPENAI_API_KEY to an OpenAI-compatible provider whose own key is not set."""
+    litellm, provider = load_litellm(), model.partition("/")[0]
+    compatible = {*litellm.openai_compatible_providers, "anyscale", "custom_openai", "aiohttp_openai"} - {"azure_ai"}
+    if provider not in compatible or "OPENAI_API_KEY" not in os.environ:
+        return None
+    return str(litellm.get_llm_provider(model)[2] or "no-key")
 
 
-def _retry_after(error: Exception) -> float | None:
-    value = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
-    with suppress(ValueError):
-        return float(value)
-    with suppress(ValueError, TypeError):
-        return (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
-    return None
+def _ollama_arguments(settings: ModelSettings, extra_body: Json) -> dict[str, Any]:
+    """Only its chat route has real tool calls. Unless told not to, it cuts prompts to a small context."""
+    return {
+        "model": f"ollama_chat/{settings.model.partition('/')[2]}",
+        "num_ctx": catalogue.context_tokens(settings),
+        "extra_body": {"truncate": False, "shift": False, **extra_body},
+    }

@@ -155,7 +155,8 @@ class AgentRunner(Runner):
         if reply.unusable:
             return replace(reply, seconds=finished.seconds)
         files = workspace.snapshot(secrets.redact_reply, workspace.path / installed if installed else None)
-        output = Output(reply.text, reply.cut_off, reply.output_tokens, finished.seconds, tuple(trace), "live", files)
+        output = Output(reply.text, reply.cut_off, reply.answer_tokens, finished.seconds, tuple(trace), "live", files)
+        output = replace(output, withheld=reply.withheld)
         return replace(reply, text=orjson.dumps(output).decode(), seconds=finished.seconds)
 
 

@@ -11,9 +11,10 @@ from workbench.domain.settings import ModelSettings
 from workbench.models import catalogue
 from workbench.models.messages import Message, Reply, Request
 from workbench.runners.tool import Tool, as_text
-from workbench.user_code import load_function
+from workbench.user_code import load_function, read_function
 
 _END_OF_CALL = "</tool_call>"
+EMPTY = "(empty)"  # providers refuse a turn with no text
 
 
 class Call(NamedTuple):
@@ -22,13 +23,29 @@ class Call(NamedTuple):
     arguments: str  # JSON text
 
 
-def calls_tools(model: ModelSettings, folder: Path) -> bool:
+def calls_tools(model: ModelSettings, folder: Path, *, may_run: bool = True) -> bool:
     """Whether the model has tool calling of its own. One that is not listed is taken to have it."""
     if model.tool_calling is not None:
         return model.tool_calling
+    if model.python and not model.function and not may_run:
+        signature = read_function(model.python, folder).signature
+        return signature is None or "tools" in signature.parameters
     if model.is_function:
         return "tools" in inspect.signature(model.function or load_function(model.python or "", folder)).parameters
     return not catalogue.is_small(model) and bool(catalogue.listing(model).get("supports_function_calling", True))
+
+
+def assistant_message(reply: Reply, calls: Sequence[Call] = ()) -> Message:
+    """The reply as a turn of the conversation. Providers want their reasoning and its signatures back unchanged."""
+    message = {"role": "assistant", "content": reply.text or None, **reply.carried}
+    originals = message.pop("tool_calls", None) or [{}] * len(calls)
+    if not calls:
+        return message | {"content": message["content"] or EMPTY}
+    made = (
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _valid(call.arguments)}}
+        for call in calls
+    )
+    return message | {"tool_calls": [{**original, **call} for original, call in zip(originals, made, strict=True)]}
 
 
 class NativeCalling:
@@ -47,12 +64,8 @@ class NativeCalling:
 
     def exchange(self, reply: Reply, results: Sequence[tuple[Call, str]]) -> list[Message]:
         """The messages that record a reply's calls and their results."""
-        made = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _valid(call.arguments)}}
-            for call, _ in results
-        ]
-        answers = ({"role": "tool", "tool_call_id": call.id, "content": text or "(empty)"} for call, text in results)
-        return [{"role": "assistant", "content": reply.text or None, "tool_calls": made}, *answers]
+        answers = ({"role": "tool", "tool_call_id": call.id, "content": text or EMPTY} for call, text in results)
+        return [assistant_message(reply, [call for call, _ in results]), *answers]
 
 
 class PromptedCalling(NativeCalling):

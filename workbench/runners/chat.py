@@ -17,7 +17,7 @@ from workbench.domain.tools import REFERENCE_TOOL
 from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.messages import Message, Reply
-from workbench.runners.calling import NativeCalling, PromptedCalling, calls_tools
+from workbench.runners.calling import NativeCalling, PromptedCalling, assistant_message, calls_tools
 from workbench.runners.references import inline, listing, reference_tool, those_that_fit, unreadable_note
 from workbench.runners.runner import Runner
 from workbench.runners.tool import Toolbox
@@ -31,21 +31,21 @@ INLINE_BYTES_PER_TOKEN = 2  # of the context; text takes about four, so the rest
 class ChatRunner(Runner):
     def __init__(self, spec: StudySpec) -> None:
         super().__init__(spec)
-        self._toolset = Toolset(spec)
+        self.toolset = Toolset(spec)
         self._target = spec.settings.models.target
 
     @cached_property
     def calls_per_sample(self) -> int:  # type: ignore[override]
         def typical(case: Case) -> int:
-            has_tools = self._toolset.has_tools(case, files_by_tool=bool(case.files) and self._native)
-            extra = TOOL_TURNS * has_tools + bool(self.spec.skill.references and self._native)
-            return len(_stretches(conversation("", case))) + min(extra, self.spec.settings.max_turns - 1)
+            has_tools = self.toolset.has_tools(case, files_by_tool=bool(case.files) and self.expects_native)
+            extra = TOOL_TURNS * has_tools + bool(self.spec.skill.references and self.expects_native)
+            return len(stretches(conversation("", case))) + min(extra, self.spec.settings.max_turns - 1)
 
         return round(fmean(map(typical, self.spec.cases))) if self.spec.cases else 1
 
     @property
     def identity(self) -> Any:
-        spec, tools = self.spec, self._toolset.identity
+        spec, tools = self.spec, self.toolset.identity
         writers = sorted(case.id for case in spec.cases if checks_files(case))  # such a check brings a workspace
         if tools or writers or spec.skill.references or any(case.files or case.replies for case in spec.cases):
             return [tools, writers, spec.settings.max_turns, self._native, list(self._inlined)]
@@ -54,25 +54,25 @@ class ChatRunner(Runner):
     @property
     def notes(self) -> list[str]:
         references = self.spec.skill.references
-        notes = [*unreadable_note(self.spec.skill), *self._toolset.notes, *self._unreadable_fixtures()]
-        if not references or self._native:
+        notes = [*unreadable_note(self.spec.skill), *self.toolset.notes, *self._unreadable_fixtures()]
+        if not references or self.expects_native:
             return notes
-        left_out = [path for path in references if path not in self._inlined]
+        left_out = [path for path in references if path not in self.fitting_references]
         too_long = f" These do not fit its context, and are left out: {listing(left_out)}." if left_out else ""
         return [*notes, f"The target does not call tools itself, so reference files go in its prompt.{too_long}"]
 
     @property
     def problems(self) -> list[str]:
-        return [*super().problems, *self._toolset.problems()]
+        return [*super().problems, *self.toolset.problems()]
 
     def opened(self) -> AbstractAsyncContextManager[object]:
-        return self._toolset.opened()
+        return self.toolset.opened()
 
     async def run(self, skill: Skill, case: Case, caller: Caller) -> Output:
         def redact(text: str) -> str:
-            return self._toolset.redact(caller.client.secrets.redact_reply(text))
+            return self.toolset.redact(caller.client.secrets.redact_reply(text))
 
-        tools = self._toolset.for_case(case, files_by_tool=self._native)
+        tools = self.toolset.for_case(case, files_by_tool=self._native)
         needs_folder = case.files or any(tool.needs_workspace for tool in tools.values())
         inlined = self._inlined if skill.references else {}
         if skill.references and self._native:
@@ -84,9 +84,9 @@ class ChatRunner(Runner):
         with fresh_workspace(case, self.spec.folder) if needs_folder else nullcontext() as workspace:
             toolbox = Toolbox(tools, workspace.path if workspace else None, redact)
             talk = _Talk(calling, toolbox, caller)
-            answers = [await talk.answer(turns, self.spec.settings.max_turns) for turns in _stretches(script)]
+            answers = [await talk.answer(turns, self.spec.settings.max_turns) for turns in stretches(script)]
             files = workspace.snapshot(redact) if workspace else {}
-        counts = [reply.output_tokens for reply in talk.replies]
+        counts = [reply.answer_tokens for reply in talk.replies]
         return Output(
             text=answers[-1],
             cut_off=talk.cut_off,
@@ -97,6 +97,7 @@ class ChatRunner(Runner):
             files=files,
             inlined=list(inlined),
             earlier=answers[:-1],
+            withheld=talk.replies[-1].withheld,
         )
 
     @cached_property
@@ -104,10 +105,19 @@ class ChatRunner(Runner):
         return calls_tools(self._target, self.spec.folder)
 
     @cached_property
+    def expects_native(self) -> bool:
+        """`_native`, as far as it is known without running the study's code."""
+        return calls_tools(self._target, self.spec.folder, may_run=False)
+
+    @property
     def _inlined(self) -> dict[str, str]:
+        return {} if self._native else self.fitting_references
+
+    @cached_property
+    def fitting_references(self) -> dict[str, str]:
         """The same for every version, so that only their instructions differ."""
         skill = self.spec.skill
-        if not skill.references or self._native:
+        if not skill.references:
             return {}
         room = catalogue.context_tokens(self._target) * INLINE_BYTES_PER_TOKEN - len(skill.body.encode())
         return those_that_fit(skill.references, skill.body, room)
@@ -140,8 +150,8 @@ class _Talk:
         self._messages += turns
         for _ in range(max_turns):
             reply = await self._ask()
-            if reply.cut_off or not (calls := self._calling.calls(reply)):
-                self._messages.append({"role": "assistant", "content": reply.text})
+            if reply.cut_off or reply.withheld or not (calls := self._calling.calls(reply)):
+                self._messages.append(assistant_message(reply))
                 self.cut_off |= reply.cut_off
                 return reply.text
             start = time.monotonic()
@@ -167,11 +177,11 @@ def conversation(instructions: str, case: Case) -> list[Message]:
     return [*system, *case.history, {"role": "user", "content": case.prompt}]
 
 
-def _stretches(script: list[Message]) -> list[list[Message]]:
+def stretches(script: list[Message]) -> list[list[Message]]:
     """The turns up to each point where the model replies: at the end, and between two turns of the user's."""
-    stretches: list[list[Message]] = [[]]
+    found: list[list[Message]] = [[]]
     for turn in script:
-        if stretches[-1] and stretches[-1][-1]["role"] == turn["role"] == "user":
-            stretches.append([])
-        stretches[-1].append(turn)
-    return stretches
+        if found[-1] and found[-1][-1]["role"] == turn["role"] == "user":
+            found.append([])
+        found[-1].append(turn)
+    return found

@@ -84,13 +84,16 @@ def _reply(result: Mapping[str, Any], last_words: str) -> Reply:
     usage, ending = result.get("usage") or {}, result.get("subtype")
     sent = (usage.get(f"{kind}input_tokens") or 0 for kind in ("", "cache_creation_", "cache_read_"))
     out_of_turns = ending == "error_max_turns"
-    failed = not out_of_turns and (result.get("is_error") or ending != "success")
+    refused = result.get("stop_reason") == "refusal"
+    failed = not out_of_turns and not refused and (result.get("is_error") or ending != "success")
     return Reply(
         text=str(result.get("result") or last_words),
-        cut_off=out_of_turns,
+        cut_off=out_of_turns or refused,
+        withheld="refusal" if refused else None,
         unusable=str(result.get("result") or result.get("errors") or ending)[:400] if failed else None,
         input_tokens=sum(sent) if usage else None,
         output_tokens=usage.get("output_tokens"),
+        reasoning_tokens=(usage.get("output_tokens_details") or {}).get("thinking_tokens"),
         cached_tokens=usage.get("cache_read_input_tokens"),
         usd=result.get("total_cost_usd"),
     )

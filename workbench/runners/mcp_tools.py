@@ -90,7 +90,7 @@ def _tool(client: Any, listed: Any, settings: ToolSettings, secrets: Secrets) ->
                 raise ToolError(str(error)) from None
             # A server that fails says nothing about the skill, so the sample is unscored.
             raise CallFailed(secrets.redact(f"The MCP tool `{listed.name}` failed: {_innermost(error)}.")) from None
-        text = "\n".join(map(_block_text, result.content)) or as_text(result.structured_content or "")
+        text = _result_text(result)
         if result.is_error:
             raise ToolError(text)
         return text
@@ -98,9 +98,27 @@ def _tool(client: Any, listed: Any, settings: ToolSettings, secrets: Secrets) ->
     return Tool(safe_name(listed.name), listed.description or "", listed.input_schema, call)
 
 
+def _result_text(result: Any) -> str:
+    """A server may repeat its structured result as text, or only sum it up there."""
+    texts, structured = [_block_text(block) for block in result.content], result.structured_content
+    if structured is not None and not _repeats(texts, structured):
+        texts.append(as_text(structured))
+    return "\n".join(texts)
+
+
+def _repeats(texts: list[str], structured: Any) -> bool:
+    """The SDKs wrap a value that is no object as its `result`, and give each item of a list its own text."""
+    value = structured["result"] if isinstance(structured, dict) and structured.keys() == {"result"} else structured
+    forms = ([structured], [value], value if isinstance(value, list) else [value])
+    return any(["".join(as_text(v).split()) for v in form] == ["".join(t.split()) for t in texts] for form in forms)
+
+
 def _block_text(block: Any) -> str:
-    text = getattr(getattr(block, "resource", block), "text", None)
-    return f"[{block.type}]" if text is None else str(text)
+    part = getattr(block, "resource", block)
+    if (text := getattr(part, "text", None)) is not None:
+        return str(text)
+    details = (getattr(part, name, None) for name in ("name", "uri", "description"))
+    return f"[{' '.join(map(str, filter(None, [block.type, *details])))}]"
 
 
 def _innermost(error: BaseException | None) -> str:

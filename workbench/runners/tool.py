@@ -51,7 +51,7 @@ class Toolbox:
             given = _read_arguments(arguments)
             if name not in self.tools:
                 raise ToolError(f"there is no tool `{name}`. The tools are: {', '.join(self.tools)}.")
-            if missing := [key for key in self.tools[name].parameters.get("required", ()) if given.get(key) is None]:
+            if missing := _missing(given, self.tools[name].parameters):
                 raise ToolError(f"the argument `{missing[0]}` is missing.")
             result = as_text(await self.tools[name].call(given, self.workspace))
         except (ToolError, StudyError) as error:
@@ -103,6 +103,16 @@ def as_text(value: Any) -> str:
 def clipped(result: str) -> str:
     over = len(result) - LONGEST_RESULT
     return result if over <= 0 else f"{result[:LONGEST_RESULT]}\n[{over:,} more characters are left out]"
+
+
+def _missing(given: Arguments, schema: Mapping[str, Any]) -> list[str]:
+    """Null is a value, except for an argument that can only be text."""
+    texts = {key for key, field in schema.get("properties", {}).items() if _is_only_text(field)}
+    return [key for key in schema.get("required", ()) if key not in given or (given[key] is None and key in texts)]
+
+
+def _is_only_text(field: Any) -> bool:
+    return isinstance(field, Mapping) and field.get("type") == "string" and not field.get("nullable")
 
 
 def _read_arguments(text: str) -> Arguments:
