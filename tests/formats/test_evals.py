@@ -143,9 +143,9 @@ def test_what_is_not_used_is_named(project):
         ({"suite": [], "owner": "x"}, ["`suite`, `owner`", "under `evals`"]),
         ([{"ask": "a", "want": "b"}], ["line 2", "`ask`, `want`", "Rename"]),
         ([{"prompt": "a", "want": "b"}], ["`prompt`, `want`", "under `assertions`"]),
-        ([{"prompt": "a", "assertions": [{"op": "gt", "n": 1}]}], ["line 5", "`op`, `n`", "under `text`"]),
+        ([{"prompt": "a", "assertions": [{"op": "gt", "n": 1}]}], ["line 2", "`op`, `n`", "under `text`"]),
         ([{"prompt": "a", "rubric": {"clarity": 0.3}}], ["`clarity`"]),
-        ([{"prompt": "a", "criteria": [{"python": "run.py:f"}]}], ["cannot be read"]),
+        ([{"prompt": "a", "criteria": [{"python": "run.py:f"}]}], ["cannot run"]),
         ('{"evals": [\n{"prompt": "a",}]}', ["line 2", "extra comma"]),
         ('```json\n{"evals": []}\n```', ["Remove the ```"]),
     ],
@@ -206,7 +206,7 @@ def test_a_skill_folder_is_improved_with_no_study_file(project, tmp_path):
     study = Study.load(project.folder, tmp_path / "runs", models=scripted.reply, strategy="stepwise")
     run = study.improve(progress=False)
     assert (run.verdict, run.lift, run.saved) == ("improved", 0.5, tmp_path / "demo-v2" / "SKILL.md")
-    assert load_spec(run.saved.parent).cases == study.spec.cases
+    assert Study.load(run.saved.parent).spec.cases == study.spec.cases
 
 
 def test_cases_grouped_under_names_take_them_as_tags(project):
@@ -216,3 +216,43 @@ def test_cases_grouped_under_names_take_them_as_tags(project):
 
 def test_a_fixture_of_an_unknown_shape_is_not_pasted_into_the_request(project):
     assert "`source`, `dest`" in refusal(project.evals, [{**CASE, "files": [{"source": "a.csv", "dest": "b.csv"}]}])
+
+
+def test_a_bare_type_beside_a_pattern_is_a_regular_expression(project):
+    typed = [{"type": "content", "pattern": "(?i)menu"}, {"type": "must_not", "pattern": "format the disk"}]
+    (case,) = project.evals([{"prompt": "a", "assertions": typed}]).cases
+    assert checks(case) == [("regex", "(?i)menu"), ("not_regex", "format the disk")]
+
+
+def test_an_assertion_that_nothing_can_take_is_unscored_beside_the_rest(project):
+    (case,) = project.evals([{"prompt": "a", "assertions": [{"type": "script", "run": "x.sh"}, "Is kind"]}]).cases
+    assert [criterion.kind for criterion in case.criteria] == ["cannot_run", "judge"]
+    assert "x.sh" in case.criteria[0].wording
+
+
+def test_quality_checks_are_assertions(project):
+    (case,) = project.cases("quality.json", [{"prompt": "a", "quality_checks": ["Has a greeting"]}]).cases
+    assert checks(case) == [("judge", "Has a greeting")]
+
+
+@pytest.mark.parametrize("start", [".", "evals/evals.json", "skills/helper", "skills/helper/SKILL.md"])
+def test_evals_at_the_root_of_a_repository_of_skills(project, start):
+    for name in ("helper", "other"):
+        project.write(f"skills/{name}/SKILL.md", f"Be {name}.")
+    project.write("evals/evals.json", {"skill_name": "helper", "evals": [CASE]})
+    spec = load_spec(project.folder / start)
+    assert (spec.skill.body, len(spec.cases)) == ("Be helper.", 1)
+    assert "no cases" in refusal(load_spec, project.folder / "skills/other")
+    project.write("evals/evals.json", [CASE])
+    assert "skills/helper, skills/other" in refusal(load_spec, project.folder)
+
+
+@pytest.mark.parametrize(
+    ("keys", "lacking"),
+    [({}, "WebSearch, Bash."), ({"tools": [{"name": "web_search", "reply": "x"}, {"name": "bash"}]}, None)],
+)
+def test_tools_that_the_skill_declares_and_the_study_lacks_are_named(project, keys, lacking):
+    project.evals([CASE])
+    project.write("SKILL.md", "---\nallowed-tools: WebSearch Bash(git add:*)\n---\nLook it up.")
+    notes = [note for note in load_spec(project.folder, overrides=keys).notes if "declares tools" in note]
+    assert [lacking in note for note in notes] == [True] * bool(lacking)

@@ -1,6 +1,8 @@
 import pytest
 
 from tests.formats.conftest import checks, refusal
+from workbench.criteria.checks import run_check
+from workbench.domain.samples import Output
 from workbench.formats.load import load_spec
 
 CONFIG = """
@@ -25,6 +27,15 @@ tests:
 """
 
 
+def cannot(what):
+    return "cannot_run", f"This assertion cannot run here: {what}."
+
+
+def configured(project, prompts, variables="{}", asserts="{type: contains, value: a}", **arguments):
+    text = f"prompts: {prompts}\ntests: [{{vars: {variables}, assert: [{asserts}]}}]"
+    return load_spec(project.write("promptfooconfig.yaml", text), **arguments)
+
+
 def test_a_configuration(project):
     project.write("SKILL.md", "Translate.")
     project.write("long.txt", "a long text\n")
@@ -35,10 +46,15 @@ def test_a_configuration(project):
     german, dutch, long, bye = spec.cases
     assert [case.id for case in spec.cases] == ["Greeting-1", "Greeting-2", "case-3", "case-4"]
     assert (german.prompt, long.prompt) == ("Translate no to German", "Translate a long text to French")
-    assert checks(dutch) == [("contains", "in Dutch", ("ignore_case", True), ("negate", True)), ("equals", "007")]
+    assert checks(dutch)[:2] == [("contains", "in Dutch", ("ignore_case", True), ("negate", True)), ("equals", "007")]
+    assert checks(dutch)[2:] == [cannot("javascript")]
     assert (dutch.tags, dutch.criteria[1].id, dutch.criteria[1].weight) == (("short",), "exact", 2)
     assert len({case.criteria[0].id for case in spec.cases}) == 1
-    assert checks(long)[1:] == [("judge", "Is polite"), ("json_schema", {"maxItems": 2})]
+    assert checks(long)[1:] == [
+        ("judge", "Is polite"),
+        ("json_schema", {"maxItems": 2}),
+        cannot("contains with transform"),
+    ]
     assert checks(bye)[1:] == [("regex", "^Au")]
     assert "javascript (2), contains with transform (1)" in "\n".join(spec.notes)
     assert "not used: providers" in "\n".join(spec.notes)
@@ -59,7 +75,12 @@ def test_a_configuration(project):
         ("starts-with: Hi", [("starts_with", "Hi")]),
         ("word-count: 3", [("min_words", 3), ("max_words", 3)]),
         ("grade: Is kind", [("judge", "Is kind")]),
-        ("similar(0.8): Hello", []),
+        ("similar(0.8): Hello", [cannot("similar")]),
+        ("file://check.py", [cannot("python")]),
+        (
+            r'contains-all: "a \"big\" dog", "x""y", c:\d,, "\\"',
+            [("contains_all", ['a "big" dog', 'x"y', r"c:\d", "\\"])],
+        ),
     ],
 )
 def test_an_expected_column(project, cell, wanted):
@@ -114,6 +135,61 @@ def test_a_variable_may_use_another_and_numbers_stay_one_list(project):
     test = "{vars: {q: 'sort {{n}}', n: [2, 1]}, assert: [{type: contains, value: x}]}"
     spec = project.cases("config.yaml", f"prompts: ['Please {{{{q}}}}']\ntests: [{test}]")
     assert [case.prompt for case in spec.cases] == ["Please sort [2, 1]"]
+
+
+@pytest.mark.parametrize(
+    ("prompts", "variables", "sent"),
+    [
+        ("['Name a fruit.']", "{}", "Name a fruit."),
+        ("['Name a fruit.']", "{expected: pear}", "Name a fruit."),
+        ("['Say {{note}}']", "{who: {name: Ada}, note: 'hello to {{who.name}}'}", "Say hello to Ada"),
+        ("['{{ a.b[1] }} {{c}}']", "{a: {b: [1, 2]}, c: '{{d}}', d: '{{e}}', e: deep}", "2 deep"),
+        ("[file://two.txt]", "{q: hi}", "Be formal: hi"),
+        ("[file://one.md]", "{q: hi}", "Be formal: hi\n---\nBe casual: hi"),
+        ("['{{q | upper}}']", "{q: hi}", "hi"),
+    ],
+)
+def test_the_message_is_what_promptfoo_sends(project, prompts, variables, sent):
+    project.write("SKILL.md", "Answer.")
+    for name in ("two.txt", "one.md"):
+        project.write(name, "Be formal: {{q}}\r\n---\r\nBe casual: {{q}}\r\n")
+    assert configured(project, prompts, variables).cases[0].prompt == sent
+
+
+def test_the_first_prompt_of_a_file_is_the_skill_and_the_rest_is_kept(project):
+    project.write("p.txt", "Greet {{who.name}}.\r\n---\r\nHail {{who.name}}.\r\n")
+    spec = configured(project, "[file://p.txt]", "{who: {name: Ada}}")
+    assert (spec.skill.body, spec.cases[0].skill_values) == ("Greet {{who.name}}.", {"who.name": "Ada"})
+    assert spec.skill.with_body("New.").text == "New.\r\n---\r\nHail {{who.name}}.\r\n"
+    assert "only the first is used" in " ".join(spec.notes)
+
+
+def test_a_prompt_written_in_place_opens_with_an_empty_skill(project):
+    spec = configured(project, "['Put this into French: {{text}}']", "{text: hi}")
+    assert (spec.skill.body, spec.cases[0].prompt) == ("", "Put this into French: hi")
+    assert "SKILL.md" in refusal(configured, project, "['A {{text}}', 'B {{text}}']", "{text: hi}")
+
+
+def test_an_output_can_be_held_to_be_empty_or_not(project):
+    (case,) = configured(project, "[Hi]", asserts="{type: not-equals, value: ''}, {type: equals, value: ''}").cases
+    scores = [[run_check(each, case, Output(text)).score for each in case.criteria] for text in ("a", "")]
+    assert scores == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("assertion", "what"),
+    [
+        ("{type: latency, threshold: 5}", "latency"),
+        ("{type: equals, value: 'file://answer.py:make'}", "equals with code for its value"),
+        ("{type: contains, value: '{{q | upper}}'}", "contains with a template filter"),
+        ("{type: contains, value: '{{q}}'}", "contains with no value"),
+        ("{type: assert-set, threshold: 0.5, assert: [{type: is-json}]}", "assert-set"),
+    ],
+)
+def test_an_assertion_that_cannot_run_stays_unless_it_is_left_out(project, assertion, what):
+    arguments = (project, "[Hi]", "{q: ''}", f"{assertion}, {{type: contains, value: a}}")
+    assert checks(configured(*arguments).cases[0]) == [cannot(what), ("contains", "a")]
+    assert checks(configured(*arguments, overrides={"leave_out_unrunnable": True}).cases[0]) == [("contains", "a")]
 
 
 def test_unused_keys_of_assertions_are_named(project):

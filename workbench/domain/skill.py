@@ -26,6 +26,7 @@ class Skill:
     references: Mapping[str, str] = field(default_factory=dict)  # text by path within the folder
     edits_description: bool = False  # in a trigger run, `body` is the description and `head` the whole original file
     mixed_body: str = ""  # the body as saved, if its lines end in more than one way
+    tail: str = ""  # the other prompts of a promptfoo file, exactly as saved
 
     @classmethod
     def from_text(cls, path: Path, text: str) -> "Skill":
@@ -46,7 +47,7 @@ class Skill:
         """The whole file, with the original's line ends."""
         if self.edits_description:
             return self.head if self.body == self.description else with_description(self.head, self.body)
-        return self.head + self._body_as_saved()
+        return self.head + self._body_as_saved() + self.tail
 
     def _body_as_saved(self) -> str:
         """Each line that the original has keeps its own end."""

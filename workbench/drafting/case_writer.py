@@ -9,10 +9,10 @@ from workbench.criteria.build import slug
 from workbench.criteria.judge import object_schema
 from workbench.domain.cases import Case
 from workbench.domain.spec import StudySpec
+from workbench.domain.variables import PLACEHOLDER
 from workbench.drafting import asking
 from workbench.drafting.draft_file import claim_id
 from workbench.drafting.forms import short_id
-from workbench.formats.cases import PLACEHOLDER
 from workbench.models.client import Caller
 from workbench.search.propose_brief import clip
 
@@ -35,7 +35,8 @@ class CaseWriter:
         self, spec: StudySpec, template: str | None, existing: Sequence[Case], taken: Iterable[str], *, questions: bool
     ) -> None:
         self.spec, self._existing, self._questions = spec, list(existing), questions
-        self._variables = [name for name in dict.fromkeys(PLACEHOLDER.findall(template or "")) if name != "input"]
+        names = [*PLACEHOLDER.findall(template or ""), *(name for case in existing for name in case.skill_values)]
+        self._variables = [name for name in dict.fromkeys(names) if name != "input"]
         self._has_input = template is None or "input" in PLACEHOLDER.findall(template)
         self._expects = bool(spec.cases) and all(case.expected for case in spec.cases)
         self._ids = {*taken, *(case.id for case in existing)}

@@ -8,7 +8,7 @@ from typing import Any
 from workbench.criteria.build import COMMON_KEYS, BadCriterion, build_criterion, criterion_fields, slug
 from workbench.criteria.check import Count, Flag, quoted
 from workbench.criteria.checks import CHECKS
-from workbench.domain.cases import Criterion
+from workbench.domain.cases import CANNOT_RUN, Criterion
 from workbench.formats.prose import exact_check
 
 LISTS = ("contains_any", "contains_all", "banned_words")
@@ -64,6 +64,8 @@ def pass_bar(criterion: Criterion) -> str:
         return f"Passes when the judge answers {'no' if negated else 'yes'}."
     if criterion.kind == "rubric":
         return f"The judge rates it from 1 to 5, and {'1 and 2' if negated else '4 and 5'} pass."
+    if criterion.kind == CANNOT_RUN:
+        return str(argument)
     if criterion.kind not in CHECKS:
         return f"Passes when {argument} says so."
     meaning = CHECKS[criterion.kind].description.rstrip(".")

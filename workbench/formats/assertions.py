@@ -8,6 +8,7 @@ from workbench.criteria.build import default_id, slug
 from workbench.criteria.checks import CHECKS
 from workbench.domain.scalars import is_null, typed
 from workbench.formats import values
+from workbench.formats.cases import unrunnable
 from workbench.formats.documents import Fields
 from workbench.formats.tables import plain_name, with_plain_keys
 from workbench.formats.typed_assertions import COUNT_KEYS, OPERAND_KEYS, PATH_KEYS, known_type, typed_check
@@ -19,7 +20,7 @@ _HOLDS_KEYS = ("expected", "should_match", "should_exist", "exists")  # false un
 READ_KEYS = {*PROSE_KEYS, *_TYPE_KEYS, *OPERAND_KEYS, *PATH_KEYS, *_LABEL_KEYS, *COUNT_KEYS, *_HOLDS_KEYS}
 
 _SOUNDS_NEGATIVE = re.compile(r"(^|_)(no|not|never|negative|forbidden|avoid|absent|absence|anti|excludes?)(_|$)")
-_HOW = "Put what to check under `text`, or give a `type` such as contains or regex with its `value`."
+HOW = "Put what to check under `text`, or give a `type` such as contains or regex with its `value`."
 
 
 def translate(item: Any, case: Fields, judged_types: set[str]) -> Fields:
@@ -27,7 +28,7 @@ def translate(item: Any, case: Fields, judged_types: set[str]) -> Fields:
     if isinstance(item, str):
         return case.adopt({"judge": item})
     if not isinstance(item, Mapping):
-        raise case.error(f"an assertion is neither text nor an object. {_HOW}")
+        raise case.error(f"an assertion is neither text nor an object. {HOW}")
     fields = with_plain_keys(case.adopt(item))
     type_key = next((key for key in _TYPE_KEYS if _is_type(key, fields.get(key))), None)
     given_type = str(fields[type_key]).strip() if type_key else ""
@@ -41,6 +42,8 @@ def translate(item: Any, case: Fields, judged_types: set[str]) -> Fields:
     check = typed_check(fields, plain_name(given_type), next(iter(prose_keys), None))
     if check is None:
         check = _judged(fields, " - ".join(wordings), given_type, judged_types)
+        if check is None:
+            return unrunnable(fields, given_type or f"one with the keys {values.keys_found(fields)}")
     elif described := [wording for wording in wordings if wording not in check.values()]:
         check["description"] = described[0]
     weight = {"weight": fields["weight"]} if "weight" in fields else {}
@@ -54,8 +57,8 @@ def is_read(key: str, item: Mapping[str, Any]) -> bool:
     return plain_name(key) in READ_KEYS or plain_name(key) in CHECKS or plain_name(key) in options
 
 
-def _judged(fields: Fields, prose: str, given_type: str, judged_types: set[str]) -> dict[str, Any]:
-    """The judge is told whatever else could change the prose's meaning."""
+def _judged(fields: Fields, prose: str, given_type: str, judged_types: set[str]) -> dict[str, Any] | None:
+    """The judge is told whatever else could change the prose's meaning. None if there is nothing to ask it."""
     own = [key for key in fields if key in CHECKS and key not in OPERAND_KEYS]
     keys = [key for key in (*own, *PATH_KEYS, *OPERAND_KEYS, *COUNT_KEYS) if key in fields]
     detail = [f"{key}: {values.as_written(fields[key])}" for key in keys]
@@ -63,9 +66,7 @@ def _judged(fields: Fields, prose: str, given_type: str, judged_types: set[str])
     known = known_type(given_type) or (given_type in CHECKS and (given_type, False))
     if not prose and " " not in (prose := (values.text_of(fields, "name") or "").strip()):
         if not known or not detail:
-            of_type = f" of type `{given_type}`" if given_type else ""
-            found = values.keys_found(fields)
-            raise fields.error(f"an assertion{of_type} cannot be read. Its keys are {found}. {_HOW}")
+            return None
         prose = f"Passes the check {given_type}"
     elif _SOUNDS_NEGATIVE.search(plain_name(given_type)):
         detail.append(f"kind of assertion: {given_type}")

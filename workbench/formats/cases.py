@@ -1,25 +1,28 @@
 """Builds cases and their criteria from mappings in the study file's own keys."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from workbench.confine import confine
-from workbench.criteria.build import build_criterion, criterion_fields
+from workbench.criteria.build import build_criterion, criterion_fields, slug
 from workbench.criteria.checks import CHECKS
-from workbench.domain.cases import Case, Criterion
+from workbench.criteria.text_checks import any_of
+from workbench.domain.cases import CANNOT_RUN, Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion, typed
+from workbench.domain.variables import PLACEHOLDER, as_lines, placeholders, with_variables
 from workbench.formats import values
 from workbench.formats.conversations import read_turns
 from workbench.formats.documents import Fields
 from workbench.formats.files import MAX_CASES, read_bytes, read_text, refuse_secrets, visible_files
 
-CASE_KEYS = ("id", "input", "input_file", "expected", "tags", "criteria", "variables", "files", "replies")
-PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d][\w -]*?)\s*\}\}")
+CASE_KEYS = ("id", "input", "input_file", "expected", "answers", "tags", "criteria", "variables", "files", "replies")
 EXPECTED_ID = "expected-output"
 
 
@@ -31,9 +34,13 @@ def expected_criterion(expected: str) -> dict[str, str]:
     return {"id": EXPECTED_ID, "judge": question, "description": "Agrees with the case's expected output."}
 
 
-def with_variables(text: str, variables: Mapping[str, str]) -> str:
-    """A {{name}} that is no variable stays, since it may be the text's own."""
-    return PLACEHOLDER.sub(lambda match: variables.get(match[1], match[0]), text)
+def unrunnable(assertion: Fields, what: str) -> Fields:
+    """Stands for another tool's assertion that cannot run here, so that it stays in view, unscored."""
+    written = {key: value for key, value in assertion.items() if key not in ("type", "weight")}
+    wording = " ".join(f"{what}: {values.as_written(written.get('value') or written)}".split())
+    return assertion.adopt(
+        {"id": slug(wording), CANNOT_RUN: what, "description": wording, "weight": assertion.get("weight")}
+    )
 
 
 @dataclass
@@ -43,11 +50,14 @@ class CaseReader:
     template: str | None = None
     draft: bool = False
     foreign: bool = False  # the cases are in another tool's project, so they may name no code and no outside file
+    instructions: str = ""  # the skill's
+    leave_out_unrunnable: bool = False
     shared: tuple[Criterion, ...] = ()
     notes: list[str] = field(default_factory=list)
     missing: dict[Path, str] = field(default_factory=dict)  # a problem for each fixture, however many cases need it
     used: set[Path] = field(default_factory=set)  # every file that the study has read
     triggers: list[Any] = field(default_factory=list)  # trigger queries found among the cases
+    _unrunnable: Counter[str] = field(default_factory=Counter)
     _built: dict[str, Criterion] = field(default_factory=dict)
 
     def criteria(self, items: list[Any], parent: Fields) -> tuple[Criterion, ...]:
@@ -69,31 +79,55 @@ class CaseReader:
             if (first := places.setdefault(case.id, row)) is not row or len(places) < number:
                 raise row.error(f"the case id `{case.id}` is also at {first.place('id')}. Give each its own.", "id")
             cases.append(case)
+        given = {name for case in cases for name in case.skill_values}
+        for case in () if self.draft else cases:
+            if lacking := given - case.skill_values.keys():
+                problem = f"the skill uses {{{{{min(lacking)}}}}}, which case `{case.id}` lacks."
+                raise places[case.id].error(f"{problem} Add it under `variables`, or as a column.")
         return tuple(cases)
+
+    @cached_property
+    def in_skill(self) -> list[str]:
+        """The names of the skill's placeholders."""
+        return placeholders(self.instructions)
 
     @property
     def checks_expected(self) -> bool:
         return any(map(_needs_expected, self.shared))
 
-    def has_weight(self, criterion: Fields) -> bool:
-        """Other tools allow a weight of 0, which cannot move a score."""
-        if weightless := typed(criterion.get("weight")) == 0:
-            note = f"{Path(criterion.file).name}: assertions of weight 0 are left out."
+    def counted(self, criteria: list[Fields]) -> list[Fields]:
+        """Another tool's assertions, less those that the study leaves out, by a weight of 0 or as unrunnable."""
+        weighty = [criterion for criterion in criteria if typed(criterion.get("weight")) != 0]
+        if len(weighty) < len(criteria):
+            note = f"{Path(criteria[0].file).name}: assertions of weight 0 are left out."
             self.notes += [note] * (note not in self.notes)
-        return not weightless
+        self._unrunnable.update(criterion[CANNOT_RUN] for criterion in weighty if CANNOT_RUN in criterion)
+        return [criterion for criterion in weighty if not (self.leave_out_unrunnable and CANNOT_RUN in criterion)]
 
     def scorable(self, rows: list[Fields], cure: str) -> list[Fields]:
-        """Another tool's cases, less those that nothing can score, which a note names."""
-        bare = [row for row in rows if not row["criteria"] and not row["expected"]]
-        if self.draft or self.shared or not bare:
+        """Another tool's cases, less those that have nothing to check, which a note names."""
+        if not rows:
             return rows
-        if len(bare) == len(rows):
-            raise bare[0].error(f"this case has nothing to check. {cure}")
-        names = ", ".join(str(row["id"]) for row in bare)
-        self.notes.append(f"{Path(bare[0].file).name}: these cases have nothing to check and are left out: {names}.")
+        file = Path(rows[0].file).name
+        if cannot := ", ".join(f"{what} ({count})" for what, count in self._unrunnable.items()):
+            fate = "left out" if self.leave_out_unrunnable else "unscored, unless `leave_out_unrunnable` is set"
+            self.notes.append(f"{file}: these assertions cannot run here and are {fate}: {cannot}.")
+            cure = f"These assertions cannot run: {cannot}. {cure}"
+        if self.draft or self.shared:
+            return rows
+        if not any(row["expected"] or any(CANNOT_RUN not in each for each in row["criteria"]) for row in rows):
+            raise rows[0].error(f"this case has nothing to check. {cure}")
+        if bare := ", ".join(str(row["id"]) for row in rows if not row["criteria"] and not row["expected"]):
+            self.notes.append(f"{file}: these cases have nothing to check and are left out: {bare}.")
         return [row for row in rows if row["criteria"] or row["expected"]]
 
     def _criterion(self, fields: Fields) -> Criterion:
+        if CANNOT_RUN in fields:
+            reason = f"This assertion cannot run here: {fields[CANNOT_RUN]}."
+            weight = weight if isinstance(weight := typed(fields.get("weight")), int | float) and weight > 0 else 1.0
+            return Criterion(
+                str(fields.get("id")), CANNOT_RUN, reason, weight, description=fields.get("description") or reason
+            )
         key = repr(fields) + repr(typed(fields))  # thousands of cases often repeat a few criteria
         if key not in self._built:
             with values.placed(fields, label=f"criterion `{fields['id']}`: " if fields.get("id") else "criterion: "):
@@ -115,20 +149,22 @@ class CaseReader:
             str(key): "" if value is None else values.as_text(value, given, key) for key, value in given.items()
         }
         history, text = self._input(row)
-        rendered = self._render(row, name, {"input": text, **variables} if text else variables)
+        offered = {"input": text, **variables} if text else variables
+        rendered = self._render(row, name, offered)
+        skill_values = {key: offered[key] for key in self.in_skill if key in offered}
         if not text.strip():
-            if rendered is None or not variables:
+            text = as_lines(skill_values) if rendered is None else rendered
+            if not text or not variables:
                 raise row.error(f"case `{name}` has no input. Give it `input` or `input_file`.", "input")
-            text = rendered
         elif rendered is None and variables:
             rendered = with_variables(text, variables)
-        expected = values.text_of(row, "expected")
-        expected = expected if expected and expected.strip() else None
+        own = self.criteria(values.list_of(row, "criteria"), row)
+        expected = _expected(row, by_code=any(map(_needs_expected, self.shared + own)))
         files, source = self._files(row, name)
         return Case(
             id=name,
             input=text,
-            criteria=self._all_criteria(row, name, expected),
+            criteria=self._all_criteria(row, name, own, expected),
             rendered=None if rendered == text else rendered,
             history=tuple({**turn, "content": with_variables(turn["content"], variables)} for turn in history),
             expected=expected,
@@ -137,10 +173,12 @@ class CaseReader:
             files=files,
             replies=typed(values.mapping_of(row, "replies")),
             source=source,
+            skill_values=skill_values,
         )
 
-    def _all_criteria(self, row: Fields, name: str, expected: str | None) -> tuple[Criterion, ...]:
-        own = self.criteria(values.list_of(row, "criteria"), row)
+    def _all_criteria(
+        self, row: Fields, name: str, own: tuple[Criterion, ...], expected: str | None
+    ) -> tuple[Criterion, ...]:
         if twice := {criterion.id for criterion in own} & {criterion.id for criterion in self.shared}:
             cure = "Give one of them another `id`."
             raise row.error(f"case `{name}` repeats the study's criterion id `{min(twice)}`. {cure}", "criteria")
@@ -148,11 +186,14 @@ class CaseReader:
         for criterion in criteria:
             if expected is None and _needs_expected(criterion):
                 raise row.error(f"case `{name}` has no `expected`, which criterion `{criterion.id}` needs. Add it.")
-        if criteria or self.draft:
+        if self.draft or any(criterion.kind != CANNOT_RUN for criterion in criteria):
             return criteria
         if expected is not None:
-            return (build_criterion(expected_criterion(expected)),)
+            return (*criteria, build_criterion(expected_criterion(expected)))
+        if criteria:
+            return criteria
         cure = "Add `criteria` to the study or the case, or draft them with `workbench draft`."
+        cure = " ".join([cure, *(note for note in self.notes if "are not used" in note)])
         raise row.error(f"case `{name}` has no criteria and no expected answer, so nothing can score it. {cure}")
 
     def _input(self, row: Fields) -> tuple[tuple[dict[str, str], ...], str]:
@@ -177,7 +218,7 @@ class CaseReader:
             raise row.error(f"the template uses {{{{{missing[0]}}}}}, which case `{name}` lacks. {cure}")
         if "input" in variables and "input" not in wanted:
             raise row.error(f"the template leaves out the input of case `{name}`. Put {{{{input}}}} in `template`.")
-        return PLACEHOLDER.sub(lambda match: variables[match[1]], self.template)
+        return with_variables(self.template, variables)
 
     def _files(self, row: Fields, name: str) -> tuple[tuple[str, ...], str]:
         names, contents = [], []
@@ -199,6 +240,23 @@ class CaseReader:
                         (relative.as_posix(), digest(read_bytes(refuse_secrets(confine(self.folder, relative)))))
                     )
         return tuple(names), digest(contents) if contents else ""
+
+
+def _expected(row: Fields, *, by_code: bool) -> str | None:
+    """`by_code`: a check will look for it in the output, so a list must not be taken for its text."""
+    if answers := [answer for answer in values.texts_of(row, "answers") if answer.strip()]:
+        if values.first_key(row, "expected"):
+            raise row.error("a case has both `expected` and `answers`. Keep one.", "answers")
+        return any_of(answers)
+    given = row.get("expected")
+    if not isinstance(given, list | tuple):
+        return text if (text := values.text_of(row, "expected")) and text.strip() else None
+    if not by_code or not given or any(isinstance(item, Mapping | list) for item in given):
+        return values.as_written(given)
+    if len(given) == 1:
+        return values.as_written(given[0])
+    cure = "If any one of them is right, name it `answers`. If the output should be this list, write it as one text."
+    raise row.error(f"the expected answer is a list. {cure}", "expected")
 
 
 def expected_is_unused(case: Case) -> bool:

@@ -12,16 +12,25 @@ from workbench.domain.scalars import is_null, typed
 from workbench.formats import assertions, values
 from workbench.formats.cases import CaseReader, expected_criterion
 from workbench.formats.conversations import read_turns
-from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields
+from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
 from workbench.formats.records import OTHER_NAMES
 from workbench.formats.skill_file import find_file
 from workbench.formats.tables import TABLE_SUFFIXES, plain_name, with_plain_keys
 from workbench.formats.typed_assertions import known_type
 
 CONTAINERS = ("evals", "cases", "tests", "test_cases", "evaluations", "scenarios", "prompts", "tasks", "examples")
+# As text, one of these may be a table's column.
+_ONLY_AS_LISTS = (
+    "quality_checks",
+    "quality_criteria",
+    "acceptance_criteria",
+    "evaluation_criteria",
+    "grading_criteria",
+)
 ASSERTION_KEYS = (
     *("assertions", "expectations", "expected_behavior", "expected_behaviors", "expected_behaviour"),
     *("expected_behaviours", "criteria", "success_criteria", "checks", "rubric"),
+    *_ONLY_AS_LISTS,
 )
 _CONVERSATION_KEYS = ("messages", "turns", "conversation")
 _INPUT_KEYS = (*OTHER_NAMES["input"], *_CONVERSATION_KEYS)
@@ -58,6 +67,19 @@ def find_evals(skill_folder: Path) -> Path | None:
     return found
 
 
+def shared_evals(root: Path) -> tuple[Path, Path] | None:
+    """The evals at the root of a repository of skills, and the skill under skills/ that they are for."""
+    skills = [file.parent for home in ("skills", ".claude/skills") for file in root.glob(f"{home}/*/SKILL.md")]
+    if not skills or not (file := find_evals(root)):
+        return None
+    document = read_document(file)
+    name = document.get("skill_name") or document.get("skill") if isinstance(document, Fields) else None
+    if len(meant := [skill for skill in skills if skill.name == name] or skills) > 1:
+        names = ", ".join(sorted(skill.relative_to(root).as_posix() for skill in meant))
+        raise StudyError(f"{file} could be for any of {names}. Give it `skill_name`, or name both in a study.yaml.")
+    return file, confine(root, meant[0])
+
+
 def find_trigger_files(skill_folder: Path | None) -> list[Path]:
     if not skill_folder or not (folder := find_file(skill_folder, "evals")) or not folder.is_dir():
         return []
@@ -69,7 +91,8 @@ def find_trigger_files(skill_folder: Path | None) -> list[Path]:
 
 def looks_like_evals(records: list[Fields]) -> bool:
     marks = {*ASSERTION_KEYS, "messages", "turns"} - {"criteria", "rubric"}
-    return any(plain_name(key) in marks for record in records for key in record)
+    pairs = ((plain_name(key), value) for record in records for key, value in record.items())
+    return any(key in marks and (key not in _ONLY_AS_LISTS or isinstance(value, list)) for key, value in pairs)
 
 
 def entries(document: Any, path: Path) -> list[Fields]:
@@ -119,6 +142,7 @@ def eval_rows(document: Any, records: list[Fields], path: Path, reader: CaseRead
         unread |= dict.fromkeys(
             key for key in document if plain_name(key) not in (*CONTAINERS, *_LABELS, *_TRIGGER_KEYS)
         )
+    reader.in_skill = []  # these cases give no variables, so a {{input}} in the skill is its own text
     rows, names = [], [str(record.get("name")) for record in records]
     for number, record in enumerate(records, 1):
         case = with_plain_keys(record)
@@ -137,8 +161,9 @@ def eval_rows(document: Any, records: list[Fields], path: Path, reader: CaseRead
         reader.notes.append(
             f"{path.name}: the judge takes assertions that made no code check: {', '.join(sorted(judged_types))}."
         )
+    cure = f"List what to check under `assertions`, or give the answer under `expected_output`. {assertions.HOW}"
     found = f"Its keys are {values.keys_found(records[0])}. " if records else ""
-    return reader.scorable(rows, f"{found}Put what to check under `assertions`, or the answer under `expected_output`.")
+    return reader.scorable(rows, f"{found}{cure}")
 
 
 def _row(case: Fields, path: Path, reader: CaseReader, judged_types: set[str], unread: dict[str, None]) -> Fields:
@@ -150,7 +175,7 @@ def _row(case: Fields, path: Path, reader: CaseReader, judged_types: set[str], u
             if isinstance(value, dict) and all(map(known_type, value)):
                 items += _assertion_items(value)
             else:
-                expected.append(_expected_text(value))
+                expected.append(value)
         elif key in ASSERTION_KEYS:
             items += _assertion_items(value)
         elif re.match(r"(must|should|expected)_(not_)?(contain|match)", key) and known_type(key):
@@ -165,16 +190,17 @@ def _row(case: Fields, path: Path, reader: CaseReader, judged_types: set[str], u
         if not assertions.is_read(key, item)
     }
     criteria = [assertions.translate(item, case, judged_types) for item in items if item != ""]
-    criteria = [criterion for criterion in criteria if reader.has_weight(criterion)]
-    answer = "\n\n".join(expected).strip()
+    criteria = reader.counted(criteria)
+    answer = "\n\n".join(map(_expected_text, expected)).strip()
     if answer and not criteria and not reader.checks_expected:
         criteria = [case.adopt(expected_criterion(answer))]
+    is_one_list = len(expected) == 1 and isinstance(expected[0], list)
     files, pasted = _files(case, path, reader)
     return case.adopt(
         {
             "id": case.get(values.first_key(case, *OTHER_NAMES["id"]) or ""),
             "input": _input(case, pasted, reader.notes, unread),
-            "expected": answer or None,
+            "expected": expected[0] if reader.checks_expected and is_one_list else answer or None,
             "tags": [tag for key in _TAG_KEYS for tag in values.list_of(case, key) if isinstance(tag, str) and tag],
             "criteria": assertions.with_distinct_ids(criteria, {criterion.id for criterion in reader.shared}),
             "files": files,

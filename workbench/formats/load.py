@@ -21,9 +21,17 @@ from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import MAX_SKILL_BYTES, read_text
 from workbench.formats.reads import noting_reads
 from workbench.formats.settings import read_settings
-from workbench.formats.skill_file import RESOURCE_FOLDERS, is_skill_folder, read_skill, skill_file, specification_notes
+from workbench.formats.skill_file import (
+    RESOURCE_FOLDERS,
+    is_skill_folder,
+    read_skill,
+    skill_file,
+    specification_notes,
+    tool_notes,
+)
 from workbench.formats.sources import file_rows, given_rows, open_study
 from workbench.formats.triggers import drafted_file, read_trigger_file, read_triggers
+from workbench.models.secrets import Secrets
 
 CONTENT_KEYS = (
     "skill",
@@ -34,6 +42,7 @@ CONTENT_KEYS = (
     "judge_instructions",
     "first_edits",
     "triggers",
+    "leave_out_unrunnable",
 )
 EDIT_KEYS = ("find", "replace", "criterion", "hypothesis")
 
@@ -52,20 +61,26 @@ def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> 
     given = Fields({key: value for key, value in (overrides or {}).items() if value is not None}, "The arguments")
     opened = open_study(Path(path).expanduser())
     study, folder, notes = opened.study, opened.folder, opened.notes
+    Secrets(folder)  # so that its keys are hidden from any error below
     for fields in (study, given):
         values.refuse_unknown(fields, [*CONTENT_KEYS, *Settings.model_fields], "the study")
     keys = _Keys(study, given, folder, notes)
     for key in ("cases", "criteria", "triggers") if draft else ():
         keys.forget_missing_file(key)
     settings = read_settings(study, given, folder)
-    if not keys.has("skill"):
-        raise study.error("no skill is named. In study.yaml, add `skill:` with its Markdown file or its folder.")
-    named = keys.path("skill")
+    held = None if keys.has("skill") else opened.skill
+    if not held and not keys.has("skill"):
+        if opened.is_study_file:
+            raise study.error("no skill is named. In study.yaml, add `skill:` with its Markdown file or its folder.")
+        raise StudyError(f"{study.file} has no skill. Put the instructions to measure in {folder / 'SKILL.md'}.")
+    named = held.path if held else keys.path("skill")
     with values.placed(keys.source("skill"), "skill"):
         skill_path = skill_file(named)
-    skill_folder = skill_path.parent if is_skill_folder(named) and not opened.skill_alone else None
+    skill_folder = skill_path.parent if is_skill_folder(named) and not opened.skill_alone and not held else None
 
     reader = CaseReader(folder, skill_path, values.text_of(keys.source("template"), "template"), draft, notes=notes)
+    reader.instructions = (held or read_skill(named, alone=True)).body
+    reader.leave_out_unrunnable = keys.truth("leave_out_unrunnable")
     reader.shared = reader.criteria(keys.items("criteria"), keys.source("criteria"))
     reader.foreign = not opened.is_study_file and "cases" not in given
     cases = _cases(keys, reader, skill_folder)
@@ -80,7 +95,7 @@ def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> 
     first_edits = _first_edits(keys)
     withheld = {Path(study.file), *keys.used, *reader.used, *_named_files(settings.model_dump(), folder)}
     withheld |= _private_fixtures(cases, folder, skill_path)
-    skill = read_skill(named, withheld=withheld - {skill_path, *skill_path.parents}, alone=opened.skill_alone)
+    skill = held or read_skill(named, withheld=withheld - {skill_path, *skill_path.parents}, alone=opened.skill_alone)
     return StudySpec(
         path=Path(study.file),
         folder=folder,
@@ -90,7 +105,7 @@ def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> 
         judge_instructions=instructions,
         first_edits=first_edits,
         trigger_queries=triggers,
-        notes=(*specification_notes(skill), *notes, *_edit_notes(first_edits, skill)),
+        notes=(*specification_notes(skill), *tool_notes(skill, settings), *notes, *_edit_notes(first_edits, skill)),
         problems=tuple(problems),
     )
 
@@ -107,6 +122,11 @@ class _Keys:
 
     def has(self, key: str) -> bool:
         return not is_null(self.source(key).get(key))
+
+    def truth(self, key: str) -> bool:
+        if self.has(key) and values.truth(self.source(key)[key]) is None:
+            raise self.source(key).error(f"`{key}` should be true or false.", key)
+        return bool(values.truth(self.source(key).get(key)))
 
     def names_file(self, key: str) -> bool:
         return self.has(key) and isinstance(self.source(key)[key], str | PathLike)

@@ -11,18 +11,21 @@ from typing import Any
 
 from workbench.confine import confine
 from workbench.criteria.build import default_id
-from workbench.domain.scalars import typed
+from workbench.domain.scalars import is_null, typed
+from workbench.domain.variables import PLACEHOLDER, as_lines, placeholders, with_variables
 from workbench.formats import values
 from workbench.formats.assertions import with_distinct_ids
-from workbench.formats.cases import PLACEHOLDER, CaseReader, with_variables
+from workbench.formats.cases import CaseReader, unrunnable
 from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
-from workbench.formats.files import MAX_CASES, MAX_FILE_BYTES, read_text, refuse_secrets
-from workbench.formats.promptfoo_assertions import FILE, KINDS, checks, fill, from_row, needs_nunjucks
+from workbench.formats.files import MAX_CASES, read_text, refuse_secrets
+from workbench.formats.promptfoo_assertions import KINDS, checks, from_row
+from workbench.formats.promptfoo_prompts import FILE, as_variables, fill, needs_nunjucks, prompt_file, prompt_texts
 from workbench.formats.records import OTHER_NAMES, is_case_column
 from workbench.formats.tables import TABLE_SUFFIXES, plain_name, read_table
 
 _READ = ("description", "vars", "assert", "options", "metadata")
 _READ_OF_ASSERTION = ("type", "value", "weight", "metric")
+_CODE = re.compile(r"\.(py|[cm]?js|ts|rb)(:\w+)?$")
 _TESTS_FILE = re.compile(rf"\S+({'|'.join(map(re.escape, (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES)))})")
 
 
@@ -37,14 +40,6 @@ def looks_like_promptfoo(document: Any) -> bool:
     )
 
 
-def prompt_file(config: Fields, folder: Path) -> Path | None:
-    """The configuration's prompt, if it is one text file."""
-    prompts = values.list_of(config, "prompts")
-    if len(prompts) == 1 and isinstance(prompts[0], str) and re.fullmatch(r"\S+\.(md|txt)", prompts[0]):
-        return values.path_of(config, "prompts", folder, confined=True, name=prompts[0].removeprefix(FILE))
-    return None
-
-
 def promptfoo_rows(document: Any, path: Path, reader: CaseReader) -> list[Fields]:
     """`document` is a configuration, or a list of tests or table rows."""
     is_config = isinstance(document, Fields) and not {"tests", "defaultTest"}.isdisjoint(document)
@@ -56,12 +51,15 @@ class _Suite:
         self.config, self.path, self.reader = config, path, reader
         self.base = path.resolve().parent
         self.root = reader.folder if self.base.is_relative_to(reader.folder) else self.base
-        self.skipped: Counter[str] = Counter()
         self.unread = dict.fromkeys(
             key for key in config if key not in ("tests", "defaultTest", "prompts", "description", "assertionTemplates")
         )
         self._template_is_whole_request = bool(reader.template and "input" not in PLACEHOLDER.findall(reader.template))
-        self.prompt = None if reader.template else self._prompt()
+        file = prompt_file(config, self.base)
+        self._prompt_is_skill = bool(file and file.resolve() == reader.skill.resolve())
+        self.prompt = "" if reader.template else self._prompt()
+        if self._prompt_is_skill and needs_nunjucks(reader.instructions):
+            self._note("the prompt's Nunjucks filters and blocks are sent as written. Use plain {{variables}}.")
 
     def rows(self) -> list[Fields]:
         default = values.mapping_of(
@@ -76,13 +74,12 @@ class _Suite:
         for number, row in enumerate(rows, 1):
             if not row["id"] or names[row["id"]] > 1:
                 row["id"] = f"{row['id'] or 'case'}-{number}"
-        cannot = ", ".join(f"{name} ({count})" for name, count in self.skipped.items())
-        if cannot:
-            self._note(f"these assertions cannot run here and are left out of the score: {cannot}.")
+        given = {name for row in rows for name in row["variables"]} & {*self.reader.in_skill}
+        for row in rows:  # promptfoo shows nothing for a variable that a test lacks
+            row["variables"] = dict.fromkeys(given, "") | row["variables"]
         if self.unread:
             self._note(f"these keys are not used: {', '.join(self.unread)}.")
-        cure = f"These types cannot run: {cannot}. " * bool(cannot) + "Add an assertion such as contains or llm-rubric."
-        return self.reader.scorable(rows, cure)
+        return self.reader.scorable(rows, "Add an assertion such as contains or llm-rubric.")
 
     def _note(self, text: str) -> None:
         if (note := f"{self.path.name}: {text}") not in self.reader.notes:
@@ -99,7 +96,7 @@ class _Suite:
         if not isinstance(value, str) or not value.startswith(FILE):
             return value
         path = self._file(value, holder)
-        if re.search(r"\.(py|[cm]?js|ts)(:\w+)?$", path.name):
+        if _CODE.search(path.name):
             raise holder.error(f"{value} is code that makes a value, which cannot run here. Write the value out.")
         is_document = path.suffix in (".json", ".yaml", ".yml")
         return read_document(path, self.reader.notes) if is_document else read_text(path).strip()
@@ -111,17 +108,13 @@ class _Suite:
         tags = re.findall(r"\{[{%][^{}]*\}", read_text(file) if file else str(self.config.get("prompts")))
         return {word for tag in tags for word in (tag.strip("{} "), *re.findall(r"\w+", tag))}
 
-    def _prompt(self) -> str | None:
-        prompts = values.list_of(self.config, "prompts")
-        file = prompt_file(self.config, self.base)
-        if file and file.resolve() == self.reader.skill.resolve():
-            return None
-        prompt = read_text(file) if file else prompts[0] if len(prompts) == 1 else None
-        if isinstance(prompt, str) and PLACEHOLDER.search(prompt) and not needs_nunjucks(prompt):
-            return prompt.strip()
-        if prompts:
-            self._note("`prompts` is not one plain text with {{variables}}, so it is not used. Set `template` instead.")
-        return None
+    def _prompt(self) -> str:
+        first, *others = prompt_texts(self.config, self.base) or [""]
+        if others:
+            self._note(f"its prompt file holds {len(others) + 1} prompts, and only the first is used.")
+        if not self.reader.skill.exists():
+            self._note("its prompt is the message, and the skill starts empty. To give one, put a SKILL.md beside it.")
+        return first
 
     def _tests(self, holder: Fields, opened: frozenset[Path]) -> list[Fields]:
         tests = []
@@ -166,34 +159,34 @@ class _Suite:
         ]
         if math.prod(map(len, choices)) > room:
             raise test.error(f"a study holds at most {MAX_CASES:,} cases. Use a sample of them.")
-        texts = [
-            ["" if value is None else values.as_written(self._load(value, test)) for value in each] for each in choices
-        ]
-        combinations = (dict(zip(given, chosen, strict=True)) for chosen in itertools.product(*texts))
-        return [_filled_in(variables, test) for variables in combinations]
+        loaded = [[self._load(value, test) for value in each] for each in choices]
+        wanted = placeholders(f"{self.prompt} {self.reader.template} {self.reader.instructions} {default} {test}")
+        wanted += placeholders(str(self.config.get("assertionTemplates")))
+        return [as_variables(dict(zip(given, each, strict=True)), wanted, test) for each in itertools.product(*loaded)]
 
     def _options(self, default: Fields, test: Fields) -> dict[str, Any]:
         return {**values.mapping_of(default, "options"), **values.mapping_of(test, "options")}
 
     def _row(self, default: Fields, test: Fields, variables: dict[str, str]) -> Fields:
         options = self._options(default, test)
-        known: tuple[str, ...] = ("disableVarExpansion", "disableDefaultAsserts", "transform")
+        known: tuple[str, ...] = ("disableVarExpansion", "disableDefaultAsserts", "transform", "postprocess")
         known += () if self._template_is_whole_request else ("prefix", "suffix")
         self.unread |= {f"options.{key}": None for key in options if key not in known}
         sources = [test] if typed(options.get("disableDefaultAsserts")) else [default, test]
         asserts = [each for source in sources for each in self._asserts(source)]
-        if options.get("transform"):
-            self.skipped.update("any after options.transform" for _ in asserts)
-            asserts = []
-        criteria = [criterion for each in asserts for criterion in self._criteria(each, variables)]
+        transformed = bool(options.get("transform") or options.get("postprocess"))
+        criteria = [criterion for each in asserts for criterion in self._criteria(each, variables, transformed)]
+        criteria = self.reader.counted(criteria)
         answers = [name for name in variables if plain_name(name) in (*OTHER_NAMES["expected"], "reference")]
         text = self._input(test, variables, asserts, answers)
         metadata = values.mapping_of(test, "metadata")
+        for_skill = [name for name in self.reader.in_skill if self._prompt_is_skill or name not in answers]
+        kept = variables if self.reader.template else {name: variables[name] for name in for_skill if name in variables}
         return test.adopt(
             {
                 "id": " ".join((values.text_of(test, "description") or "").split()),
                 "input": text and f"{options.get('prefix') or ''}{text}{options.get('suffix') or ''}",
-                "variables": variables if self.reader.template else {},
+                "variables": kept,
                 "expected": variables[answers[0]] if answers else None,
                 "tags": [
                     tag for key in metadata for tag in values.list_of(metadata, key) if isinstance(tag, str) and tag
@@ -205,21 +198,29 @@ class _Suite:
     def _input(self, test: Fields, variables: dict[str, str], asserts: list[Fields], answers: list[str]) -> str:
         if self._template_is_whole_request:
             return ""
-        if self.prompt:
+        is_plain = not self._prompt_is_skill and not needs_nunjucks(self.prompt, variables)
+        if is_plain and placeholders(self.prompt):
             return fill(self.prompt, variables, test)
+        # A part, such as user.name, is sent within its whole.
+        variables = {name: text for name, text in variables.items() if not _is_part(name, variables)}
         # With no prompt to say which variables are the request, one that an assertion uses may be the answer.
         checked = {name for each in asserts for name in PLACEHOLDER.findall(str(each.get("value")))}
         held = {*answers, *(name for name in checked if plain_name(name) not in OTHER_NAMES["input"])}
         held = set(variables) - self._prompted if self._prompted & set(variables) else held
         placed = set(PLACEHOLDER.findall(self.reader.template or "")) - {"input"}
-        sent = {name: value for name, value in variables.items() if name not in held | placed} or variables
-        if unsent := [name for name in variables if name not in (*sent, *placed, *answers)]:
+        sent = {name: value for name, value in variables.items() if name not in held | placed}
+        if not any(sent.values()) and self.prompt and "{{" not in self.prompt and not needs_nunjucks(self.prompt):
+            return self.prompt
+        if self.config.get("prompts") and not self._prompt_is_skill and not self.reader.template:
+            self._note("`prompts` is not one plain text with {{variables}}, so it is not used. Set `template` instead.")
+        sent = sent or variables
+        if unsent := [name for name in variables if name not in (*sent, *placed, *answers, *self.reader.in_skill)]:
             self._note(f"these variables are not sent, as they may hold the answer: {', '.join(unsent)}.")
         if len(sent) == 1:
             return next(iter(sent.values()))
         if sent:
             self._note(f"the variables {', '.join(sent)} are sent as `name: value` lines. Set `template` to word them.")
-        return "\n".join(f"{name}: {value}" for name, value in sent.items())
+        return as_lines(sent)
 
     def _asserts(self, holder: Fields) -> list[Fields]:
         found = []
@@ -233,16 +234,13 @@ class _Suite:
                 self.unread |= {f"{key} (of an assert-set)": None for key in each if key not in ("type", "assert")}
         return found
 
-    def _criteria(self, given: Fields, variables: dict[str, str]) -> list[Fields]:
+    def _criteria(self, given: Fields, variables: dict[str, str], transformed: bool) -> list[Fields]:
         name = values.text_of(given, "type")
         if not name:
             raise given.error(f"an assertion has no `type`. Its keys are {values.keys_found(given)}. Add one.")
         plain = name.removeprefix("not-")
-        obstacle = " with transform" if "transform" in given else ""
-        obstacle += " with a template filter" if needs_nunjucks(str(given.get("value"))) else ""
-        if plain not in KINDS or obstacle or (name == "not-word-count"):
-            self.skipped[name + obstacle] += 1
-            return []
+        if obstacle := "after options.transform" if transformed else _obstacle(name, given, variables):
+            return [unrunnable(given, name if obstacle == name else f"{name} {obstacle}")]
         self.unread |= {f"{key} (of an assertion)": None for key in given if key not in _READ_OF_ASSERTION}
         value = self._load(given.get("value"), given)
         shared = {"ignore_case": True} if plain.startswith("icontains") else {}
@@ -254,12 +252,25 @@ class _Suite:
             # Named before its variables are filled, so a default assertion is one criterion across cases.
             label = values.text_of(given, "metric") or default_id(unfilled | shared)
             criteria.append(given.adopt({"id": label, **check, **shared}))
-        return [criterion for criterion in criteria if self.reader.has_weight(criterion)]
+        return criteria
 
 
-def _filled_in(variables: dict[str, str], test: Fields) -> dict[str, str]:
-    """A variable may use the others, one level deep."""
-    used = (name for text in variables.values() for name in PLACEHOLDER.findall(text))
-    if sum(len(variables.get(name, "")) for name in used) > MAX_FILE_BYTES:
-        raise test.error(f"its variables, filled in, come to over {MAX_FILE_BYTES / 1e6:g} MB. Make them smaller.")
-    return {name: with_variables(text, variables) for name, text in variables.items()}
+def _is_part(name: str, variables: Mapping[str, str]) -> bool:
+    whole = re.split(r"[.\[]", name)[0]
+    return whole != name and whole in variables
+
+
+def _obstacle(name: str, given: Fields, variables: Mapping[str, str]) -> str | None:
+    """What keeps an assertion from running: its type, or something that it has."""
+    plain, value = name.removeprefix("not-"), given.get("value")
+    if plain not in KINDS or name == "not-word-count":
+        return name
+    if "transform" in given:
+        return "with transform"
+    if str(value).startswith(FILE) and _CODE.search(str(value)):
+        return "with code for its value"
+    if needs_nunjucks(str(value), variables):
+        return "with a template filter"
+    if "json" not in plain and (is_null(value) or (plain != "equals" and not with_variables(str(value), variables))):
+        return "with no value"
+    return None

@@ -1,17 +1,14 @@
-"""promptfoo's assertion types, its {{variables}} and its table columns."""
+"""promptfoo's assertion types and its table columns."""
 
-import csv
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from workbench.domain.scalars import is_null
 from workbench.formats import values
-from workbench.formats.cases import PLACEHOLDER
 from workbench.formats.documents import Fields, parse_yaml
-from workbench.formats.tables import plain_name
+from workbench.formats.promptfoo_prompts import FILE
 
-FILE = "file://"
 KINDS = {
     **{name: name.replace("-", "_") for name in ("contains", "contains-all", "contains-any", "equals", "regex")},
     **{f"i{name}": name.replace("-", "_") for name in ("contains", "contains-all", "contains-any")},
@@ -48,29 +45,20 @@ def checks(name: str, value: Any, given: Fields) -> list[dict[str, Any]]:
         return [{f"{end}_words": limit} for end, limit in limits.items()]
     if name == "equals" and isinstance(value, Mapping | list):
         return [{"equals_json": value}]
+    if name == "equals" and value == "":
+        return [{"max_characters": 0}]
     if kind in ("contains_all", "contains_any") and isinstance(value, str):
-        parts = next(csv.reader([value.replace("\n", " ")], skipinitialspace=True), [])
-        return [{kind: [part.strip() for part in parts if part.strip()]}]
+        return [{kind: _listed(value)}]
     if name.endswith("factuality"):
         return [{kind: f"Is the output factually consistent with this reference? {values.as_written(value)}"}]
     return [{kind: values.as_written(value) if kind == "judge" and value is not None else value}]
 
 
-def needs_nunjucks(text: str) -> bool:
-    return bool(re.search(r"\{%|\{\{\s*[\w(][^{}]*\}\}", PLACEHOLDER.sub("", text)))
-
-
-def fill(value: Any, variables: Mapping[str, str], holder: Fields) -> Any:
-    if isinstance(value, dict):
-        return {key: fill(item, variables, holder) for key, item in value.items()}
-    if isinstance(value, list):
-        return [fill(item, variables, holder) for item in value]
-    if not isinstance(value, str) or not PLACEHOLDER.search(value):
-        return value
-    by_name = {plain_name(name): text for name, text in variables.items()}
-    if missing := [name for name in PLACEHOLDER.findall(value) if plain_name(name) not in by_name]:
-        raise holder.error(f"{{{{{missing[0]}}}}} is used, but a test lacks it. Add it to that test's `vars`.")
-    return PLACEHOLDER.sub(lambda match: variables.get(match[1], by_name[plain_name(match[1])]), value)
+def _listed(text: str) -> list[str]:
+    """Texts between commas. Within quotes, a quote is written \\" or "", and a backslash \\\\."""
+    parts = re.findall(r'\s*(?:"((?:\\.|""|[^"\\])*+)"\s*|([^,]*))(?:,|\Z)', text, re.DOTALL)
+    texts = (re.sub(r'\\(["\\])|"(")', r"\1\2", quoted) or bare.strip() for quoted, bare in parts)
+    return list(filter(None, texts))
 
 
 def from_row(row: Fields) -> Fields:

@@ -1,15 +1,18 @@
 """Turns a table's rows, whatever their columns are called, into cases."""
 
+import ast
 import difflib
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from workbench.criteria.checks import CHECKS
 from workbench.domain.cases import JUDGED_KINDS
 from workbench.domain.scalars import Unquoted, is_null
+from workbench.domain.variables import PLACEHOLDER
 from workbench.formats import values
-from workbench.formats.cases import CASE_KEYS, PLACEHOLDER, CaseReader
+from workbench.formats.cases import CASE_KEYS, CaseReader
 from workbench.formats.documents import Fields
 from workbench.formats.excel import cell_text
 from workbench.formats.tables import plain_name
@@ -37,11 +40,15 @@ OTHER_NAMES = {
     ),
     "tags": ("tags", "tag"),
 }
+# These are as often something else, so one is the answer only in a study that cannot do without.
+LAST_RESORTS = ("answers", "target", "targets", "label", "gold", "reference", "correct_answer", "solution")
+_ANY_OF = ("ideal", "target", "targets", "answers")  # OpenAI's evals and Inspect list the right answers under these
+_COLUMN_KEYS = tuple(key for key in CASE_KEYS if key != "answers")
 _BETWEEN_ITEMS = r"[;\n]|(?<!\d),|,(?!\d{3}\b)"  # not within 1,000
 
 
 def is_case_column(name: str, template: str | None) -> bool:
-    known = {*CASE_KEYS, *(other for names in OTHER_NAMES.values() for other in names), *_placeholders(template)}
+    known = {*_COLUMN_KEYS, *(other for names in OTHER_NAMES.values() for other in names), *_placeholders(template)}
     return plain_name(name) in known or name.startswith("__")
 
 
@@ -83,13 +90,21 @@ def record_rows(records: list[Fields], reader: CaseReader, *, typed_by_hand: boo
         return []
     columns = list(dict.fromkeys(name for record in records for name in record))
     wanted = _placeholders(reader.template)
-    keys = _keys(columns, wanted, records[0], has_template=reader.template is not None)
+    in_skill = {plain_name(name): name for name in reader.in_skill}
+    keys = _keys(columns, wanted, records[0], in_skill, has_template=reader.template is not None)
     texts = (record.get(column) for record in records for column in columns if keys.get(column) == "input")
     inline = {plain_name(name): name for text in texts if isinstance(text, str) for name in PLACEHOLDER.findall(text)}
     wanted = wanted if reader.template else inline
-    unused = [column for column in columns if column not in keys and plain_name(column) not in wanted]
+    unused = [column for column in columns if column not in keys and plain_name(column) not in wanted | in_skill]
+    has_checks = reader.shared or any(key in (*CHECKS, *JUDGED_KINDS, "criteria") for key in keys.values())
+    by_code = reader.checks_expected or any(key in CHECKS and CHECKS[key].needs_expected for key in keys.values())
+    found = [column for column in unused if plain_name(column) in LAST_RESORTS]
+    if (by_code or not has_checks) and "expected" not in keys.values() and len(found) == 1:
+        keys[found[0]], by_code = "expected", True
+        unused.remove(found[0])
+    keys |= {column: "answers" for column in keys if by_code and plain_name(column) in _ANY_OF}
     for column in unused if typed_by_hand else ():
-        if difflib.get_close_matches(column.lower(), CASE_KEYS, cutoff=0.8):
+        if difflib.get_close_matches(column.lower(), _COLUMN_KEYS, cutoff=0.8):
             holder = next(record for record in records if column in record)
             values.refuse_unknown(holder.adopt({column: holder[column]}), CASE_KEYS, "a case")
     if unused:
@@ -101,18 +116,20 @@ def record_rows(records: list[Fields], reader: CaseReader, *, typed_by_hand: boo
     if listing := [record for record, cell in forbidden if isinstance(cell, str) and re.search(_BETWEEN_ITEMS, cell)]:
         cure = "If it is a list, name the column `banned_words`."
         reader.notes.append(f"{listing[0].place()}: `not_contains` takes its whole cell as one phrase. {cure}")
-    return [_row(record, keys, wanted) for record in records]
+    return [_row(record, keys, wanted, in_skill) for record in records]
 
 
 def _placeholders(template: str | None) -> dict[str, str]:
     return {plain_name(name): name for name in PLACEHOLDER.findall(template or "")}
 
 
-def _keys(columns: list[str], wanted: Mapping[str, str], first: Fields, *, has_template: bool) -> dict[str, str]:
+def _keys(
+    columns: list[str], wanted: Mapping[str, str], first: Fields, in_skill: Mapping[str, str], *, has_template: bool
+) -> dict[str, str]:
     """What each column is: a key of a case, or a check."""
     free = {plain_name(column): column for column in columns}
-    free = {name: column for name, column in free.items() if name not in wanted or name in CASE_KEYS}
-    keys = {column: name for name, column in free.items() if name in (*CASE_KEYS, *CHECKS, *JUDGED_KINDS)}
+    free = {name: column for name, column in free.items() if name not in wanted or name in _COLUMN_KEYS}
+    keys = {column: name for name, column in free.items() if name in (*_COLUMN_KEYS, *CHECKS, *JUDGED_KINDS)}
     for key, names in OTHER_NAMES.items():
         found = [free[name] for name in names if name in free]
         if (
@@ -128,6 +145,10 @@ def _keys(columns: list[str], wanted: Mapping[str, str], first: Fields, *, has_t
         keys |= dict.fromkeys(found[:1], key)
     if {"input", "input_file"}.isdisjoint(keys.values()) and (not has_template or "input" in wanted):
         rest = [column for column in free.values() if column not in keys]
+        if not has_template and rest and all(plain_name(column) in in_skill for column in rest):
+            return keys
+        if len(rest) > 1:
+            rest = [column for column in rest if plain_name(column) not in (*in_skill, *LAST_RESORTS)] or rest
         if len(rest) != 1 or len(columns) == 1:
             cure = "Name the one that holds it `input`, or add to the study, say, template: '{{%s}}'."
             found_columns = ", ".join(column[:40] for column in columns)
@@ -138,7 +159,7 @@ def _keys(columns: list[str], wanted: Mapping[str, str], first: Fields, *, has_t
     return keys
 
 
-def _row(record: Fields, keys: Mapping[str, str], wanted: Mapping[str, str]) -> Fields:
+def _row(record: Fields, keys: Mapping[str, str], wanted: Mapping[str, str], in_skill: Mapping[str, str]) -> Fields:
     row = record.adopt({})
     variables, criteria = {}, []
     for column, cell in record.items():
@@ -147,6 +168,8 @@ def _row(record: Fields, keys: Mapping[str, str], wanted: Mapping[str, str]) -> 
             variables[name] = "" if is_null(cell) else values.as_written(cell)
         elif key is None and isinstance(cell, str):
             variables[column] = cell
+        if (name := in_skill.get(plain_name(column))) and key in (None, "input"):  # never the answer
+            variables[name] = "" if is_null(cell) else values.as_written(cell)
         if key is None or is_null(cell) or cell == "":
             continue
         if key in CHECKS or key in JUDGED_KINDS:
@@ -156,12 +179,23 @@ def _row(record: Fields, keys: Mapping[str, str], wanted: Mapping[str, str]) -> 
             )
         elif key == "criteria":
             criteria += _split(cell, r"\n") if isinstance(cell, str) else values.list_of(record, column)
+        elif key == "answers":
+            row[key] = _answers(cell)
         elif key == "expected":
-            row[key] = values.as_written(cell)
+            row[key] = cell if isinstance(cell, list | tuple) else values.as_written(cell)
         else:
             row[key] = _split(cell, _BETWEEN_ITEMS) if key in ("tags", "files") else cell
     row.update(variables=variables | values.mapping_of(row, "variables"), criteria=criteria)
     return row
+
+
+def _answers(cell: Any) -> list[Any]:
+    """The items of a list, which a CSV file holds as text."""
+    if isinstance(cell, str) and cell.startswith(('["', "['")):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            cell = ast.literal_eval(cell)
+    is_flat = isinstance(cell, list | tuple) and all(isinstance(item, str | int | float) for item in cell)
+    return list(cell) if is_flat else [values.as_written(cell)]
 
 
 def _loose(cell: Any) -> Any:

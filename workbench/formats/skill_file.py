@@ -8,9 +8,11 @@ from typing import Any
 
 from workbench.confine import confine
 from workbench.domain.errors import StudyError
+from workbench.domain.settings import Settings
 from workbench.domain.skill import Skill
 from workbench.formats.documents import parse_yaml
 from workbench.formats.files import MAX_SKILL_BYTES, read_exact_text, read_text, visible_files
+from workbench.formats.tables import plain_name
 
 SPECIFIED_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
@@ -103,6 +105,18 @@ def specification_notes(skill: Skill) -> list[str]:
     if (lines := len(skill.body.splitlines())) > _ADVISED_LINES:
         breaches.append(f"it has {lines:,} lines, and under {_ADVISED_LINES} are advised")
     return notes + [f"{skill.path.name} departs from the Agent Skills specification: {each}." for each in breaches]
+
+
+def tool_notes(skill: Skill, settings: Settings) -> list[str]:
+    """An outside agent brings its own tools. Otherwise the target has only the study's."""
+    front = front_matter(skill)[0]
+    declared = next((front[key] for key in ("allowed-tools", "allowed_tools", "tools") if front.get(key)), "")
+    names = dict.fromkeys(re.findall(r"[\w-]+", re.sub(r"\([^)]*\)", "", str(declared))))
+    given = {plain_name(tool.name or (tool.python or "").rpartition(":")[2]) for tool in settings.tools}
+    if settings.runner or not (lacking := [name for name in names if plain_name(name) not in given]):
+        return []
+    cure = "Without them the target can only pretend to use them. Give the study `tools`, or a `runner`."
+    return [f"{skill.path.name} declares tools that the study does not name: {', '.join(lacking)}. {cure}"]
 
 
 def _parse(text: str, file: Path, notes: list[str] | None = None) -> dict[str, Any] | None:

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from workbench.confine import confine
 from workbench.domain.errors import StudyError
-from workbench.formats import autoevaluation, evals, promptfoo, values
+from workbench.domain.skill import Skill
+from workbench.formats import autoevaluation, evals, promptfoo, promptfoo_prompts, values
 from workbench.formats.cases import CASE_KEYS, CaseReader
 from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
 from workbench.formats.files import read_text, visible_files
@@ -31,6 +33,7 @@ class Opened:
     notes: list[str] = field(default_factory=list)
     is_study_file: bool = False
     skill_alone: bool = False  # the files beside the skill are another tool's project, not its references
+    skill: Skill | None = None  # if the other tool's file holds it
 
 
 def open_study(path: Path) -> Opened:
@@ -39,6 +42,8 @@ def open_study(path: Path) -> Opened:
     file = _study_file(path.resolve()) if path.is_dir() else path.parent.resolve() / path.name
     folder = file.parent
     if file.suffix.lower() in (".md", ".markdown", ".txt"):
+        if file.name == "SKILL.md" and (opened := _in_repository(folder)):
+            return opened
         return Opened(Fields({"skill": folder if path.is_dir() else file}, file), folder)
     root = folder.parent if folder.name.lower() == "evals" else folder
     notes: list[str] = []
@@ -53,10 +58,22 @@ def open_study(path: Path) -> Opened:
     if find_file(root, "SKILL.md"):
         return Opened(Fields({"skill": root, "cases": file}, file), root)
     if promptfoo.looks_like_promptfoo(document) and isinstance(document, Fields):
-        return Opened(Fields({"skill": promptfoo.prompt_file(document, folder), "cases": file}, file), folder)
+        return Opened(Fields({"cases": file}, file), folder, skill=promptfoo_prompts.own_skill(document, folder))
     if isinstance(document, Fields) and not {"evals", "tests"} & set(document):
         return Opened(document, folder, notes, is_study_file=True)
-    return Opened(Fields({"cases": file}, file), root)
+    shared = evals.shared_evals(root)
+    return Opened(Fields({"skill": shared and shared[1], "cases": file}, file), root)
+
+
+def _in_repository(skill: Path) -> Opened | None:
+    """A skill under skills/ that has no evals of its own may have them at its repository's root."""
+    if skill.parent.name != "skills" or find_file(skill, "evals") or evals.find_evals(skill):
+        return None
+    root = skill.parents[2 if skill.parents[1].name == ".claude" else 1]
+    with suppress(StudyError):  # they may be another skill's
+        if (shared := evals.shared_evals(root)) and shared[1] == skill:
+            return Opened(Fields({"skill": skill, "cases": shared[0]}, shared[0]), root)
+    return None
 
 
 def _study_file(folder: Path) -> Path:
@@ -67,9 +84,15 @@ def _study_file(folder: Path) -> Path:
         file = find_file(folder, name)
         if file and (name.startswith("promptfoo") or autoevaluation.looks_like_autoevaluation(read_document(file))):
             return file
-    if skill:
-        return skill
-    raise StudyError(f"{folder} has no study.yaml and no SKILL.md. {_NOT_A_STUDY}")
+    if file := skill or evals.find_evals(folder):
+        return file
+    below = [
+        each.parent.relative_to(folder).as_posix()
+        for depth in ("*", "*/*")
+        for each in folder.glob(f"{depth}/SKILL.md")
+    ]
+    found = f" These folders in it hold a skill: {', '.join(sorted(below)[:20])}." * bool(below)
+    raise StudyError(f"{folder} has no study.yaml and no SKILL.md.{found} {_NOT_A_STUDY}")
 
 
 def given_rows(source: Fields, reader: CaseReader) -> list[Fields]:

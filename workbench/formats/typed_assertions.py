@@ -28,6 +28,8 @@ _TYPES = {
     "grep_count": r"grep_count(_min|_max)?",
     "judge": r"judge|llm(_judge|_rubric|_graded?)?|semantic",
 }
+# Beside a pattern, these say only whether it should be found.
+_BARE_TYPE = re.compile(r"content|output|text|must|should|required|(?P<negative>(must|should)_not|forbidden|absent)")
 _NEGATIVE = r"(^|_)(does_)?(not|no)(?=_)|_absent$"
 _SENTENCE = re.compile(r"(The|Output|Response|Must|Should|No|[A-Z][a-z]*[^s]s) |(\S+\s+){5}")
 _LIKE_REGEX = re.compile(r"\.[*+?]|[|\\]|\[.+\]|\(\?|^\^|\$$")
@@ -55,6 +57,8 @@ def typed_check(fields: Fields, name: str, prose_key: str | None) -> dict[str, A
     if is_regex is not None and values.first_key(fields, "pattern", "patterns", "value", "values"):
         fields = fields.adopt({key: value for key, value in fields.items() if key != "regex"})
     operand_key = values.first_key(fields, *OPERAND_KEYS)
+    if operand_key in ("pattern", "patterns", "regex") and (bare := _BARE_TYPE.fullmatch(name)):
+        name = "not_regex" if bare["negative"] else "regex"
     is_flag = name in CHECKS and CHECKS[name].argument == Flag  # such as no_em_dashes, whose `no` negates nothing
     if not (known := (name, False) if is_flag else known_type(name or ("regex" if operand_key == "pattern" else ""))):
         return None

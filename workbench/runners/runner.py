@@ -5,9 +5,11 @@ from typing import Any
 
 from workbench.domain.cases import Case
 from workbench.domain.matching import path_ends_with
+from workbench.domain.redaction import redacted
 from workbench.domain.samples import Output
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
+from workbench.domain.variables import with_variables
 from workbench.models.client import Caller
 
 
@@ -47,7 +49,9 @@ class Runner:
         return nullcontext()
 
     async def sample(self, skill: Skill, case: Case, caller: Caller) -> Output:
-        return await self.run(skill, case, caller)
+        """One fresh output of the skill, with the case's values in its {{variables}}."""
+        filled = skill.with_body(with_variables(skill.body, case.skill_values))
+        return redacted(await self.run(filled, case, caller))
 
     async def run(self, skill: Skill, case: Case, caller: Caller) -> Output:
         """One fresh output, or CallFailed."""
