@@ -110,7 +110,8 @@ class _Suite:
 
     def _prompt(self) -> str:
         first, *others = prompt_texts(self.config, self.base) or [""]
-        if others:
+        if others and (file := prompt_file(self.config, self.base)):
+            self.reader.used.add(file)  # or the target would read the others as a reference
             self._note(f"its prompt file holds {len(others) + 1} prompts, and only the first is used.")
         if not self.reader.skill.exists():
             self._note("its prompt is the message, and the skill starts empty. To give one, put a SKILL.md beside it.")
