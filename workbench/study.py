@@ -13,7 +13,9 @@ from workbench.domain.redaction import redacted
 from workbench.domain.settings import Role
 from workbench.domain.spec import StudySpec
 from workbench.drift.wear import counting_uses
+from workbench.formats import outputs
 from workbench.formats.load import load_spec
+from workbench.formats.reads import study_files
 from workbench.models.client import require_usable
 from workbench.models.secrets import Secrets
 from workbench.runners.choose import choose_runner
@@ -34,6 +36,7 @@ class Study:
     def __init__(self, spec: StudySpec, runs_dir: str | Path | None = None, runner: Runner | None = None) -> None:
         self.runs_dir = resolve_runs_dir(runs_dir)
         Secrets(spec.folder).hide_settings(spec.settings)
+        outputs.in_use.update(study_files(spec))
         spec = replace(spec, cases=mark_copies(spec.cases))
         self.plan = Plan(spec, runner or choose_runner(spec), self.runs_dir).bounded()
         self.spec = self.plan.spec

@@ -10,6 +10,7 @@ import pandas as pd
 
 from workbench.domain.errors import StudyError
 from workbench.formats.files import writing
+from workbench.formats.outputs import require_output
 
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
 _FORMULA_SIGNS = ("=", "+", "-", "@")
@@ -22,6 +23,7 @@ def export(frames: pd.DataFrame | Mapping[str, pd.DataFrame], path: str | Path) 
     write = {".csv": _write_csv, ".xlsx": _write_excel}.get(path.suffix.lower())
     if write is None:
         raise StudyError(f"Cannot export to {path.name}. End the name in .csv or .xlsx.")
+    require_output(path)
     with writing(path):
         write(sheets, path)
     return path

@@ -6,18 +6,18 @@ import json
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, cast
 
 import click
 
 from workbench.domain.errors import Interrupted, WorkbenchError
+from workbench.domain.redaction import redact
 
 if TYPE_CHECKING:
     from workbench.run import Run
-    from workbench.study import Study
 
 name_option = click.option("--name", help="The run's name. The same name again resumes it.")
 
@@ -43,11 +43,11 @@ def command(function: Callable[..., Outcome]) -> click.Command:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            with _terminate_as_interrupt(), redirect_stdout(sys.stderr):  # users' functions may print
+            with _terminate_as_interrupt(), _prints_to_stderr():
                 outcome = function(**arguments)
         except (WorkbenchError, OSError, KeyboardInterrupt) as error:
             status = getattr(error, "exit_status", 2 if isinstance(error, OSError) else Interrupted.exit_status)
-            message = printable(str(error)) or "Stopped."
+            message = printable(redact(str(error))) or "Stopped."
             click.echo(f"Error: {message}", err=True)
             if as_json:
                 click.echo(json.dumps({"error": message}))
@@ -62,12 +62,29 @@ def command(function: Callable[..., Outcome]) -> click.Command:
     return click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")(made)
 
 
-def tell_notes(study: "Study") -> None:
-    """What a run leaves out of someone's files, for those who did not run `check` first."""
-    from workbench.progress import printable
+class _Redacting:
+    """A stream whose text loses its keys."""
 
-    for note in (*study.spec.notes, *study.plan.runner.notes):
-        click.echo(f"Note: {printable(note)}", err=True)
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._stream.write(redact(text) if isinstance(text, str) else text)
+        return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.write("".join(lines))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+@contextmanager
+def _prints_to_stderr() -> Iterator[None]:
+    """Users' functions may print, and what they print may hold a key."""
+    stream = cast(TextIO, _Redacting(sys.stderr))
+    with redirect_stdout(stream), redirect_stderr(stream):
+        yield
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli.common import Outcome, command, name_option, tell_notes
+from workbench.cli.common import Outcome, command, name_option
 from workbench.cli.options import takes_study
 
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ def check(study: "Study") -> Outcome:
 @click.option("--fresh", is_flag=True, help="Sample anew, even if only the criteria changed since the last baseline.")
 def baseline(study: "Study", name: str | None, no_skill: bool, fresh: bool) -> Outcome:
     """Score the skill as it stands."""
-    tell_notes(study)
     return Outcome.of(study.baseline(name, no_skill=no_skill, fresh=fresh))
 
 
@@ -38,7 +37,6 @@ def baseline(study: "Study", name: str | None, no_skill: bool, fresh: bool) -> O
 @click.option("--git", is_flag=True, help="Commit each kept edit and the results on the branch workbench/NAME.")
 def improve(study: "Study", name: str | None, git: bool) -> Outcome:
     """Search for a better version, confirm it, and save it beside the original."""
-    tell_notes(study)
     if not git:
         return Outcome.of(study.improve(name))
     from workbench.unattended.git import Repository, commit_run

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from workbench.cli.common import Outcome, command, name_option, tell_notes
+from workbench.cli.common import Outcome, command, name_option
 from workbench.cli.options import takes_study
 
 if TYPE_CHECKING:
@@ -22,6 +22,5 @@ def triggers(study: "Study", name: str | None, improve: bool, draft: bool, count
     """Measure whether a model picks the skill from among its rivals."""
     if draft and improve:
         raise click.UsageError("Draft first, read the queries, and then run --improve.")
-    tell_notes(study)
     layer = study.triggers()
     return Outcome.of(layer.draft(count, name) if draft else layer.improve(name) if improve else layer.measure(name))

@@ -27,7 +27,10 @@ def reported(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
     @functools.wraps(function)
     def run(junit: Path | None, markdown: Path | None, **arguments: Any) -> Outcome:
         from workbench.drift.reports import write_reports
+        from workbench.formats.outputs import require_output
 
+        for path in filter(None, (junit, markdown)):
+            require_output(path, arguments["runs_dir"], arguments["path"])
         write_reports({"error": "The check was stopped before it ended."}, junit, markdown)
         try:
             outcome = function(**arguments)
@@ -66,9 +69,12 @@ def scheduled(
 ) -> Outcome:
     """Take one turn of a schedule, carrying on from the last. An `improved` version replaces the skill."""
     from workbench.formats.files import write_text
+    from workbench.formats.outputs import require_output
     from workbench.progress import printable
     from workbench.unattended.scheduled import take_turn
 
+    for output in filter(None, (markdown, message)):
+        require_output(output, study.runs_dir, study.spec.path)
     turn = take_turn(study, task, min_pass_rate)
     for path, text in ((markdown, turn.markdown), (message, turn.message)):
         if path:

@@ -12,6 +12,7 @@ from workbench.domain.cases import Case, Criterion
 from workbench.domain.errors import StoreError, WorkbenchError
 from workbench.domain.samples import Output, Sample
 from workbench.domain.skill import Skill
+from workbench.domain.variables import as_lines
 from workbench.formats.files import write_text
 from workbench.formats.load import load_spec
 from workbench.formats.values import as_written, exists
@@ -112,7 +113,9 @@ def _numbered(cases: Iterable[Case]) -> list[tuple[int, Case]]:
 
 def _prompt(case: Case) -> str:
     earlier = "".join(f"{turn['role']}: {turn['content']}\n\n" for turn in case.history)
-    return f"{earlier}user: {case.prompt}" if earlier else case.prompt
+    prompt = f"{earlier}user: {case.prompt}" if earlier else case.prompt
+    unsaid = {name: value for name, value in case.skill_values.items() if value not in prompt}
+    return f"{as_lines(unsaid)}\n\n{prompt}" if unsaid else prompt
 
 
 def _grading(case: Case, sample: Sample, output: Output) -> dict[str, Any]:

@@ -93,6 +93,11 @@ class Record:
         """Whether the journal has this version's text itself, and not just the edits that make it."""
         return version in self._bodies
 
+    def shares_saved(self, path: Path) -> bool:
+        """Whether this file was saved for another copy of the skill, as it is when both are folders side by side."""
+        places = (place for event, place in self._fates if event.get("path") == str(path))
+        return any(place.skill != self.skill.path and place.skill.exists() for place in places)
+
     def select(self, phase: str, *, version: str | None = None, round: int | None = None) -> list[Sample]:
         """Finished samples, in an order that does not depend on which call came back first."""
         chosen = (

@@ -101,9 +101,10 @@ def discard(record: LiveRecord) -> Path:
     saved = _require_saved(record, "discard")
     if record.promotion:
         raise StoreError(f"Run `{record.name}` is promoted. Roll it back before you discard it.")
-    with _writing(saved):
-        shutil.move(_unit(record.skill, saved), mkdtemp(prefix="discarded-", dir=record.folder))
-        _diff_path(record.skill, saved).unlink(missing_ok=True)
+    if not record.shares_saved(saved):
+        with _writing(saved):
+            shutil.move(_unit(record.skill, saved), mkdtemp(prefix="discarded-", dir=record.folder))
+            _diff_path(record.skill, saved).unlink(missing_ok=True)
     record.log("discard", version=(record.result or {})["version"])
     return saved
 

@@ -8,6 +8,7 @@ from workbench.analysis.patterns import Patterns, failure_patterns
 from workbench.analysis.scope import latest_run
 from workbench.domain.errors import StudyError
 from workbench.formats.files import write_text
+from workbench.formats.outputs import require_output
 from workbench.run import Run
 from workbench.store.record import Record
 from workbench.views import patterns as failures
@@ -41,6 +42,7 @@ def write_report(record: Record, path: str | Path | None = None) -> Path:
     path = Path(str(path)).expanduser().resolve() if path else record.folder / "report.html"
     if path.suffix.lower() not in (".html", ".htm"):
         raise StudyError(f"Cannot write a report to {path.name}. End the name in .html.")
+    require_output(path, record.folder.parent)
     return write_text(path, report_page(record))
 
 
