@@ -81,6 +81,14 @@ def test_a_key_in_params_is_sent_but_never_stored_or_shown(cli, key, server, tmp
     assert_hidden(key, tmp_path, check.output, result.stdout, result.stderr)
 
 
+@pytest.mark.parametrize("command", ["serve --api-key KEY", "serve --token=KEY", "http://127.0.0.1/mcp?api_key=KEY"])
+def test_a_key_in_a_tools_command_is_hidden(key, tmp_path, command):
+    key = key.replace("/+", "")
+    study = make_study(tmp_path, tools=[{"mcp": command.replace("KEY", key).split()}])
+    assert redact(key) == "[key]"
+    assert key not in repr(study)
+
+
 def test_an_error_raised_to_python_holds_no_key(key, tmp_path):
     study = write_study(tmp_path, 2, criteria=[{"id": "own", "python": "own.py:check"}])
     (study / ".env").write_text(f"SHOP_TOKEN={key}")

@@ -5,6 +5,7 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -18,7 +19,7 @@ _SECRET_NAME = re.compile(
     r"((?<!CACHE_)KEY|TOKEN|SECRET|PASSWORD)([_-]|$)|(^|[_-])(PASS|PASSWD|PAT|AUTH|AUTHORIZATION|COOKIE)$",
     re.IGNORECASE,
 )
-_PUBLIC_NAME = re.compile(r"(referer|title|agent|beta|version|type|accept)$", re.IGNORECASE)  # of a header
+_PUBLIC_HEADER = re.compile(r"(referer|title|agent|beta|version|type|accept)$", re.IGNORECASE)
 
 
 class Secrets:
@@ -43,7 +44,10 @@ class Secrets:
         variables = [each.api_key_env for each in (*models, *settings.tools)]
         variables += [name for each in (*settings.tools, settings.runner) if each for name in each.env]
         hide(self._values[name] for name in variables if name in self._values)
-        hide(_held([[model.api_base, model.params] for model in models] + [[tool.url] for tool in settings.tools]))
+        hide(_held([[model.api_base, model.params] for model in models]))
+        for command in (*(tool.mcp for tool in settings.tools), settings.runner and settings.runner.command):
+            words = [word for argument in command or () for word in argument.split("=", 1)]
+            hide(_held([command, {flag: value for flag, value in pairwise(words) if flag.startswith("-")}]))
 
     def key_for(self, settings: ModelSettings, provider: str) -> str | None:
         """The key to send. None leaves the provider's other ways of signing in to litellm."""
@@ -103,7 +107,7 @@ def _held(value: object, secret: bool = False, headers: bool = False) -> Iterato
     if isinstance(value, Mapping):
         for name, item in ((str(name), item) for name, item in value.items()):
             named = _SECRET_NAME.search(name) or "credential" in name.lower()
-            private = headers and not _PUBLIC_NAME.search(name)
+            private = headers and not _PUBLIC_HEADER.search(name)
             yield from _held(item, secret or private or bool(named), "header" in name.lower())
     elif isinstance(value, list | tuple):
         for item in value:
@@ -118,10 +122,12 @@ def _in_address(text: str) -> Iterator[str]:
     with suppress(ValueError):
         if not (url := urlsplit(text)).netloc:
             return
-        if url.password:
-            login = unquote(f"{url.username}:{url.password}")
-            yield from (url.password, unquote(url.password), b64encode(login.encode(errors="replace")).decode())
-        yield from (value for name, value in parse_qsl(url.query) if not _PUBLIC_NAME.search(name))
+        if secret := url.password or (url.scheme.startswith("http") and url.username):
+            login = unquote(f"{url.username}:{url.password or ''}")
+            yield from (secret, unquote(secret), b64encode(login.encode(errors="replace")).decode())
+        yield from (
+            value for name, value in parse_qsl(url.query) if _SECRET_NAME.search(name) or name in ("code", "sig")
+        )
 
 
 def _shown(name: str) -> str:
