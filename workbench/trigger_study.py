@@ -59,8 +59,9 @@ class TriggerStudy:
         from workbench.triggers.measure import measure_triggers
 
         study = self._layer()
-        samples = study.plan.baseline_samples()
-        study.plan.require_fit("Measuring the triggers", samples)
+        plan = study.plan.for_run(name)
+        samples = plan.baseline_samples()
+        plan.require_fit("Measuring the triggers", samples)
         return study.start("triggers", measure_triggers, name, progress=progress, expected_calls=samples)
 
     def start_improve(self, name: str | None = None, *, progress: bool = False) -> "Job":
@@ -75,7 +76,7 @@ class TriggerStudy:
                 "Add near misses that should not, or draft them with `workbench triggers STUDY --draft`."
             )
         fewest = study.plan.fewest_improve_samples() + PROBES[-1] + CONTROL_QUERIES
-        study.plan.require_fit("Even the shortest search", fewest)
+        study.plan.for_run(name).require_fit("Even the shortest search", fewest)
         roles, holdout = study.plan.roles(improving=True), held_out_cases(study.spec)
         procedure = counting_uses(improve_triggers)
         return study.start("triggers-improve", procedure, name, roles=roles, holdout=holdout, progress=progress)

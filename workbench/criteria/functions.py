@@ -25,10 +25,10 @@ def validate_function(criterion: Criterion, folder: Path) -> str:
     reference = criterion.argument
     if "metric" in criterion.options:
         return metric_script.validate_script(folder / reference)
-    function = _pinned(reference, folder, source_digest(reference, folder))
-    if function.signature:
-        _require_callable(function.signature, criterion)
-    return function.digest
+    source = source_digest(reference, folder)
+    if signature := _pinned(reference, folder, source).signature:
+        _require_callable(signature, criterion)
+    return source
 
 
 def load_criteria(cases: Iterable[Case], folder: Path) -> None:

@@ -39,7 +39,7 @@ def study_files(spec: StudySpec) -> list[Path]:
 
 
 def python_files(spec: StudySpec) -> list[Path]:
-    """Those that a run executes: of criteria, models, tools and commands, and the files beside them that they import."""
+    """Those of criteria, models, tools and commands, and the files beside them that they import."""
     settings = spec.settings
     models = (settings.models.for_role(role) for role in ROLES)
     names = {c.argument for case in spec.cases for c in case.criteria if c.kind == "python"}
@@ -58,4 +58,4 @@ def commands(spec: StudySpec) -> list[tuple[str, ...]]:
 
 def _existing(paths: list[Path]) -> list[Path]:
     """A command's argument may be any text, which `Path.is_file` would raise for."""
-    return sorted({path.resolve() for path in set(paths) if os.path.isfile(path)})
+    return sorted({path.resolve() for path in set(paths) if os.path.isfile(path)})  # noqa: PTH113

@@ -12,10 +12,12 @@ from workbench.domain.settings import DEFAULT_CALLS, ROLES, Budget, Role
 from workbench.domain.spec import StudySpec
 from workbench.models import catalogue
 from workbench.runners.runner import Runner
+from workbench.search.estimate import Costs, Usd, total
+from workbench.search.past_costs import past_costs
 from workbench.store.journal import Reader, run_folder
 
 DEFAULT_REPEATS = 3
-ASSUMED_OUTPUT_TOKENS = 300
+FIRST_SAMPLES = 4  # that any search takes
 PROPOSER_SHARE = 0.05  # of an improve run's calls, for the estimate
 
 
@@ -29,6 +31,11 @@ class Plan:
     @cached_property
     def calls_per_sample(self) -> float:
         return fmean(map(self.calls_for, self.spec.cases)) if self.spec.cases else 1
+
+    @cached_property
+    def costs(self) -> Costs:
+        """By the earlier runs that there are when it is first asked for."""
+        return Costs(self.spec, self.runner, self.roles(), past_costs(self))
 
     def for_run(self, name: str | None) -> "Plan":
         """A run that resumes keeps the repeats that it began with, whatever has been learnt of costs since."""
@@ -48,7 +55,9 @@ class Plan:
     def bounded(self) -> "Plan":
         """Dollars are no limit on models that cost nothing, so the default limit then holds as well."""
         spec, budget = self.spec, self.spec.settings.budget
-        if not (budget.usd and budget == Budget(usd=budget.usd) and spec.cases and self.usd(1, 1) == 0):
+        if not (budget.usd and budget == Budget(usd=budget.usd) and spec.cases and self.runner.uses_target):
+            return self
+        if any(catalogue.price(spec.settings.models.for_role(role)) != (0, 0) for role in self.roles(improving=True)):
             return self
         settings = spec.settings.model_copy(update={"budget": Budget(usd=budget.usd, calls=DEFAULT_CALLS)})
         return replace(self, spec=replace(spec, settings=settings))
@@ -79,34 +88,35 @@ class Plan:
     def calls(self, samples: int) -> int:
         return round(samples * self.calls_per_sample)
 
+    def usd_range(self, samples: float, proposals: float = 0) -> Usd | None:
+        """None if a price is unknown."""
+        if not self.spec.cases:
+            return Usd(0, 0, 0)
+        parts = [(self.costs.sample, samples), *([(self.costs.proposal, proposals)] if proposals else [])]
+        return total(each and each.times(count) for each, count in parts)
+
     def usd(self, samples: float, proposals: float = 0) -> float | None:
-        """A rough cost, from the length of the texts. None if a price is unknown."""
-        spec, models = self.spec, self.spec.settings.models
-        if not self.runner.uses_target:
+        cost = self.usd_range(samples, proposals)
+        return cost.likely if cost else None
+
+    def improve_range(self) -> Usd | None:
+        """From a search that ends at once, to one that uses its whole budget on a skill that has grown."""
+        settings, least = self.spec.settings, self.usd_range(min(len(self.spec.cases), FIRST_SAMPLES))
+        calls, cap = settings.budget.call_limit, settings.budget.usd
+        if not self.spec.cases:
+            return least
+        if not calls:
+            return Usd(min(least.low, cap) if least else 0, cap, cap) if cap else None
+        samples = calls * (1 - PROPOSER_SHARE) / (self.costs.measured_calls or self.calls_per_sample)
+        if not (least and (whole := self.usd_range(samples, calls * PROPOSER_SHARE))):
             return None
-        skill = len(spec.skill.body) / catalogue.CHARACTERS_PER_TOKEN
-        asked = fmean(len(case.prompt) for case in spec.cases) / catalogue.CHARACTERS_PER_TOKEN
-        written = min(models.target.max_tokens or ASSUMED_OUTPUT_TOKENS, ASSUMED_OUTPUT_TOKENS)
-        questions = fmean(sum(criterion.judged for criterion in case.criteria) for case in spec.cases)
-        usage: dict[Role, tuple[float, float, float]] = {  # calls, and the tokens that each sends and receives
-            "target": (samples * self.runner.calls_per_sample, skill + asked, written),
-            "judge": (samples * fmean(map(_judged, spec.cases)), 200 + asked + written, 60 * questions),
-            "proposer": (proposals, 600 + skill + 6 * (asked + written), 400),
-        }
-        total = 0.0
-        for role, (calls, sent, received) in usage.items():
-            if calls:
-                if (price := catalogue.price(models.for_role(role))) is None:
-                    return None
-                total += calls * price.of(sent, received)
-        return total
+        price = catalogue.price(settings.models.target)
+        growth = calls * price.of(settings.max_growth / catalogue.CHARACTERS_PER_TOKEN, 0) if price else 0
+        return Usd(*(min(usd, cap or usd) for usd in (least.low, whole.likely, whole.high + growth)))
 
     def improve_usd(self) -> float | None:
-        budget = self.spec.settings.budget
-        if not (calls := budget.call_limit):
-            return budget.usd
-        cost = self.usd(calls * (1 - PROPOSER_SHARE) / self.calls_per_sample, calls * PROPOSER_SHARE)
-        return None if cost is None else min(cost, budget.usd or cost)
+        cost = self.improve_range()
+        return cost.likely if cost else None
 
     def require_prices(self, roles: list[Role], *, in_dollars: bool = False) -> None:
         for role in roles if in_dollars or self.spec.settings.budget.usd else ():
@@ -118,22 +128,25 @@ class Plan:
                 )
 
     def fits(self, samples: int) -> bool:
-        return not self._excess(samples)
-
-    def require_fit(self, job: str, samples: int) -> None:
-        if excess := self._excess(samples):
-            raise BudgetError(
-                f"{job} needs {excess}, and the budget is {self.spec.settings.budget}. "
-                "Raise `budget`, or use fewer cases or `repeats`."
-            )
-
-    def _excess(self, samples: int) -> str | None:
+        """Whether the budget is likely to pay for them."""
         budget = self.spec.settings.budget
+        too_many = budget.call_limit and self.calls(samples) > budget.call_limit
+        return not too_many and not (budget.usd and (self.usd(samples) or 0) > budget.usd)
+
+    def require_fit(self, job: str, samples: int, arms: int = 1) -> None:
+        """Refuses only what cannot fit. The budget itself stops a run that turns out dearer, or one that resumes."""
+        budget = self.spec.settings.budget
+        # An arm with no skill may cost next to nothing.
+        cost = self.usd_range(samples / arms) if budget.usd and not self.begun else None
         if budget.call_limit and self.calls(samples) > budget.call_limit:
-            return f"{self.calls(samples):,} calls"
-        if budget.usd and (cost := self.usd(samples) or 0) > budget.usd:
-            return f"about ${cost:.3g}"
-        return None
+            needs = f"{self.calls(samples):,} calls"
+        elif budget.usd and cost and cost.low > budget.usd:
+            needs = f"about ${cost.likely * arms:.3g} (at least ${cost.low:.3g})"
+        else:
+            return
+        raise BudgetError(
+            f"{job} needs {needs}, and the budget is {budget}. Raise `budget`, or use fewer cases or `repeats`."
+        )
 
 
 def _judged(case: Case) -> bool:

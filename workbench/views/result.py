@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from workbench.analysis import progress
+from workbench.check import USES, dollar_range, estimate_basis
 from workbench.run import Run
 from workbench.search.stop import EXPLANATIONS
 from workbench.store.record import Record
@@ -76,15 +77,20 @@ def study_html(study: "Study") -> Html:
     spec, plan = study.spec, study.check()
     baseline, improve = plan["baseline"], plan["improve"]
     jobs = {
-        "Baseline": (f"Each case {baseline['repeats']}×, in {baseline['calls']:,} calls", baseline["usd"]),
-        "Improve": (f"Up to {plan['budget']}, with {improve['held_out'] or 'no'} cases held out", improve["usd"]),
+        "Baseline": (f"Each case {baseline['repeats']}×, in {baseline['calls']:,} calls", baseline),
+        "Improve": (f"Up to {plan['budget']}, with {improve['held_out'] or 'no'} cases held out", improve),
     }
-    rows = [(job, what, dollars(usd)) for job, (what, usd) in jobs.items()]
+    rows = [(job, what, dollars(cost["usd"]), dollar_range(cost)) for job, (what, cost) in jobs.items()]
+    costs = table(pd.DataFrame(rows, columns=["job", "plan", "likely_cost", "range"]))
+    used = [
+        (USES[kind], join(tag("div", name) for name in names)) for kind, names in plan["would_use"].items() if names
+    ]
     criteria = [(name, criterion.requirement, criterion.weight) for name, criterion in spec.criteria.items()]
     return join(
         heading(f"Study of {spec.skill.name}"),
         tiles({"cases": f"{plan['cases']:,}", "criteria": f"{len(criteria):,}", "budget": plan["budget"]}),
-        table(pd.DataFrame(rows, columns=["job", "plan", "estimated_cost"])),
+        join(costs, map(muted, estimate_basis(plan))) if plan["cases"] else None,
+        table(pd.DataFrame(used, columns=["a_run_would_use", "which"])) if used else None,
         details("The skill", muted(spec.skill.path), text_block(spec.skill.body, code=True)),
         details("The criteria", table(pd.DataFrame(criteria, columns=["criterion", "what_it_asks", "weight"]))),
         map(muted, describe_models(plan["models"])),

@@ -1,0 +1,61 @@
+"""What a run of a study would execute and reach, for someone to read before they run it."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from workbench.domain.settings import ModelSettings, Role
+from workbench.domain.spec import StudySpec
+from workbench.formats.reads import commands, python_files, study_files
+from workbench.models import catalogue
+from workbench.models.secrets import _shown
+from workbench.runners import claude_code
+
+
+def would_use(spec: StudySpec, roles: Sequence[Role]) -> dict[str, list[str]]:
+    settings, folder = spec.settings, spec.folder.resolve()
+    models = [settings.models.for_role(role) for role in roles]
+    remote = [model for model in models if not model.is_function and not catalogue.is_small(model)]
+    downloads = any(catalogue.is_small(model) and model.model.startswith("embedded") for model in models)
+    agents = [settings.runner] if settings.runner else []
+    variables = [
+        *map(_key_variable, remote),
+        *(name for tool in settings.tools for name in (tool.api_key_env, *tool.env)),
+        *(name for agent in agents for name in (*agent.env, *(claude_code.KEYS if agent.preset else ()))),
+    ]
+    lists = {
+        "programs": [*map(shlex.join, commands(spec)), *(claude_code.PROGRAM for agent in agents if not agent.command)],
+        "python_files": [_from(folder, file) for file in python_files(spec)],
+        "addresses": [
+            *map(_address, remote),
+            *["Hugging Face, unless the embedded model is already downloaded"] * downloads,
+            *(_without_keys(tool.url) for tool in settings.tools if tool.url),
+        ],
+        "key_variables": [_shown(name) for name in variables if name],
+        "outside_files": [str(file) for file in study_files(spec) if not file.is_relative_to(folder)],
+    }
+    return {kind: list(dict.fromkeys(names)) for kind, names in lists.items()}
+
+
+def _key_variable(model: ModelSettings) -> str | None:
+    provider = catalogue.provider_name(model).upper()
+    return model.api_key_env or (f"{provider}_API_KEY" if provider and not model.api_base else None)
+
+
+def _address(model: ModelSettings) -> str:
+    """litellm lets the environment move a provider's address."""
+    provider = catalogue.provider_name(model)
+    moved = (os.environ.get(f"{provider.upper()}_{ending}") for ending in ("BASE_URL", "API_BASE"))
+    address = model.api_base or next(filter(None, moved), None)
+    return _without_keys(address) if address else f"the API of {provider or model.model}"
+
+
+def _without_keys(address: str) -> str:
+    url = urlsplit(address)
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+
+def _from(folder: Path, file: Path) -> str:
+    return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else str(file)
