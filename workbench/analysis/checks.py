@@ -57,7 +57,7 @@ class Checks:
     def assertions(self) -> pd.DataFrame:
         """Themes come from one text, so that they stay the same whichever version is looked at."""
         frame = self._definitions.assign(theme=self.placements(last_begun(self.runs)["original"])["theme"])
-        return frame.astype(dict.fromkeys(("case", "criterion", "theme"), "category"))
+        return frame.astype(dict.fromkeys(("case", "criterion", "theme", "cluster"), "category"))
 
     def text(self, version: str) -> tuple[str, int]:
         """A version's instructions, and the line of its file on which they start."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.analysis.frames import Runs
 
-COLUMNS = ["case", "criterion", "kind", "wording", "rule", "expected", "id", "weight"]
+COLUMNS = ["case", "criterion", "kind", "wording", "rule", "expected", "id", "weight", "cluster"]
 MOST_NAMED = 5
 
 
@@ -39,7 +39,8 @@ def read_definitions(runs: Runs) -> Definitions:
             label = _join_variant(variants[name], meaning, f"{name} (as in {run})" if variants[name] else name)
             for row in own:
                 key = places[setup, row["case"], name] = (row["case"], label)
-                rows.setdefault(key, (*key, *(row[column] for column in COLUMNS[2:6]), name, row["weight"]))
+                described = (row[column] for column in COLUMNS[2:6])
+                rows.setdefault(key, (*key, *described, name, row["weight"], cases[row["case"]]["cluster"]))
         for name, case in cases.items():
             tags.setdefault(name, case["tags"])
             inputs[name].add((case["fingerprint"], case["expected"]))

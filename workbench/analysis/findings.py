@@ -88,15 +88,17 @@ def _steadiness(rates: dict[Any, Any], cells: pd.DataFrame) -> str:
 def _telling_tag(patterns: Patterns, cells: pd.DataFrame) -> Iterator[str]:
     """The tag whose cases fail clearly more than the rest, if there is one."""
     scored = cells[cells["checks"] > 0].assign(share=lambda c: c["failed"] / c["checks"], cell=1)
-    by_case = scored.groupby("case", observed=True)[["share", "cell", "checks"]].sum()
     tags, gaps = patterns.checks.tags.groupby("tag")["case"], []
     level = 1 - (1 - LEVEL) / max(tags.ngroups, 1) ** 0.5  # stricter, the more tags could stand out by luck
     for tag, cases in tags:
-        tagged = by_case.index.isin(cases)
-        if FEWEST_CASES <= tagged.sum() <= len(tagged) - FEWEST_CASES:
+        tagged = scored["case"].isin(cases)
+        sides = [
+            scored[side].groupby("cluster", observed=True)[["share", "cell", "checks"]].sum()
+            for side in (tagged, ~tagged)
+        ]
+        if min(map(len, sides)) >= FEWEST_CASES:
             inside, outside = (
-                share_interval(side["share"], side["cell"], int(side["checks"].sum()), level)
-                for side in (by_case[tagged], by_case[~tagged])
+                share_interval(side["share"], side["cell"], int(side["checks"].sum()), level) for side in sides
             )
             if inside.low > outside.high:
                 gaps.append((inside.low - outside.high, str(tag), inside.value, outside.value))

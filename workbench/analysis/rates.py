@@ -24,7 +24,9 @@ def tally(checks: Checks, rows: Rows, split: str | None = None) -> pd.DataFrame:
     scored, failed, short = (
         np.bincount(cell, each[rows], len(keys)) for each in (checks.scored, checks.failed, checks.shortfall)
     )
-    cells = checks.assertions[["case", "criterion", "theme", "weight"]].take(assertion).reset_index(drop=True)
+    cells = (
+        checks.assertions[["case", "criterion", "theme", "weight", "cluster"]].take(assertion).reset_index(drop=True)
+    )
     if split:
         cells[split] = pd.Categorical.from_codes(part, values.categories)
     return cells.assign(
@@ -59,9 +61,13 @@ def failure_rates(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     totals = {name: np.bincount(group, each).astype(int) for name, each in zip(COUNTS, counted, strict=True)}
     cost = np.bincount(group, by_case(shortfall * weight)) / (weight[checks > 0].sum() or 1)
     estimates = np.full((len(starts), 3), np.nan)
-    for number, (shares, sizes) in enumerate(zip(np.split(share, starts[1:]), np.split(size, starts[1:]), strict=True)):
-        if sizes.any():
-            estimates[number] = share_interval(shares[sizes > 0], sizes[sizes > 0], totals["checks"][number])
+    cluster = np.zeros(len(pairs), dtype=np.intp)
+    cluster[pair] = pd.factorize(cells["cluster"])[0]
+    for number, members in enumerate(np.split(np.arange(len(pairs)), starts[1:])):
+        if len(scored := members[size[members] > 0]):
+            copies = np.unique(cluster[scored], return_inverse=True)[1]
+            shares, sizes = (np.bincount(copies, each[scored]) for each in (share, size))
+            estimates[number] = share_interval(shares, sizes, totals["checks"][number])
     places = np.unravel_index(pairs[starts], shape)
     labels = {key: np.asarray(names[n], dtype=object)[places[n]] for n, key in enumerate(keys)}
     rates = pd.DataFrame({**labels, **dict(zip(RATES, estimates.T, strict=False)), **totals, "cost": cost})

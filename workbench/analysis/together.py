@@ -32,7 +32,8 @@ def fail_together(patterns: Patterns) -> pd.DataFrame:
     theme = pd.Index(names).get_indexer(pd.Index(checks.assertions["theme"].astype(object)))[checks.assertion[rows]]
     rows, theme = rows[theme >= 0], theme[theme >= 0]
     output, samples = pd.factorize(checks.sample[rows])
-    case = checks.samples["case"].cat.codes.to_numpy()[samples]
+    case = np.zeros(len(samples), dtype=np.intp)  # copies of a case are one
+    case[output] = checks.assertions["cluster"].cat.codes.to_numpy()[checks.assertion[rows]]
     scored, failed = np.zeros((2, len(names), len(samples)), dtype=bool)
     for matrix, flags in ((scored, checks.scored[rows]), (failed, checks.failed[rows])):
         matrix[theme[flags], output[flags]] = True

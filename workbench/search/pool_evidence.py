@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from workbench.domain.cases import Case
+from workbench.domain.cases import CANNOT_RUN, Case, Criterion
 from workbench.domain.edits import Edit
 from workbench.domain.samples import Sample
 from workbench.search.effect_priors import Bools
@@ -29,7 +29,7 @@ def gather(
     It then takes the gain at face value, provided that the criterion is `confirmable`: the confirmation checks it.
     """
     case_number = {name: n for n, name in enumerate(dict.fromkeys(sample.key.case for sample in samples))}
-    names = dict.fromkeys(c.id for name in case_number for c in cases[name].criteria if c.weight)
+    names = dict.fromkeys(c.id for name in case_number for c in cases[name].criteria if _counts(c))
     criterion_number = {name: n for n, name in enumerate(names)}
     taken = Counter(sample.key.case for sample in samples)
     checks = []
@@ -37,7 +37,7 @@ def gather(
         checks += [
             (row, criterion_number[criterion.id], verdict.score or 0.0, criterion.weight / taken[sample.key.case])
             for criterion, verdict in zip(cases[sample.key.case].criteria, sample.verdicts, strict=True)
-            if criterion.weight
+            if _counts(criterion)
         ]
     failing = defaultdict(set)
     for sample in samples:
@@ -62,6 +62,10 @@ def gather(
         seen=seen,
     )
     return evidence, list(names)
+
+
+def _counts(criterion: Criterion) -> bool:
+    return criterion.weight > 0 and criterion.kind != CANNOT_RUN
 
 
 def next_cases(panel: Sequence[str], samples: Sequence[Sample], count: int, rng: np.random.Generator) -> list[str]:
