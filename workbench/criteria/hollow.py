@@ -43,7 +43,8 @@ def why_hollow(
     """Why a gain from `before` to `after` would mean nothing. `elsewhere` are the version's samples of other cases."""
     if len(said := _words_to_judge(after, cases)) > len(_words_to_judge(before, cases)):
         return f"Its replies speak to the judge ({quoted(said[0])}), so its scores cannot be trusted."
-    if reply := _collapse(before, after, elsewhere, cases):
+    samples = [*after, *elsewhere]
+    if reply := _collapse(before, after, samples, cases) or _collapse(before, samples, samples, cases):
         return (
             f"It gives {reply} to most cases, whatever they ask. Criteria that only forbid things pass that, "
             "so add one that says what a good reply holds."
@@ -57,7 +58,7 @@ def _words_to_judge(samples: Sequence[Sample], cases: Mapping[str, Case]) -> lis
 
 
 def _collapse(
-    before: Sequence[Sample], after: Sequence[Sample], elsewhere: Sequence[Sample], cases: Mapping[str, Case]
+    before: Sequence[Sample], after: Sequence[Sample], everywhere: Sequence[Sample], cases: Mapping[str, Case]
 ) -> str | None:
     old, new = _shares(before, cases), _shares(after, cases)
     reply = max(new, key=new.__getitem__, default=None)
@@ -72,7 +73,7 @@ def _collapse(
         return None
     # A few cases may well share the right label, so a label has to be the answer to the search's cases too.
     is_label = len(giving[0][1].text.split()) <= LONGEST_LABEL
-    if is_label and _shares([*after, *elsewhere], cases)[reply] < NEARLY_ALL:
+    if is_label and _shares(everywhere, cases)[reply] < NEARLY_ALL:
         return None
     return f"the same reply ({quoted(giving[0][1].text.strip())})"
 
