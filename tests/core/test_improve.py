@@ -174,6 +174,7 @@ def test_an_interrupt_keeps_the_best_so_far_and_the_run_goes_on_later(tmp_path, 
     job = study.start_improve("paused")
     assert confirming.wait(60)
     job.stop()
+    job.stop()
     run = job.wait()
     release.set()
     assert (run.verdict, run.lift, run.result["stopped"]) == ("unproven", None, "interrupted")

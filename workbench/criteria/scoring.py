@@ -29,7 +29,7 @@ async def score_output(
             verdicts[criterion.id] = Verdict(criterion.id, None, criterion.argument)
         elif silence:
             verdicts[criterion.id] = Verdict(criterion.id, 0.0, silence)
-        elif output.cut_off and criterion.judged:
+        elif output.cut_off and criterion.judged and output.withheld != "refusal":
             verdicts[criterion.id] = Verdict(criterion.id, 0.0, CUT_OFF)
         elif criterion.judged:
             questions.append(criterion)

@@ -63,7 +63,7 @@ class Case:
     replies: Mapping[str, Any] = field(default_factory=dict)  # fixed tool replies, by tool name
     source: str = ""  # a hash of the content of `files`
     cluster: str = ""  # what its copies and near copies also have, once a study has looked for them
-    skill_values: Mapping[str, str] = field(default_factory=dict)  # for the skill's {{variables}}; `source` covers them
+    skill_values: Mapping[str, str] = field(default_factory=dict)  # for the skill's {{variables}}
 
     @property
     def cluster_id(self) -> str:
@@ -77,7 +77,8 @@ class Case:
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the target would be asked something else."""
-        return digest(self.prompt, self.history, self.files, dict(self.replies), self.source)
+        values = [dict(self.skill_values)] if self.skill_values else []  # stored runs have none in their hashes
+        return digest(self.prompt, self.history, self.files, dict(self.replies), self.source, *values)
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Case":

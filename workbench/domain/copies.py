@@ -63,7 +63,7 @@ def mark_copies(cases: Sequence[Case]) -> tuple[Case, ...]:
 
 
 def _text(case: Case) -> str:
-    return "\n".join([*(turn["content"] for turn in case.history), case.prompt])
+    return "\n".join([*case.skill_values.values(), *(turn["content"] for turn in case.history), case.prompt])
 
 
 def _words(text: str) -> list[str]:

@@ -114,7 +114,8 @@ def cut_short(record: Record, version: str) -> list[Sample]:
     return [
         Sample(key, phase, round, None, None, tuple(Verdict(c.id, None) for c in record.cases[key.case].criteria))
         for key, (phase, round) in record.pending.items()
-        if phase == "confirm" and key.version == version and record.replies.get(sample_scope(key))
+        if phase == "confirm" and key.version == version
+        if any(call["request"] for call in record.replies.get(sample_scope(key), ()))  # a dropped call is not its doing
     ]
 
 
