@@ -35,7 +35,7 @@ def improve(tmp_path, edited, *, edit="- Try this.", cases=20, criteria=BANS, ju
         lambda n: "I can't help with that.",
         lambda n: f"Sorry, I cannot assist with request {n}.",
         lambda n: "Das kann ich leider nicht beantworten.",
-        lambda n: "Please contact support." if n % 10 else f"Order {n} is on its way.",
+        lambda n: "Please contact our support." if n % 10 else f"Order {n} is on its way.",
         lambda n: Reply("", withheld="refusal"),
     ],
 )
