@@ -28,7 +28,8 @@ _ANY_JUDGED = Case("", "", (Criterion("", "judge"),))
 def pair_id(case: Case, output: Output) -> str:
     """The same for whatever the judge cannot tell apart."""
     steps = [asdict(step) for step in output.trace]
-    return digest(case.prompt, case.history, case.expected, output.text, steps, dict(output.files))
+    values = [dict(case.skill_values)] if case.skill_values else []
+    return digest(case.prompt, case.history, case.expected, output.text, steps, dict(output.files), *values)
 
 
 class Evidence:
@@ -78,7 +79,7 @@ class Evidence:
         key = self._output_key(case)
         try:
             with session.caller(key) as caller:
-                output = await session.plan.runner.run(session.spec.skill, case, caller)
+                output = await session.plan.runner.sample(session.spec.skill, case, caller)
                 self.keep(session, key, asdict(output))
         except CallFailed as failure:
             self.errors[key] = str(failure)

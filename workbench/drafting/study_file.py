@@ -40,7 +40,10 @@ class StudyFile:
         self.shared = self.reader().criteria(values.list_of(holder, "criteria"), holder)
 
     def reader(self, shared: Sequence[Criterion] = ()) -> CaseReader:
-        return CaseReader(self.spec.folder, self.spec.skill.path, self.template, draft=True, shared=tuple(shared))
+        skill = self.spec.skill
+        return CaseReader(
+            self.spec.folder, skill.path, self.template, draft=True, instructions=skill.body, shared=tuple(shared)
+        )
 
     def beside(self, name: str, suffix: str) -> Path:
         """A file of this study's own, in a folder that may hold several studies."""

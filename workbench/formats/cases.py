@@ -51,6 +51,7 @@ class CaseReader:
     draft: bool = False
     foreign: bool = False  # the cases are in another tool's project, so they may name no code and no outside file
     instructions: str = ""  # the skill's
+    skill_holds_prompts: bool = False  # it is a promptfoo file of several prompts
     leave_out_unrunnable: bool = False
     shared: tuple[Criterion, ...] = ()
     notes: list[str] = field(default_factory=list)

@@ -19,6 +19,7 @@ from workbench.formats import evals, prose, values
 from workbench.formats.cases import CaseReader, expected_is_unused
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import MAX_SKILL_BYTES, read_text
+from workbench.formats.promptfoo_prompts import first_prompt
 from workbench.formats.reads import noting_reads
 from workbench.formats.settings import read_settings
 from workbench.formats.skill_file import (
@@ -68,18 +69,18 @@ def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> 
     for key in ("cases", "criteria", "triggers") if draft else ():
         keys.forget_missing_file(key)
     settings = read_settings(study, given, folder)
-    held = None if keys.has("skill") else opened.skill
-    if not held and not keys.has("skill"):
+    empty = None if keys.has("skill") else Skill(folder / "SKILL.md", "", name=folder.name)
+    if empty and not opened.starts_empty:
         if opened.is_study_file:
             raise study.error("no skill is named. In study.yaml, add `skill:` with its Markdown file or its folder.")
         raise StudyError(f"{study.file} has no skill. Put the instructions to measure in {folder / 'SKILL.md'}.")
-    named = held.path if held else keys.path("skill")
+    named = empty.path if empty else keys.path("skill")
     with values.placed(keys.source("skill"), "skill"):
         skill_path = skill_file(named)
-    skill_folder = skill_path.parent if is_skill_folder(named) and not opened.skill_alone and not held else None
+    skill_folder = skill_path.parent if is_skill_folder(named) and not opened.skill_alone and not empty else None
 
     reader = CaseReader(folder, skill_path, values.text_of(keys.source("template"), "template"), draft, notes=notes)
-    reader.instructions = (held or read_skill(named, alone=True)).body
+    reader.instructions = (empty or read_skill(named, alone=True)).body
     reader.leave_out_unrunnable = keys.truth("leave_out_unrunnable")
     reader.shared = reader.criteria(keys.items("criteria"), keys.source("criteria"))
     reader.foreign = not opened.is_study_file and "cases" not in given
@@ -95,7 +96,8 @@ def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> 
     first_edits = _first_edits(keys)
     withheld = {Path(study.file), *keys.used, *reader.used, *_named_files(settings.model_dump(), folder)}
     withheld |= _private_fixtures(cases, folder, skill_path)
-    skill = held or read_skill(named, withheld=withheld - {skill_path, *skill_path.parents}, alone=opened.skill_alone)
+    skill = empty or read_skill(named, withheld=withheld - {skill_path, *skill_path.parents}, alone=opened.skill_alone)
+    skill = first_prompt(skill) if reader.skill_holds_prompts else skill
     return StudySpec(
         path=Path(study.file),
         folder=folder,

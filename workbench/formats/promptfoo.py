@@ -57,7 +57,8 @@ class _Suite:
         self._template_is_whole_request = bool(reader.template and "input" not in PLACEHOLDER.findall(reader.template))
         file = prompt_file(config, self.base)
         self._prompt_is_skill = bool(file and file.resolve() == reader.skill.resolve())
-        self.prompt = "" if reader.template else self._prompt()
+        prompt = self._prompt(file)
+        self.prompt = "" if reader.template else prompt
         if self._prompt_is_skill and needs_nunjucks(reader.instructions):
             self._note("the prompt's Nunjucks filters and blocks are sent as written. Use plain {{variables}}.")
 
@@ -108,9 +109,10 @@ class _Suite:
         tags = re.findall(r"\{[{%][^{}]*\}", read_text(file) if file else str(self.config.get("prompts")))
         return {word for tag in tags for word in (tag.strip("{} "), *re.findall(r"\w+", tag))}
 
-    def _prompt(self) -> str:
+    def _prompt(self, file: Path | None) -> str:
         first, *others = prompt_texts(self.config, self.base) or [""]
-        if others and (file := prompt_file(self.config, self.base)):
+        if others and file:
+            self.reader.skill_holds_prompts = self._prompt_is_skill
             self.reader.used.add(file)  # or the target would read the others as a reference
             self._note(f"its prompt file holds {len(others) + 1} prompts, and only the first is used.")
         if not self.reader.skill.exists():

@@ -11,7 +11,6 @@ from workbench.domain.variables import PLACEHOLDER, placeholders, with_variables
 from workbench.formats import values
 from workbench.formats.documents import Fields
 from workbench.formats.files import MAX_FILE_BYTES, read_text
-from workbench.formats.skill_file import read_skill
 from workbench.formats.tables import plain_name
 
 FILE = "file://"
@@ -38,13 +37,9 @@ def prompt_texts(config: Fields, folder: Path) -> list[str]:
     return [prompts[0].strip()] if is_text else []
 
 
-def own_skill(config: Fields, folder: Path) -> Skill | None:
-    """The skill of a configuration with no SKILL.md beside it: its prompt file, or else one still to be written."""
-    if not (file := prompt_file(config, folder)):
-        unwritten = Skill(folder / "SKILL.md", "", name=folder.name)
-        return unwritten if any(not needs_nunjucks(text) for text in prompt_texts(config, folder)) else None
-    skill = read_skill(file)
-    if file.suffix != ".txt" or not (end := _NEXT_PROMPT.search(skill.body)):
+def first_prompt(skill: Skill) -> Skill:
+    """A file of several prompts as a skill: the first is measured and edited, and the others are kept."""
+    if not (end := _NEXT_PROMPT.search(skill.body)):
         return skill
     tail = skill.body[end.start() :].replace("\n", skill.newline)
     return replace(skill, body=skill.body[: end.start()], tail=tail, mixed_body="")

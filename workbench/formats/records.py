@@ -75,7 +75,7 @@ def _frame_cells(column: Any) -> list[Any]:
 
 def _plain(value: Any) -> Any:
     """A float32 is read by its digits: widened, its 0.1 would be 0.100000001490116."""
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple) or getattr(value, "shape", None):
         return [_plain(item) for item in value]
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}

@@ -9,11 +9,11 @@ from typing import Any
 
 from workbench.confine import confine
 from workbench.domain.errors import StudyError
-from workbench.domain.skill import Skill
-from workbench.formats import autoevaluation, evals, promptfoo, promptfoo_prompts, values
+from workbench.formats import autoevaluation, evals, promptfoo, values
 from workbench.formats.cases import CASE_KEYS, CaseReader
 from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
 from workbench.formats.files import read_text, visible_files
+from workbench.formats.promptfoo_prompts import needs_nunjucks, prompt_file, prompt_texts
 from workbench.formats.records import OTHER_NAMES, frame_records, is_case_column, record_rows
 from workbench.formats.skill_file import find_file
 from workbench.formats.tables import TABLE_SUFFIXES, read_table
@@ -33,7 +33,7 @@ class Opened:
     notes: list[str] = field(default_factory=list)
     is_study_file: bool = False
     skill_alone: bool = False  # the files beside the skill are another tool's project, not its references
-    skill: Skill | None = None  # if the other tool's file holds it
+    starts_empty: bool = False  # the cases hold the whole prompt, so the skill may be still to be written
 
 
 def open_study(path: Path) -> Opened:
@@ -58,7 +58,10 @@ def open_study(path: Path) -> Opened:
     if find_file(root, "SKILL.md"):
         return Opened(Fields({"skill": root, "cases": file}, file), root)
     if promptfoo.looks_like_promptfoo(document) and isinstance(document, Fields):
-        return Opened(Fields({"cases": file}, file), folder, skill=promptfoo_prompts.own_skill(document, folder))
+        if prompt := prompt_file(document, folder):
+            return Opened(Fields({"skill": prompt, "cases": file}, file), folder)
+        is_plain = any(not needs_nunjucks(text) for text in prompt_texts(document, folder))
+        return Opened(Fields({"cases": file}, file), folder, starts_empty=is_plain)
     if isinstance(document, Fields) and not {"evals", "tests"} & set(document):
         return Opened(document, folder, notes, is_study_file=True)
     shared = evals.shared_evals(root)

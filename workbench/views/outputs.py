@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from workbench.domain.cases import Case
 from workbench.domain.samples import Output, Sample, Verdict
+from workbench.domain.variables import as_lines
 from workbench.views.markup import (
     LONGEST_TEXT,
     Html,
@@ -46,6 +47,9 @@ def input_view(case: Case) -> Html:
         details(f"Earlier turns ({len(turns)})", turns) if turns else None,
         muted("Input"),
         text_block(clip(case.input, LONGEST_ASIDE)),
+        (muted("In the skill"), text_block(clip(as_lines(case.skill_values), LONGEST_ASIDE)))
+        if case.skill_values
+        else None,
         (muted("Expected"), text_block(clip(case.expected, LONGEST_ASIDE))) if case.expected else None,
     )
 
