@@ -86,7 +86,7 @@ def summarise_check(plan: Mapping[str, Any]) -> str:
 
 
 def dollar_range(job: Mapping[str, Any]) -> str:
-    return " to ".join(dict.fromkeys(map(dollars, job["usd_range"] or [None])))
+    return " to ".join(dict.fromkeys(dollars(usd and round(usd, 4)) for usd in job["usd_range"] or [None]))
 
 
 def estimate_basis(plan: Mapping[str, Any]) -> Iterator[str]:

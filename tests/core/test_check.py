@@ -145,7 +145,8 @@ def test_any_other_mistake_is_found_before_a_call(tmp_path, server, use, code, m
         "globals()['f'] = lambda text: True",
         "def make():\n    global f\n    f = lambda text: True\nmake()",
         "def fill(g):\n    return lambda text: g(text, 1)\n@fill\ndef f(text, other): return True",
-        "try:\n    from not_installed import f\nexcept ImportError:\n    def f(text, /, n=1, *, m=2, **rest): return True",
+        "try:\n    from not_installed import f\nexcept ImportError:\n    def f(text): return True",
+        "def f(text, /, n=1, *more, m=2, **rest): return True",
     ],
 )
 def test_a_function_may_be_defined_in_any_way(tmp_path, code):
