@@ -172,6 +172,14 @@ def test_a_resumed_run_keeps_its_repeats_whatever_the_estimate_has_become(tmp_pa
     assert study.baseline("second").result["samples"] == 24
 
 
+def test_rescoring_pays_for_no_new_outputs_though_more_repeats_now_fit(tmp_path, server):
+    server.answer = charging(writes=lambda: 5)
+    keys = {"budget": {"usd": 0.04}, "model": {"max_tokens": 300}}
+    load(tmp_path, server, **keys).baseline()
+    result = load(tmp_path, server, criteria=[{"contains": "parcel"}], **keys).baseline().result
+    assert (result["samples"], result["calls"]) == (8, 0)
+
+
 def test_a_damaged_run_is_passed_over(tmp_path, server):
     study = load(tmp_path, server)
     study.baseline("first")

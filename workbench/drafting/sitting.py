@@ -50,6 +50,7 @@ class Sitting:
             results.append(await work(session))
             return {}
 
+        plan.load_code()  # of the criteria, which the run itself does not hold
         bare = Study(replace(plan.spec, cases=(), problems=()), self.study.runs_dir, plan.runner)
         roles = [role for role in ROLES if role != "target" or plan.runner.uses_target]
         with self._one_at_a_time:

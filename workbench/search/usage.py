@@ -142,11 +142,12 @@ class Sizer:
 
 
 def _reasons(model: ModelSettings) -> int | None:
-    """How many times the usual amount it reasons. None if nothing says whether it does."""
+    """How many times the usual amount it reasons. None if it may, but is not expected to."""
     effort = model.params.get("reasoning_effort")
     if effort or model.params.keys() & {"thinking", "reasoning"}:
         return 0 if effort == "none" else 3 if effort in ("high", "xhigh", "max") else 1
     listed = catalogue.listing(model)
     if listed.get("supports_reasoning"):
-        return 1
+        only_if_asked = listed.get("default_reasoning_effort") == "none" or listed.get("supports_legacy_thinking")
+        return None if only_if_asked else 1
     return 0 if model.is_function or (listed and not model.api_base) else None
