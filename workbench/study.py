@@ -87,7 +87,7 @@ class Study:
         resuming = bool(name and read_header(run_folder(self.runs_dir, name)))
         stored = None if fresh or resuming else find_stored_outputs(self.plan, self.runs_dir)
         if no_skill or not stored:  # stored outputs cost no target calls
-            plan.require_fit("This baseline", samples)
+            plan.require_fit("This baseline", samples, 1 + no_skill)
         procedure = partial(measure, no_skill=no_skill, stored=stored)
         return self.start("baseline", procedure, name, progress=progress, expected_calls=self.plan.calls(samples))
 

@@ -127,6 +127,15 @@ def test_a_copy_of_a_skill_folder_leaves_the_first_its_version(tmp_path, old):
     assert (run.saved, saved.read_text()) == (None, BETTER)
 
 
+def test_a_skill_that_stayed_is_promoted_though_its_study_file_is_gone(tmp_path):
+    study = write_study(tmp_path, strategy="stepwise")
+    wb.Study.load(study, tmp_path / "runs").improve("better")
+    shutil.copytree(study, tmp_path / "copy")
+    (study / "study.yaml").rename(study / "other.yaml")
+    wb.Run.load("better", tmp_path / "runs").promote()
+    assert ((study / "notes.md").read_text(), (tmp_path / "copy/notes.md").read_text()) == (BETTER, SKILL)
+
+
 def test_runs_that_move_alone_still_find_their_study(tmp_path):
     study = write_study(tmp_path, strategy="stepwise")
     wb.Study.load(study, study / "data/runs").improve("better")

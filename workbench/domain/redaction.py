@@ -82,7 +82,7 @@ def redacted(value: T, ids: Container[str] = (), *, message: bool = False) -> T:
         made = copy.copy(value)
         for field in fields(value):
             object.__setattr__(made, field.name, part(field.name, getattr(value, field.name)))
-    return made  # type: ignore[no-any-return]
+    return made
 
 
 def _shared_span(text: str, at: int, key: str, offset: int) -> tuple[int, int]:

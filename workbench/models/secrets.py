@@ -56,7 +56,7 @@ class Secrets:
             key = self._values.get(settings.api_key_env)
             if key is None:
                 raise MissingKey(
-                    f"The variable that `api_key_env` names for {settings.model} ({_shown(settings.api_key_env)}) "
+                    f"The variable that `api_key_env` names for {settings.model} ({shown_name(settings.api_key_env)}) "
                     f"is not set. Set it in the environment, or in {self._file}."
                 )
         elif settings.api_base:
@@ -85,7 +85,7 @@ class Secrets:
         """The variables that a study hands to a tool or an agent. From now on they are hidden like keys."""
         names = list(names)
         if missing := [name for name in names if name not in self._values]:
-            raise StudyError(f"The variable {_shown(missing[0])} is not set. Set it, or put it in {self._file}.")
+            raise StudyError(f"The variable {shown_name(missing[0])} is not set. Set it, or put it in {self._file}.")
         self._hidden |= {self._values[name] for name in names if len(self._values[name]) >= SHORTEST_REAL_KEY}
         hide(self._hidden)
         return {name: self._values[name] for name in names}
@@ -130,6 +130,6 @@ def _in_address(text: str) -> Iterator[str]:
         )
 
 
-def _shown(name: str) -> str:
+def shown_name(name: str) -> str:
     """People paste the key itself where its variable's name belongs."""
     return name if name.isupper() or len(name) < 20 else f"{name[:4]}..."

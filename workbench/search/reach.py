@@ -10,7 +10,7 @@ from workbench.domain.settings import ModelSettings, Role
 from workbench.domain.spec import StudySpec
 from workbench.formats.reads import commands, python_files, study_files
 from workbench.models import catalogue
-from workbench.models.secrets import _shown
+from workbench.models.secrets import shown_name
 from workbench.runners import claude_code
 
 
@@ -33,7 +33,7 @@ def would_use(spec: StudySpec, roles: Sequence[Role]) -> dict[str, list[str]]:
             *["Hugging Face, unless the embedded model is already downloaded"] * downloads,
             *(_without_keys(tool.url) for tool in settings.tools if tool.url),
         ],
-        "key_variables": [_shown(name) for name in variables if name],
+        "key_variables": [shown_name(name) for name in variables if name],
         "outside_files": [str(file) for file in study_files(spec) if not file.is_relative_to(folder)],
     }
     return {kind: list(dict.fromkeys(names)) for kind, names in lists.items()}

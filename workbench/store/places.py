@@ -63,8 +63,10 @@ def locate(recorded: Place, run: Path, near: Path | None, text: Callable[[], str
         return home
     renamed = [place for place in _siblings(recorded) if is_copy(place)]
     renamed = [place for place in renamed if saved_diffs(place, run)] or renamed
-    if len(renamed) == 1:
+    if len(renamed) == 1 and not home.root.exists():
         return renamed[0]
+    if home.skill.exists():  # only the study's file is gone
+        return home
     found = f", and {' and '.join(str(place.root) for place in renamed)} hold the same skill" * bool(renamed)
     cure = "Work in the folder that you mean, or run its study with this name again."
     return replace(home, doubt=f"Run `{run.name}` is of {home.study}, which is gone{found}. {cure}")

@@ -248,7 +248,7 @@ class LiveRecord(Record):
 
     def _without_keys(self, event: Event) -> Event:
         cases = [*map(Case.from_dict, event["cases"])] if event["type"] == "study" else self.cases.values()
-        ids = {self.skill.name, *(each.id for case in cases for each in (case, *case.criteria))}
+        ids = {self.skill.name, *(case.id for case in cases), *(c.id for case in cases for c in case.criteria)}
         return redacted(event, ids) | {name: event[name] for name in _NEVER_REDACTED & event.keys()}
 
     def start_over(self) -> None:
