@@ -170,6 +170,13 @@ def test_a_prompt_written_in_place_opens_with_an_empty_skill(project):
     assert "SKILL.md" in refusal(configured, project, "['A {{text}}', 'B {{text}}']", "{text: hi}")
 
 
+@pytest.mark.parametrize("template", [None, "Say {{Topic}}"])
+def test_a_skill_beside_the_tests_gets_their_values_but_not_their_answer(project, template):
+    project.write("SKILL.md", "Speak of {{topic}}, in the form Answer: {{answer}}")
+    spec = configured(project, "['{{Topic}}']", "{Topic: lamps, answer: x}", overrides={"template": template})
+    assert spec.cases[0].skill_values == {"topic": "lamps"}
+
+
 def test_an_output_can_be_held_to_be_empty_or_not(project):
     (case,) = configured(project, "[Hi]", asserts="{type: not-equals, value: ''}, {type: equals, value: ''}").cases
     scores = [[run_check(each, case, Output(text)).score for each in case.criteria] for text in ("a", "")]

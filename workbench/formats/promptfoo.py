@@ -183,13 +183,11 @@ class _Suite:
         answers = [name for name in variables if plain_name(name) in (*OTHER_NAMES["expected"], "reference")]
         text = self._input(test, variables, asserts, answers)
         metadata = values.mapping_of(test, "metadata")
-        for_skill = [name for name in self.reader.in_skill if self._prompt_is_skill or name not in answers]
-        kept = variables if self.reader.template else {name: variables[name] for name in for_skill if name in variables}
         return test.adopt(
             {
                 "id": " ".join((values.text_of(test, "description") or "").split()),
                 "input": text and f"{options.get('prefix') or ''}{text}{options.get('suffix') or ''}",
-                "variables": kept,
+                "variables": self._offered(variables, answers),
                 "expected": variables[answers[0]] if answers else None,
                 "tags": [
                     tag for key in metadata for tag in values.list_of(metadata, key) if isinstance(tag, str) and tag
@@ -197,6 +195,17 @@ class _Suite:
                 "criteria": with_distinct_ids(criteria, {criterion.id for criterion in self.reader.shared}),
             }
         )
+
+    def _offered(self, variables: dict[str, str], answers: list[str]) -> dict[str, str]:
+        """The variables for the study's template and the skill. The skill gets an answer only if promptfoo's would."""
+        spelt = {plain_name(name): name for name in variables} | {name: name for name in variables}
+        used = {name: spelt.get(name) or spelt.get(plain_name(name)) for name in self.reader.in_skill}
+        in_template = placeholders(self.reader.template or "")
+        offered = (variables if self.reader.template else {}) | {
+            name: variables[own] for name, own in used.items() if own
+        }
+        hidden = {name for name, own in used.items() if own in answers and not self._prompt_is_skill}
+        return {name: text for name, text in offered.items() if name not in hidden or name in in_template}
 
     def _input(self, test: Fields, variables: dict[str, str], asserts: list[Fields], answers: list[str]) -> str:
         if self._template_is_whole_request:

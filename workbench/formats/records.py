@@ -145,9 +145,9 @@ def _keys(
         keys |= dict.fromkeys(found[:1], key)
     if {"input", "input_file"}.isdisjoint(keys.values()) and (not has_template or "input" in wanted):
         rest = [column for column in free.values() if column not in keys]
-        if not has_template and rest and all(plain_name(column) in in_skill for column in rest):
-            return keys
-        if len(rest) > 1:
+        if len(rest) != 1 or len(columns) == 1:
+            if not has_template and rest and all(plain_name(column) in in_skill for column in rest):
+                return keys
             rest = [column for column in rest if plain_name(column) not in (*in_skill, *LAST_RESORTS)] or rest
         if len(rest) != 1 or len(columns) == 1:
             cure = "Name the one that holds it `input`, or add to the study, say, template: '{{%s}}'."
@@ -193,7 +193,7 @@ def _answers(cell: Any) -> list[Any]:
     """The items of a list, which a CSV file holds as text."""
     if isinstance(cell, str) and cell.startswith(('["', "['")):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-            cell = ast.literal_eval(cell)
+            cell = ast.literal_eval(" ".join(cell.split()))
     is_flat = isinstance(cell, list | tuple) and all(isinstance(item, str | int | float) for item in cell)
     return list(cell) if is_flat else [values.as_written(cell)]
 
