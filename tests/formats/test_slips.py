@@ -117,7 +117,7 @@ def test_a_run_says_what_it_leaves_out(project, cli):
     project.cases("tests.yaml", tests, "models: {target: {python: 'scripted.py:reply'}}")
     result = cli("baseline", project.folder)
     assert result.data["score"] == 1
-    assert "`leave_out_unrunnable` is set: javascript (1)" in result.stderr
+    assert "`leave_out_unrunnable` is set: javascript (1)" in result.output
 
 
 def test_a_cases_fixture_is_no_reference_unless_the_skill_names_it(project):

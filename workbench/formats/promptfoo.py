@@ -211,7 +211,7 @@ class _Suite:
         if self._template_is_whole_request:
             return ""
         is_plain = not self._prompt_is_skill and not needs_nunjucks(self.prompt, variables)
-        if is_plain and placeholders(self.prompt):
+        if is_plain and (placeholders(self.prompt) or not self.reader.skill.exists()):
             return fill(self.prompt, variables, test)
         # A part, such as user.name, is sent within its whole.
         variables = {name: text for name, text in variables.items() if not _is_part(name, variables)}
@@ -221,7 +221,8 @@ class _Suite:
         held = set(variables) - self._prompted if self._prompted & set(variables) else held
         placed = set(PLACEHOLDER.findall(self.reader.template or "")) - {"input"}
         sent = {name: value for name, value in variables.items() if name not in held | placed}
-        if not any(sent.values()) and self.prompt and "{{" not in self.prompt and not needs_nunjucks(self.prompt):
+        has_request = any((variables if self._prompt_is_skill else sent).values())
+        if not has_request and self.prompt and "{{" not in self.prompt and not needs_nunjucks(self.prompt):
             return self.prompt
         if self.config.get("prompts") and not self._prompt_is_skill and not self.reader.template:
             self._note("`prompts` is not one plain text with {{variables}}, so it is not used. Set `template` instead.")
