@@ -81,7 +81,7 @@ def test_overrides_replace_keys_and_merge_models_by_role(project):
     spec = project.study(f"{ONE}models: openai/x\nbudget: {{calls: 9}}\nseed: 4", overrides=overrides)
     models, budget = spec.settings.models, spec.settings.budget
     assert (models.target.model, models.judge.function) == ("openai/x", reply)
-    assert (budget.calls, budget.usd, spec.settings.seed) == (None, 2, 4)
+    assert (budget.calls, budget.usd, spec.settings.seed) == (9, 2, 4)
     assert [case.input for case in spec.cases] == ["a", "b"]
     assert "The arguments: unknown key `sed`" in refusal(project.study, ONE, overrides={"sed": 1})
 

@@ -14,17 +14,25 @@ def takes_models(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
     """Adds the options that name models. The function gets them as `models`, by role, as a study file has them."""
 
     @click.option("--model", help="The target model, such as openai/gpt-5.4-mini.")
-    @click.option("--api-base", help="The address of an OpenAI-compatible endpoint that serves --model.")
+    @click.option(
+        "--api-base",
+        help="The address of an OpenAI-compatible endpoint that serves --model. [default: the study's] "
+        "`none` sends the models named here to their providers.",
+    )
     @click.option("--api-key-env", help="The variable that holds the key for --model.")
     @click.option("--judge", help="The judge model.")
     @click.option("--proposer", help="The model that drafts criteria and proposes edits.")
     @functools.wraps(function)
     def gather(**options: Any) -> Outcome:
         target = _take(options, "model", "api_base", "api_key_env")
+        direct = target.get("api_base", "").lower() == "none" and target.pop("api_base")
         if target and "model" not in target:
             raise click.UsageError("--api-base and --api-key-env go with --model.")
-        models = {"target": target if len(target) > 1 else target["model"]} if target else {}
-        models |= _take(options, "judge", "proposer")
+        models = {"target": target} if target else {}
+        models |= {role: {"model": name} for role, name in _take(options, "judge", "proposer").items()}
+        if direct:
+            models = {role: model | {"api_base": None} for role, model in models.items()}
+        models = {role: model if len(model) > 1 else model["model"] for role, model in models.items()}
         return function(models=models, **options)
 
     return gather
@@ -35,7 +43,7 @@ def takes_study(function: Callable[..., Outcome], *, draft: bool = False) -> Cal
 
     @click.argument("path", metavar="STUDY", type=click.Path(path_type=Path))
     @takes_models
-    @click.option("--calls", type=int, help="Budget in calls. Budget options replace the study's whole budget.")
+    @click.option("--calls", type=int, help="Budget in calls. Each budget option replaces only its own limit.")
     @click.option("--usd", type=float, help="Budget in dollars.")
     @click.option("--hours", type=float, help="Budget in hours.")
     @click.option("--rounds", type=int, help="Budget in rounds.")

@@ -10,31 +10,66 @@ from workbench.domain.scalars import complaint, is_null, settle, suggestion
 from workbench.domain.settings import ROLES, Models, Settings
 from workbench.formats import values
 from workbench.formats.documents import Fields
-from workbench.user_code import load_function
+from workbench.models.embedded import is_embedded
+from workbench.user_code import read_function
+
+_CONNECTION_PARAMS = ("api_version", "extra_headers")
 
 
 def read_settings(study: Fields, given: Fields, folder: Path) -> Settings:
-    """The study's settings, with those `given` in their place. Models are replaced role by role."""
+    """The study's settings, with those `given` in their place: models role by role, and the budget limit by limit."""
     chosen = {key: source[key] for source in (study, given) for key in Settings.model_fields if key in source}
-    chosen["models"] = {**_roles(study), **_roles(given)}
+    own, named = _roles(study), _roles(given)
+    chosen["models"] = own | {
+        role: _at_same_address(model, own.get(role) or own.get("target"), given) for role, model in named.items()
+    }
+    merged = {"models": named}
+    if isinstance(limits := _as_given(given.get("budget")), Mapping) and isinstance(study.get("budget"), Mapping):
+        chosen["budget"], merged["budget"] = {**study["budget"], **limits}, dict(limits)
     try:
         settings: Settings = settle(Settings.model_validate(_without_nulls(chosen)))
     except ValidationError as error:
-        location = error.errors()[0]["loc"]
-        by_hand = location[1] in _roles(given) if location[:1] == ("models",) else location and location[0] in given
+        key, inner, *_ = *error.errors()[0]["loc"], "", ""
+        by_hand = inner in merged[key] if key in merged else key in given
         raise _explain(error, given if by_hand else study) from None
     models: dict[str, Any] = {}
     for role in ROLES:
         if model := getattr(settings.models, role):
-            source = given if role in _roles(given) else study
+            source = given if role in named else study
             if model.python:
                 with values.placed(source, "models"):
-                    load_function(model.python, folder)
+                    read_function(model.python, folder)
             elif model.model.lower().endswith(".gguf") and not model.api_base and not model.model.startswith("hf"):
                 base = Path.cwd() if source is given and Path(model.model).is_file() else folder
                 path = values.path_of(source, "models", base, name=model.model)
                 models[role] = model.model_copy(update={"model": str(path.resolve())})
     return settings.model_copy(update={"models": settings.models.model_copy(update=models)})
+
+
+def _at_same_address(model: Any, replaced: Any, given: Fields) -> Any:
+    """A model named with no address is served where the one that it replaces is. Only `api_base: null` leaves it."""
+    new = {"model": model} if isinstance(model, str) else _as_given(model)
+    if not isinstance(replaced, Mapping) or not (old := _without_nulls(replaced)).get("api_base"):
+        return model
+    if not isinstance(new, Mapping) or "api_base" in new or new.get("python") or new.get("function"):
+        return model
+    if not isinstance(name := new.get("model"), str) or is_embedded(name):
+        return model
+    providers = {text.partition("/")[0] if "/" in text else "openai" for text in (name, str(old.get("model")))}
+    if len(providers) > 1 or new.get("api_key_env") not in (None, old.get("api_key_env")):
+        raise given.error(
+            f"the study's model has an `api_base`, so say where {name} is served. Give it an `api_base` "
+            "(--api-base URL), or `api_base: null` (--api-base none) to send the cases to its provider."
+        )
+    kept = {key: old[key] for key in ("api_base", "api_key_env") if key in old}
+    params = {key: old["params"][key] for key in _CONNECTION_PARAMS if key in old.get("params", ())}
+    own_params = new.get("params") or {}
+    return {**new, **kept, "params": {**params, **own_params} if isinstance(own_params, Mapping) else own_params}
+
+
+def _as_given(value: Any) -> Any:
+    """A settings object as the keys that it was made with."""
+    return {key: getattr(value, key) for key in value.model_fields_set} if isinstance(value, BaseModel) else value
 
 
 def _roles(source: Fields) -> dict[str, Any]:
