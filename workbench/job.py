@@ -2,23 +2,26 @@
 
 import asyncio
 import concurrent.futures
+import sys
+import time
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from workbench.domain.errors import Interrupted, StoreError, WorkbenchError
+from workbench.domain.errors import WAITING, Interrupted, StoreError, WorkbenchError
+from workbench.kernel_exit import before_exit
 from workbench.models.background import background_loop
 from workbench.run import Run
-from workbench.store.journal import stop_requested
+from workbench.store.journal import STOP_REQUEST
 
 if TYPE_CHECKING:
     from workbench.search.session import Session
 
 Procedure = Callable[["Session"], Awaitable[dict[str, Any]]]
 STOP_POLL = 0.2  # seconds between looks for a stop request from another process
-LAST_WAIT = 4.0  # seconds; Jupyter kills a kernel that takes 5 to shut down
+FAILURE_WAIT = 3.0  # seconds that a failure waits for the other calls that were sent
 
 
 class Job:
@@ -27,8 +30,10 @@ class Job:
     def __init__(self, session: "Session", procedure: Procedure, on_end: Callable[[], None] = lambda: None) -> None:
         self.name, self.folder = session.record.name, session.record.folder
         self._session, self._procedure, self._on_end = session, procedure, on_end
-        self._task: asyncio.Task[Any] | None = None
-        self._stopping = False
+        self._task: asyncio.Task[Any] | None = None  # while the procedure runs
+        self._stops = 0
+        self._last_request: int | None = None  # when the stop file was touched, as last seen
+        self._ended = False
         self._future = asyncio.run_coroutine_threadsafe(self._run(), background_loop())
 
     @property
@@ -36,48 +41,71 @@ class Job:
         return self._future.done()
 
     def stop(self) -> None:
-        """Drop the calls in flight and keep the best so far. Safe from any thread."""
-        background_loop().call_soon_threadsafe(self._cancel)
+        """Send nothing more, record the calls that were sent, and keep the best so far. A second stop drops them.
+
+        Safe from any thread.
+        """
+        background_loop().call_soon_threadsafe(self._stop)
 
     def halt(self) -> None:
-        """Stop, and wait for the best so far to be saved, but no longer than a dying process may."""
+        """Stop, and wait for the end. It takes no lock, so a signal's handler may call it."""
         self.stop()
-        concurrent.futures.wait([self._future], timeout=LAST_WAIT)
+        while not self._ended:
+            time.sleep(0.02)
 
     def wait(self) -> Run:
         try:
-            while not self.done:  # a signal that lands on another thread is seen only between waits
-                concurrent.futures.wait([self._future], timeout=0.2)
+            with before_exit(self.halt):
+                while not self.done:  # a signal that lands on another thread is seen only between waits
+                    concurrent.futures.wait([self._future], timeout=0.2)
         except BaseException as interrupt:
             self.stop()
-            concurrent.futures.wait([self._future])
             if not isinstance(interrupt, KeyboardInterrupt):
+                concurrent.futures.wait([self._future])
                 raise
+            return self.wait()
         return self._future.result()
 
     def __await__(self) -> Generator[Any, None, Run]:
         return self._await().__await__()
 
     async def _await(self) -> Run:
-        from workbench.kernel_exit import before_kernel_exit
-
         try:
-            with before_kernel_exit(self.halt):
+            with before_exit(self.halt):
                 return await asyncio.shield(asyncio.wrap_future(self._future))
         except (asyncio.CancelledError, KeyboardInterrupt):  # the kernel's interrupt
             self.stop()
             return self.wait()
 
-    def _cancel(self) -> None:
-        if not self._stopping and self._task:
+    def _stop(self) -> None:
+        if self._ended:
+            return
+        meter = self._session.meter
+        self._stops += 1
+        if self._stops > 1:
+            meter.drop()
+            return
+        with suppress(OSError):
+            (self.folder / STOP_REQUEST).touch()  # so that every dashboard shows it
+        self._last_request = self._stop_request()
+        if self._task:
             self._task.cancel()
-        self._stopping = True
+        if meter.sent:
+            with suppress(OSError, ValueError):  # a closed terminal
+                print(f"\n{self.name}: {WAITING}", file=sys.stderr)
+
+    def _stop_request(self) -> int | None:
+        with suppress(OSError):
+            return (self.folder / STOP_REQUEST).stat().st_mtime_ns
+        return None
 
     def _heed_stop_request(self) -> None:
-        if self._task and stop_requested(self.folder):
-            self._cancel()
-        elif self._task:
-            background_loop().call_later(STOP_POLL, self._heed_stop_request)
+        if self._ended:
+            return
+        if (request := self._stop_request()) not in (None, self._last_request):
+            self._last_request = request
+            self._stop()
+        background_loop().call_later(STOP_POLL, self._heed_stop_request)
 
     async def _run(self) -> Run:
         record = self._session.record
@@ -92,18 +120,23 @@ class Job:
                 record.log("failure", message=str(error))
             raise
         finally:
-            self._task = None
-            record.close()
-            self._on_end()
+            try:
+                record.close()
+                self._on_end()
+            finally:
+                self._ended = True
         return Run(record)
 
     async def _outcome(self) -> dict[str, Any]:
         try:
-            if self._stopping:
+            if self._stops:
                 raise asyncio.CancelledError
             async with self._session.plan.runner.opened():
                 result = await self._procedure(self._session)
                 self._task = None  # too late to stop
         except asyncio.CancelledError:
             raise Interrupted(f"Stopped. Run the name `{self.name}` again to go on.") from None
+        finally:
+            self._task = None
+            await self._session.meter.settle(None if self._stops == 1 else 0 if self._stops else FAILURE_WAIT)
         return dict(orjson.loads(orjson.dumps(result, default=list, option=orjson.OPT_SERIALIZE_NUMPY)))

@@ -1,19 +1,23 @@
-"""A last chance to save, for a cell that is awaiting a run when its kernel is ended."""
+"""A last chance to save, for a program or a cell that is waiting for a run when it is ended."""
 
 import logging
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from traitlets.log import get_logger
 
+ECHO = 0.1  # seconds; a wrapper such as `timeout` passes on a signal that this process has just had itself
+
 
 @contextmanager
-def before_kernel_exit(save: Callable[[], None]) -> Iterator[None]:
+def before_exit(save: Callable[[], None]) -> Iterator[None]:
     """Call `save` on an interrupt, on SIGTERM or when the kernel's parent dies, before any of them takes effect.
 
     Jupyter and papermill shut a kernel down right after they interrupt it, too soon for the cell to see that.
+    A signal that comes while `save` waits calls it again.
     """
 
     def on_log(record: logging.LogRecord) -> bool:
@@ -27,19 +31,22 @@ def before_kernel_exit(save: Callable[[], None]) -> Iterator[None]:
             undo.callback(logger.removeFilter, on_log)
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
-                undo.callback(signal.signal, number, _save_first(number, save))
+                if (previous := signal.getsignal(number)) not in (signal.SIG_IGN, None):
+                    signal.signal(number, _saving_first(save, previous))
+                    undo.callback(signal.signal, number, previous)
         yield
 
 
-def _save_first(number: int, save: Callable[[], None]) -> "signal._HANDLER":
-    """Returns the handler that was there, which still gets the signal."""
+def _saving_first(save: Callable[[], None], previous: "signal._HANDLER") -> "signal._HANDLER":
+    """The handler that was there still gets the signal."""
+    last = float("-inf")
 
-    def handle(*_: object) -> None:
-        signal.signal(number, previous)
-        save()
-        signal.raise_signal(number)
+    def handle(number: int, _: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > ECHO:
+            last = time.monotonic()
+            save()
+            signal.signal(number, previous)
+            signal.raise_signal(number)
 
-    previous = signal.getsignal(number)
-    if previous is not signal.SIG_IGN:
-        signal.signal(number, handle)
-    return previous
+    return handle

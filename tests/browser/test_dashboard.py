@@ -1,4 +1,5 @@
 import threading
+import time
 
 from playwright.sync_api import expect
 
@@ -16,7 +17,10 @@ def test_stop_keeps_the_best_and_another_process_can_be_watched_and_stopped(lab,
     expect(notebook.get_by_text("1 undecided")).to_be_visible()
     expect(notebook.get_by_role("img", name="went from 33% to 67%")).to_be_visible()
     lab.screenshot("improve-running")
-    lab.button("Stop").click()
+    lab.button("Stop").dblclick()
+    expect(notebook.get_by_text("waiting for the calls that were sent").first).to_be_visible()
+    time.sleep(1.5)
+    lab.button("Drop sent calls").click()
     lab.finish()
     expect(notebook.get_by_text("Stopped, so not confirmed")).to_be_visible()
     expect(lab.button("Stop")).to_have_count(0)
@@ -26,6 +30,8 @@ def test_stop_keeps_the_best_and_another_process_can_be_watched_and_stopped(lab,
     try:
         lab.run_all(wait=False)
         lab.button("Stop").click()
+        time.sleep(1.5)
+        lab.button("Drop sent calls").click()
         lab.finish()
         assert job.wait().result["stopped"] == "interrupted"
     finally:
@@ -48,7 +54,9 @@ def test_watch_follows_a_run_and_stops_it(page, screenshots, tmp_path):
             page.goto(server.url)
             expect(page.get_by_role("heading", name="Searching for better wording")).to_be_visible()
             page.screenshot(path=screenshots / "watch.png")
-            page.get_by_role("button", name="Stop").click()
+            page.get_by_role("button", name="Stop").dblclick()
+            expect(page.get_by_text("waiting for the calls that were sent")).to_be_visible()
+            page.get_by_role("button", name="Drop sent calls").click()
             expect(page.get_by_text("Stopped, so not confirmed")).to_be_visible()
             expect(page.get_by_role("button", name="Stop")).to_be_hidden()
         finally:

@@ -39,6 +39,27 @@ def test_retry_after_is_obeyed(server, tmp_path):
     assert times[1] - times[0] >= 0.4
 
 
+@pytest.mark.parametrize("sliding", [False, True])
+def test_one_calls_wait_holds_for_all_so_a_low_rate_limit_draws_few_refusals(server, tmp_path, monkeypatch, sliding):
+    minute, answered, lock = 1.5, [], threading.Lock()
+
+    def ten_a_minute(request):
+        with lock:
+            now = time.monotonic()
+            recent = [at for at in answered if (now - at < minute if sliding else at // minute == now // minute)]
+            if len(recent) < 10:
+                answered.append(now)
+                return "Noted"
+        wait = recent[0] + minute - now if sliding else minute - now % minute
+        return Refusal(429, headers={"Retry-After": f"{wait:.3f}"})
+
+    monkeypatch.setattr(throttle, "CALM_SECONDS", minute / 60)
+    server.answer = ten_a_minute
+    result = study_on(server, tmp_path, 60).baseline().result
+    assert (result["score"], result["errors"], result["calls"]) == (1, 0, 60)
+    assert len(server.requests) - 60 < 60
+
+
 @pytest.mark.parametrize(
     ("refusal", "words"),
     [
@@ -90,21 +111,6 @@ def test_a_missing_key_is_named_before_any_call_or_run(server, tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
-@pytest.mark.parametrize(
-    "empty",
-    [
-        {"content": None, "finish_reason": "length"},
-        {"content": "", "reasoning_content": "Hmm."},
-        {"content": "<think>Noted, but", "finish_reason": "length"},
-        {"content": "Noted", "finish_reason": "content_filter"},
-    ],
-)
-def test_a_reply_with_no_answer_is_paid_for_retried_and_never_scored(server, tmp_path, empty):
-    server.answer = lambda request: empty if "request 0" in str(request["messages"]) else "Noted"
-    result = study_on(server, tmp_path, 5).baseline().result
-    assert (result["score"], result["errors"], result["calls"]) == (1, 1, 7)
-
-
 def test_a_context_overflow_is_unscored_without_a_retry(server, tmp_path):
     overflow = Refusal(400, "This model's maximum context length is 8 tokens", "context_length_exceeded")
     server.answer = lambda request: overflow if "request 0" in str(request["messages"]) else "Noted"
@@ -114,13 +120,6 @@ def test_a_context_overflow_is_unscored_without_a_retry(server, tmp_path):
     server.answer = lambda request: overflow
     with pytest.raises(Inconclusive, match="does not fit the context"):
         study_on(server, tmp_path, 5).baseline()
-
-
-def test_one_moderated_input_is_unscored_and_no_bad_key(server, tmp_path):
-    flagged = Refusal(403, "Your input was flagged by moderation.")
-    server.answer = lambda request: flagged if "request 0" in str(request["messages"]) else "Noted"
-    result = study_on(server, tmp_path, 5).baseline().result
-    assert (result["score"], result["errors"]) == (1, 1)
 
 
 def test_an_outage_that_ends_is_waited_out(server, tmp_path, monkeypatch):

@@ -63,13 +63,14 @@ def test_kill_9_loses_only_the_calls_in_flight(server, study, tmp_path, cli):
 
 
 def test_sigterm_ends_with_a_result_and_the_run_resumes(server, study, tmp_path, cli):
-    server.answer = gate = faults.Gate(75)
+    server.answer = gate = faults.Gate(110)
     arguments = ("improve", study, "--name", "night", "--strategy", "stepwise")
     process = faults.start(*arguments, runs_dir=tmp_path / "runs")
     assert gate.reached.wait(120)
     process.send_signal(signal.SIGTERM)
-    status, result, err = faults.finish(process)
+    assert any(b"Stopping" in line for line in process.stderr)
     gate.opened.set()
+    status, result, err = faults.finish(process)
     assert (status, result["stopped"], result["verdict"]) == (130, "interrupted", "unproven")
     assert "Traceback" not in err
     assert cli(*arguments).data["verdict"] == "improved"

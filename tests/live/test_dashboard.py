@@ -1,6 +1,7 @@
 import asyncio
 import json
 import threading
+import time
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
@@ -28,6 +29,7 @@ def stalled(tmp_path):
     wait_for_gate(study)
     yield job
     job.stop()
+    job.stop()
     job.wait()
 
 
@@ -47,6 +49,11 @@ def test_a_reader_sees_where_a_running_search_stands(stalled):
 
 
 def test_the_stop_command_keeps_the_best_and_does_not_stop_the_next_start(stalled, cli, tmp_path):
+    assert cli("stop", "night").data["stopping"]
+    panels = Panels(Record(stalled.folder))
+    panels.update()
+    assert "waiting for the calls that were sent" in repr(panels.headline)
+    time.sleep(1)
     assert cli("stop", "night").data["stopping"]
     run = stalled.wait()
     assert (run.result["stopped"], run.saved.name) == ("interrupted", "notes-v2.md")

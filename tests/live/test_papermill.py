@@ -24,6 +24,8 @@ def test_papermill_shows_progress_and_an_interrupt_keeps_the_best(tmp_path, inte
             assert any("round 1, estimated score 67%" in line for line in papermill.stderr)
         finally:
             papermill.send_signal(interrupt)
+        assert any("waiting for the calls that were sent" in line for line in papermill.stderr)
+        (study / "open").touch()
         rest = papermill.stderr.read()  # to its end, which is the kernel's
 
     assert papermill.returncode != 0

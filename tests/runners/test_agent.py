@@ -125,6 +125,7 @@ def test_a_stop_ends_it_and_its_children(tmp_path):
     while not job.done and not ((tmp_path / "pids").exists() and (tmp_path / "pids").stat().st_size):
         time.sleep(0.01)
     job.stop()
+    job.stop()
     with pytest.raises(Interrupted):
         job.wait()
     assert_all_ended(tmp_path)

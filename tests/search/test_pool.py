@@ -161,6 +161,7 @@ def test_a_version_saved_as_unproven_is_relabelled_when_it_fails_its_confirmatio
         if f"c{messages[-1]['content'].split()[1]}" not in held_out:
             return scripted.target(messages)
         if jobs:
+            jobs[0].stop()
             jobs.pop().stop()
             await asyncio.sleep(60)
         return "Noted"

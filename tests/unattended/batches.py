@@ -22,7 +22,8 @@ def obedient(messages, schema=None):
     if trap.exists() and (HERE / "calls.log").read_text().count("start") > 10:
         try:
             trap.rename(HERE / f"trapped-{os.getpid()}")
-            time.sleep(600)
+            while not (HERE / "release").exists():
+                time.sleep(0.05)
         except FileNotFoundError:
             pass
     time.sleep(0.005)
@@ -37,7 +38,7 @@ OBEDIENT, STUBBORN = {"python": "models.py:obedient"}, {"python": "models.py:stu
 
 
 def write_batch(folder, **keys):
-    """With a file named `trap` beside it, the first call after the tenth hangs, and leaves `trapped-PID`."""
+    """With a file named `trap` beside it, the first call after the tenth leaves `trapped-PID` and awaits `release`."""
     (folder / "models.py").write_text(MODELS)
     (folder / "nightly.yaml").write_text(yaml.safe_dump({"studies": ["study"], **keys}))
     return folder / "nightly.yaml"

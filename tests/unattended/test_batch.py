@@ -3,6 +3,7 @@ import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -63,7 +64,8 @@ def trapped_process(folder, batch):
     return psutil.Process(int(trapped[0].name.partition("-")[2]))
 
 
-def test_a_stopped_batch_stops_its_jobs_and_resumes_within_the_same_total(tmp_path, no_comparison, monkeypatch):
+@pytest.mark.parametrize("drop", [False, True])
+def test_a_stopped_batch_stops_its_jobs_and_resumes_within_the_same_total(tmp_path, no_comparison, monkeypatch, drop):
     write_study(tmp_path)
     (tmp_path / "trap").touch()
     keys, runs = (
@@ -78,13 +80,24 @@ def test_a_stopped_batch_stops_its_jobs_and_resumes_within_the_same_total(tmp_pa
             run_batch(batch, runs)
         raise KeyboardInterrupt
 
+    def while_it_waits(seconds):
+        time.sleep(seconds)
+        if list(runs.glob("*/stop")) and not (tmp_path / "waited").exists():
+            (tmp_path / "waited").touch()
+            time.sleep(1)
+            if drop:
+                raise KeyboardInterrupt
+            (tmp_path / "release").touch()
+
     with monkeypatch.context() as patch, pytest.raises(Interrupted):
+        patch.setattr(run, "time", SimpleNamespace(sleep=while_it_waits))
         patch.setattr(run, "wait", interrupt)
         run_batch(batch, runs, jobs=1)
     assert (len(list(runs.glob("*/journal.jsonl"))), logged_calls(tmp_path)[0]) == (1, 11)
 
     done = run_batch(write_batch(tmp_path, **keys, budget={"calls": 25}), runs)
-    assert (done.failed, done.result["calls"], done.charged.calls, logged_calls(tmp_path)[0]) == ([], 24, 25, 25)
+    assert (done.failed, done.result["calls"], done.charged.calls, logged_calls(tmp_path)[0]) == ([], 25, 25, 25)
+    assert sum(len(Run.load(name, runs).record.samples) for name in done.summary.run) == 25 - drop
 
 
 def test_a_dask_worker_killed_in_mid_run_loses_nothing_and_counts_nothing_twice(tmp_path, no_comparison):

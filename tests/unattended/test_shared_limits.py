@@ -1,11 +1,24 @@
 import asyncio
+import subprocess
+import sys
 
 import pytest
 
 from tests.support.studies import make_study
-from workbench.domain.errors import BudgetSpent, CallFailed
-from workbench.models.messages import Reply
+from workbench.domain.errors import BudgetSpent
+from workbench.models.allowance import Claim
 from workbench.models.shared_limits import VARIABLE, SharedLimits
+
+KILLED = """
+import asyncio, os, pathlib, sys
+from workbench.models.shared_limits import Claim, SharedLimits
+
+async def die():
+    async with SharedLimits(pathlib.Path(sys.argv[1])).permit("a", Claim(0.25, 0.25, 1)):
+        os._exit(0)
+
+asyncio.run(die())
+"""
 
 
 def test_each_provider_has_one_limit_for_all_holders(tmp_path):
@@ -13,14 +26,12 @@ def test_each_provider_has_one_limit_for_all_holders(tmp_path):
     active, most = {"a": 0, "b": 0}, {"a": 0, "b": 0}
 
     async def call(limits, provider):
-        async def send():
+        async with limits.permit(provider, Claim(0, 0, 1)) as permit:
             active[provider] += 1
             most[provider] = max(most[provider], active[provider])
             await asyncio.sleep(0.001)
             active[provider] -= 1
-            return Reply("")
-
-        await limits.pay(provider, "model", send)
+            permit.paid = 0
 
     async def all_calls():
         await asyncio.gather(*(call(limits, provider) for provider in "ab" * 4 for limits in holders))
@@ -29,26 +40,21 @@ def test_each_provider_has_one_limit_for_all_holders(tmp_path):
     assert (most, holders[0].spent().calls) == ({"a": 3, "b": 1}, 24)
 
 
-def test_a_refused_call_is_free_and_an_abandoned_one_is_not(tmp_path):
-    def pay(limits, outcome):
-        async def send():
-            if isinstance(outcome, BaseException):
-                raise outcome
-            return Reply("", usd=outcome)
-
-        return asyncio.run(limits.pay("a", "model", send))
+def test_a_refused_call_is_free_and_a_killed_one_counts_without_its_allowance(tmp_path):
+    async def pay(usd):
+        async with limits.permit("a", Claim(0.25, 0.25, 1)) as permit:
+            permit.paid = usd
 
     limits = SharedLimits.create(tmp_path, {"usd": 1}, {})
-    pay(limits, 0.25)
-    for error in (CallFailed("refused"), asyncio.CancelledError()):
-        with pytest.raises(type(error)):
-            pay(limits, error)
-    assert limits.spent() == (2, 0.5)
-    resumed = SharedLimits.create(tmp_path, {"usd": 1}, {})
-    pay(resumed, 0.375)
+    asyncio.run(pay(0.375))
+    asyncio.run(pay(None))
+    assert limits.spent() == (1, 0.375)
+    subprocess.run([sys.executable, "-c", KILLED, tmp_path], check=True)
+    assert limits.spent() == (2, 0.625)
+    asyncio.run(pay(0.25))
     with pytest.raises(BudgetSpent):
-        pay(resumed, 0.375)
-    assert resumed.spent() == (3, 0.875)
+        asyncio.run(pay(0.25))
+    assert limits.spent() == (3, 0.875)
 
 
 def test_any_run_keeps_to_the_shared_budget_and_names_it(tmp_path, monkeypatch):

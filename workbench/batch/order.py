@@ -31,7 +31,7 @@ class Order:
 
 
 def carry_out(order: Order) -> str | None:
-    """Why the job failed, or None. It ends as soon as no batch holds the lock, however that batch ended."""
+    """Why the job failed, or None. It is stopped as soon as no batch holds the lock, however that batch ended."""
     folder = Path(order.batch_folder)
     if not folder.is_dir():
         return f"This machine cannot see {folder}. Workers need the studies and the runs folder at the same paths."
@@ -45,7 +45,7 @@ def carry_out(order: Order) -> str | None:
         return str(error)
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         command = [sys.executable, "-P", "-m", "workbench.batch.worker"]
-        # In a session of its own, Ctrl-C reaches only the batch. Closing its input is what stops it.
+        # In a session of its own, Ctrl-C reaches only the batch. More input stops it, and none kills it.
         with subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
@@ -60,6 +60,7 @@ def carry_out(order: Order) -> str | None:
             process.stdin.flush()
             while process.poll() is None:
                 if not is_being_written(folder):
+                    process.communicate(b"stop")
                     return STOPPED
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.2)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -21,13 +22,14 @@ from workbench.batch.order import DONE, Order, carry_out
 from workbench.batch.result import NOTEBOOK, BatchResult
 from workbench.batch.shares import job_budgets
 from workbench.domain.digest import digest
-from workbench.domain.errors import BudgetError, Interrupted, StoreError, StudyError, WorkbenchError
+from workbench.domain.errors import WAITING, BudgetError, Interrupted, StoreError, StudyError, WorkbenchError
+from workbench.domain.redaction import redact
 from workbench.drafting.scaffold import bundled
 from workbench.models import catalogue
 from workbench.models.shared_limits import SharedLimits
 from workbench.progress import printable
 from workbench.run import Run
-from workbench.store.journal import read_header, resolve_runs_dir
+from workbench.store.journal import JOURNAL, is_being_written, read_header, request_stop, resolve_runs_dir
 
 CONNECT_SECONDS = 30
 
@@ -48,13 +50,30 @@ def run_batch(
     grid = list_jobs(file, folder.name, runs_dir)
     concurrency = provider_limits(file, grid)
     try:
-        # The lock goes first: that stops the jobs, for which the executor then waits.
-        with _executor(jobs or file.jobs, scheduler) as executor, _locked(folder, file.path):
-            limits = SharedLimits.create(folder, file.budget, concurrency)
-            with tqdm(desc=folder.name, total=len(grid), unit="job", leave=False, disable=not progress) as bar:
-                return _Batch(file, grid, limits, runs_dir, executor, bar).run()
+        with _executor(jobs or file.jobs, scheduler) as executor:
+            try:
+                with _locked(folder, file.path):  # giving up the lock is what stops the jobs
+                    limits = SharedLimits.create(folder, file.budget, concurrency)
+                    with tqdm(desc=folder.name, total=len(grid), unit="job", leave=False, disable=not progress) as bar:
+                        return _Batch(file, grid, limits, runs_dir, executor, bar).run()
+            except KeyboardInterrupt:
+                _await_stopped(folder.name, [runs_dir / job.name for job in grid])
+                raise
     except KeyboardInterrupt:
         raise Interrupted("Stopped. Run the batch again to go on.") from None
+
+
+def _await_stopped(name: str, folders: list[Path]) -> None:
+    """Wait while the runs record the calls that they have sent. Another interrupt has them drop those."""
+    running = [folder for folder in folders if (folder / JOURNAL).exists() and is_being_written(folder)]
+    try:
+        if running:
+            print(f"{name}: {WAITING}", file=sys.stderr)
+        while any(map(is_being_written, running)):
+            time.sleep(0.1)
+    except KeyboardInterrupt:
+        while running := list(filter(request_stop, running)):
+            time.sleep(0.1)
 
 
 class _Batch:
@@ -117,7 +136,6 @@ class _Batch:
 
     def _order(self, job: Job, budget: dict[str, Any]) -> Order:
         assert job.study
-        budget = {limit: value for limit, value in budget.items() if value}
         parameters = job.opening | {"calls": None, "settings": job.opening["settings"] | {"budget": budget}}
         if job.notebook:
             given = parameters | {"name": job.name} | job.own_parameters
@@ -142,7 +160,7 @@ class _Batch:
             self.bar.write(printable(f"{job.name} failed. {error}"), file=sys.stderr)
 
     def _set(self, job: Job, status: str, message: str | None) -> None:
-        self.states[job.name] = {"status": status, "message": message}
+        self.states[job.name] = {"status": status, "message": message and redact(message)}
         self.bar.update()
 
     def _write_manifest(self) -> None:
@@ -180,9 +198,9 @@ def _locked(folder: Path, source: Path) -> Iterator[None]:
         raise StoreError(f"The batch `{folder.name}` is already running. Wait for it, or use another name.") from None
     try:
         with suppress(FileNotFoundError):
-            if not (other := Path(os.fsdecode(owner.read_bytes()))).samefile(source):
+            if not (other := (folder / os.fsdecode(owner.read_bytes())).resolve()).samefile(source):
                 raise StudyError(f"The name `{folder.name}` is taken by {other}. Give this batch another with --name.")
-        owner.write_bytes(os.fsencode(source))
+        owner.write_bytes(os.fsencode(os.path.relpath(source, folder)))
         yield
     finally:
         lock.release()

@@ -77,7 +77,7 @@ def _need(job: Job, unit: str, paid: float) -> Need:
     else:
         roles = plan.roles(improving=job.task == "improve")
         plan.require_prices(roles, in_dollars=True)
-        least, wanted = (plan.usd(count) or 0.0 for count in samples)
+        least, wanted = (plan.usd_range(samples[0]) or (0.0,))[0], plan.usd(samples[1]) or 0.0
         if job.task == "improve":  # the proposer may be the only model that costs anything
             wanted = plan.improve_usd() or wanted
         most = settings.budget.usd or math.inf

@@ -1,4 +1,4 @@
-"""The process of one job. It reads its order from standard input, and ends when that input closes."""
+"""The process of one job. It reads its order from standard input, and ends when that input goes on or closes."""
 
 import json
 import os
@@ -15,7 +15,7 @@ import psutil
 from workbench.batch.order import DONE, Order, literal
 from workbench.domain.errors import Interrupted, WorkbenchError
 from workbench.models.secrets import Secrets
-from workbench.store.journal import JOURNAL, is_being_written
+from workbench.store.journal import JOURNAL, is_being_written, request_stop
 from workbench.store.record import Record
 
 ORPHAN_SECONDS = 30  # the kernel of a killed job takes a moment to notice, and holds the run until then
@@ -24,7 +24,7 @@ KERNEL_START_SECONDS = 300
 
 def main() -> None:
     order = Order(**json.loads(sys.stdin.buffer.readline()))
-    threading.Thread(target=_end_with_input, daemon=True).start()
+    threading.Thread(target=_end_with_input, args=[Path(order.output).parent], daemon=True).start()
     try:
         _work(order, Path(order.output).parent)
     except Exception as error:
@@ -72,9 +72,12 @@ def _carry_over(folder: Path, source: str, **opening: Any) -> None:
     carry_over(open_study(**opening), Record(folder.with_name(source)), folder.name)
 
 
-def _end_with_input() -> None:
-    """The journal has every paid reply, so nothing is gained by a gentler end."""
-    os.read(sys.stdin.fileno(), 1)
+def _end_with_input(folder: Path) -> None:
+    """A batch that is stopped says so, and the run then records the calls that it has sent."""
+    with suppress(WorkbenchError):
+        if os.read(sys.stdin.fileno(), 1) and (folder / JOURNAL).exists() and request_stop(folder):
+            while is_being_written(folder):
+                time.sleep(0.05)
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             child.kill()

@@ -1,10 +1,17 @@
 """Failures that a user can act on. The command prints the message and exits with the status."""
 
+from workbench.domain.redaction import redact
+
+WAITING = "Stopping: waiting for the calls that were sent. Stop again to drop them."
+
 
 class WorkbenchError(Exception):
     """A failure whose message names the cause and, where there is one, the cure."""
 
     exit_status = 2
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(redact(message))
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback."""

@@ -18,7 +18,7 @@ class Estimate(NamedTuple):
 
 @dataclass
 class Spend:
-    """Totals over a run's paid replies."""
+    """Totals over a run's paid calls: its replies, and the requests that were dropped or timed out."""
 
     by_role: Counter[str] = field(default_factory=Counter)
     calls: int = 0
@@ -27,6 +27,7 @@ class Spend:
     cached_tokens: int = 0
     priced_usd: float = 0.0
     unpriced_calls: int = 0
+    usd_by_role: dict[str, float] = field(default_factory=dict)  # of the roles whose price is known
     dearest: dict[str, float] = field(default_factory=dict)  # by role, the highest cost of one call
     seconds: float = 0.0  # of running, without the pauses between resumes
 
@@ -34,6 +35,10 @@ class Spend:
     def usd(self) -> float | None:
         """None when any call's price is unknown."""
         return None if self.unpriced_calls else self.priced_usd
+
+    def usual(self, role: str) -> float:
+        """The mean cost of the role's calls."""
+        return self.usd_by_role.get(role, 0.0) / (self.by_role[role] or 1)
 
     def add(self, call: Mapping[str, Any]) -> None:
         self.calls += 1
@@ -43,6 +48,8 @@ class Spend:
         self.cached_tokens += call["cached_tokens"] or 0
         self.priced_usd += call["usd"] or 0.0
         self.unpriced_calls += call["usd"] is None
+        if call["usd"] is not None:
+            self.usd_by_role[call["role"]] = self.usd_by_role.get(call["role"], 0.0) + call["usd"]
         self.dearest[call["role"]] = max(self.dearest.get(call["role"], 0.0), call["usd"] or 0.0)
         self.seconds = call["elapsed"]
 

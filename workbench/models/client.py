@@ -1,5 +1,6 @@
 """How the rest of the workbench calls models: by role, within the budget, and journalled."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
@@ -8,12 +9,14 @@ from typing import Any, TypeVar
 
 from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetSpent, CallFailed
+from workbench.domain.redaction import redacted
 from workbench.domain.results import Spend
 from workbench.domain.settings import Role, Settings
-from workbench.models.json_reply import parse_json
-from workbench.models.messages import Reply, Request
+from workbench.models.allowance import Permit, Quote, reached
+from workbench.models.json_reply import read_json
+from workbench.models.messages import WITHHELD, Reply, Request, Transient
 from workbench.models.meter import Meter
-from workbench.models.model import Model
+from workbench.models.model import Model, Send
 from workbench.models.secrets import Secrets
 from workbench.models.throttle import Throttle
 
@@ -23,12 +26,12 @@ _REPLY_FIELDS = Reply.__slots__
 
 
 class Client:
-    """A run's models. `log_call` is handed every paid reply as it returns."""
+    """A run's models. `log_call` is handed every paid call as it ends."""
 
     def __init__(self, settings: Settings, folder: Path, spend: Spend, log_call: Callable[..., None]) -> None:
         self.settings, self._folder, self.log_call = settings, folder, log_call
         self.secrets = Secrets(folder)
-        self.meter = Meter(settings.budget, spend)
+        self.meter = Meter(settings, spend)
         self._models: dict[Role, Model] = {}
         self._throttles: dict[str, Throttle] = {}
 
@@ -47,47 +50,24 @@ class Caller:
         self.client, self._scope, self._paid = client, scope, list(paid)
 
     async def ask(self, role: Role, request: Request) -> Reply:
-        """A reply that holds an answer, or CallFailed."""
-        return await self._until_usable(role, request, lambda reply: reply)
+        """A reply that holds an answer, or that the target withheld. Otherwise CallFailed."""
+        return await self.ask_until(role, request, lambda reply: reply)
 
     async def ask_json(self, role: Role, request: Request, read: Callable[[Any], T]) -> T:
-        """`read` turns the reply's JSON into a value, and raises ValueError, KeyError or TypeError if it cannot."""
-        return await self._until_usable(role, request, lambda reply: read(parse_json(reply.text)))
+        return await self.ask_until(role, request, lambda reply: read(read_json(reply)))
 
-    async def pay(self, role: Role, model: str, request: object, send: Callable[[], Awaitable[Reply]]) -> Reply:
-        """One budgeted, journalled reply from `send`, unless this same request has already been paid for."""
-        request_id = digest(role, request)
-        for index, call in enumerate(self._paid):
-            if call["request"] == request_id:
-                del self._paid[index]
-                return Reply(**{name: call[name] for name in _REPLY_FIELDS if name in call})
-        meter = self.client.meter
-        async with meter.permit(role):
-            provider = self.client.settings.models.for_role(role).provider if meter.shared else ""
-            reply = await (meter.shared.pay(provider, model, send) if meter.shared else send())
-            self.client.log_call(
-                scope=self._scope,
-                role=role,
-                model=model,
-                request=request_id,
-                time=time.time(),
-                elapsed=meter.elapsed,
-                **{name: getattr(reply, name) for name in _REPLY_FIELDS},
-            )
-            meter.require_cost(role, reply.usd)
-        return reply
-
-    async def _until_usable(self, role: Role, request: Request, read: Callable[[Reply], T]) -> T:
-        model, problem = self.client.model(role), None
-        send = partial(model.complete, request, self.client.meter.require_time)
+    async def ask_until(self, role: Role, request: Request, read: Callable[[Reply], T]) -> T:
+        """`read` turns the reply into a value, and raises ValueError, KeyError or TypeError if it cannot."""
+        model, problem, request_id = self.client.model(role), None, digest(role, request)
+        pay = partial(self._buy, role, model.settings.model, request_id, Quote.of(model.settings, request))
         for _ in range(REPLY_ATTEMPTS):
             try:
-                reply = await self.pay(role, model.settings.model, request, send)
+                reply = self._replay(request_id) or await model.complete(request, pay)
             except BudgetSpent:
                 if problem is None:
                     raise
                 break  # still an error to be counted, or the hard cases would drop out unseen
-            problem = reply.unusable
+            problem = reply.unusable or (WITHHELD[reply.withheld] if reply.withheld and role != "target" else None)
             if problem is None:
                 try:
                     return read(reply)
@@ -95,6 +75,53 @@ class Caller:
                     cause = "was cut off; raise `max_tokens`" if reply.cut_off else "is not in the form asked for"
                     problem = f"its reply {cause}: {reply.text[:120]!r}"
         raise CallFailed(f"The {role} ({model.settings.model}) gave nothing usable: {problem}")
+
+    async def pay(self, role: Role, model: str, request: object, send: Callable[[], Awaitable[Reply]]) -> Reply:
+        """One budgeted, journalled reply from `send`, unless this same request has already been paid for."""
+        request_id = digest(role, request)
+        return self._replay(request_id) or await self._buy(role, model, request_id, Quote(), lambda _: send())
+
+    def _replay(self, request_id: str) -> Reply | None:
+        for index, call in enumerate(self._paid):
+            if call["request"] == request_id:
+                del self._paid[index]
+                return Reply(**{name: call[name] for name in _REPLY_FIELDS if name in call})
+        return None
+
+    async def _buy(self, role: Role, model: str, request_id: str, quote: Quote, send: Send) -> Reply:
+        """A reply that the budget's ceiling cut off says nothing about the skill, so it is asked for again."""
+        meter, cut_at = self.client.meter, 0.0
+
+        def log(permit: Permit, reply: Reply, request: str | None) -> None:
+            """A call with no `request` is counted, but never replayed."""
+            permit.paid = reply.usd or 0.0
+            fields = {name: getattr(reply, name) for name in _REPLY_FIELDS}
+            when = {"time": time.time(), "elapsed": meter.elapsed}
+            self.client.log_call(scope=self._scope, role=role, model=model, request=request, **when, **fields)
+
+        async def send_and_log(permit: Permit) -> Reply:
+            nonlocal cut_at
+            ceiling = quote.ceiling(permit.usd)
+            try:
+                reply = redacted(await send(ceiling))
+            except (asyncio.CancelledError, Transient) as failure:
+                if not isinstance(failure, Transient) or failure.unanswered:
+                    usd = quote.if_dropped(meter.spend, role)
+                    log(
+                        permit,
+                        Reply("", unusable="it was dropped or timed out", usd=usd and min(usd, permit.usd)),
+                        None,
+                    )
+                raise
+            cut_at = (reply.usd or permit.usd) if reached(ceiling, reply) else 0.0
+            log(permit, reply, None if cut_at else request_id)
+            meter.require_cost(role, reply.usd)
+            return reply
+
+        while True:
+            reply = await meter.call(role, quote, cut_at, send_and_log)
+            if not cut_at:
+                return reply
 
 
 def require_usable(settings: Settings, folder: Path, roles: Iterable[Role]) -> None:

@@ -3,23 +3,26 @@
 import asyncio
 import math
 import time
-from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import replace
 
 from workbench.domain.errors import BudgetError, BudgetSpent
 from workbench.domain.results import Spend
-from workbench.domain.settings import Budget
+from workbench.domain.settings import Role, Settings
+from workbench.models.allowance import Claim, Permit, Quote
+from workbench.models.messages import Reply
 from workbench.models.shared_limits import SharedLimits
 
 
 class Meter:
-    def __init__(self, budget: Budget, spend: Spend) -> None:
-        self.budget, self._spend = budget, spend
+    def __init__(self, settings: Settings, spend: Spend) -> None:
+        self.budget, self.spend, self._settings = settings.budget, spend, settings
         self.shared = SharedLimits.from_environment()  # a batch's, which hold as well as this budget
+        self.sent: set[asyncio.Task[Reply]] = set()  # the calls that are with a provider now
         self._started = time.monotonic() - spend.seconds
-        self._in_flight: Counter[str] = Counter()
-        self._settled = asyncio.Condition()
+        self._held: list[float] = []  # the allowance of each call in flight
+        self._line, self._settled = asyncio.Lock(), asyncio.Event()
 
     @property
     def elapsed(self) -> float:
@@ -27,7 +30,7 @@ class Meter:
 
     def calls_left(self) -> float:
         """How many more calls fit; for dollars and hours, at the rate so far. Infinite if nothing says."""
-        budget, spend, left = self.budget, self._spend, [math.inf]
+        budget, spend, left = self.budget, self.spend, [math.inf]
         if self.shared and self.shared.refused:
             return 0
         if budget.call_limit:
@@ -42,39 +45,81 @@ class Meter:
         """For work that the budget cut short. It names the batch's budget, if that is the one to raise."""
         return BudgetSpent((self.shared and self.shared.refused) or str(self.budget))
 
-    def require_time(self) -> None:
-        """A permitted call may still wait long, for its turn at the provider or for a retry."""
-        if self.budget.hours and self.elapsed >= self.budget.hours * 3600:
-            raise BudgetSpent(f"{self.budget.hours:g} hours")
-
     def require_cost(self, role: str, usd: float | None) -> None:
         if usd is None and self.budget.usd:
             raise BudgetError(f"The {role} reports no token counts, so a dollar budget cannot hold. Use `calls`.")
 
-    @asynccontextmanager
-    async def permit(self, role: str) -> AsyncIterator[None]:
-        """Waits while calls in flight might use up the budget, and raises BudgetSpent once they have."""
-        while limit := self._blocking_limit(role):
-            if not self._in_flight.total():
-                raise BudgetSpent(limit)
-            async with self._settled:
-                await self._settled.wait()
-        self.require_time()
-        self._in_flight[role] += 1
-        try:
-            yield
-        finally:
-            self._in_flight[role] -= 1
-            async with self._settled:
-                self._settled.notify_all()
+    async def call(self, role: Role, quote: Quote, cut_at: float, send: Callable[[Permit], Awaitable[Reply]]) -> Reply:
+        """Run `send` within the budget. Once begun it outlives a caller that is cancelled, since it is paid for.
 
-    def _blocking_limit(self, role: str) -> str | None:
-        budget, spend = self.budget, self._spend
-        if budget.call_limit and spend.calls + self._in_flight.total() >= budget.call_limit:
-            return f"{budget.call_limit:,} calls"
-        if budget.usd:
-            # Until one call has shown its cost, a role's calls go singly.
-            promised = sum(spend.dearest.get(r, math.inf) * count for r, count in self._in_flight.items() if count)
-            if spend.priced_usd + promised + spend.dearest.get(role, 0.0) > budget.usd:
-                return f"${budget.usd:g}"
-        return None
+        `cut_at` is what the same request has just cost, if its allowance cut it off.
+        """
+
+        async def permitted() -> Reply:
+            async with self._permit(role, quote, cut_at) as permit:
+                self.sent.add(task)
+                return await send(permit)
+
+        def forget(_: object) -> None:
+            self.sent.discard(task)
+            if not task.cancelled():
+                task.exception()  # or asyncio would print a failure that came after its caller had gone
+
+        task = asyncio.ensure_future(permitted())
+        task.add_done_callback(forget)
+        try:
+            await asyncio.wait([task])
+        finally:
+            if task not in self.sent:
+                task.cancel()
+        return task.result()
+
+    async def settle(self, patience: float | None) -> None:
+        """Wait until the calls that were sent are journalled. Those that take longer than this are dropped."""
+        if self.sent:
+            await asyncio.wait(self.sent, timeout=patience)
+        if self.sent:
+            self.drop()
+            await asyncio.wait(self.sent)
+
+    def drop(self) -> None:
+        for task in self.sent:
+            task.cancel()
+
+    @asynccontextmanager
+    async def _permit(self, role: Role, quote: Quote, cut_at: float) -> AsyncIterator[Permit]:
+        """Waits while calls in flight might use up the budget, and raises BudgetSpent once they have."""
+        async with self._line:  # in turn, so that small calls cannot keep a large one waiting
+            while isinstance(usd := self._allowance(claim := self._claim(role, quote, cut_at)), BudgetSpent):
+                if not self._held:
+                    raise usd
+                self._settled.clear()
+                await self._settled.wait()
+        self._held.append(usd)
+        try:
+            shared, provider = self.shared, self._settings.models.for_role(role).provider
+            permitting = shared.permit(provider, replace(claim, most=usd)) if shared else nullcontext(Permit(usd))
+            async with permitting as permit:
+                if self.budget.hours and self.elapsed >= self.budget.hours * 3600:
+                    raise BudgetSpent(f"{self.budget.hours:g} hours")
+                yield permit
+        finally:
+            self._held.remove(usd)
+            self._settled.set()
+
+    def _claim(self, role: Role, quote: Quote, cut_at: float) -> Claim:
+        if cut_at:  # it gets all that is left, so that it is cut off no second time
+            return Claim(cut_at, cut_at, 1, margin=math.inf)
+        likely, dearest = max(self.spend.usual(role), quote.least), max(self.spend.dearest.get(role, 0), quote.prompt)
+        # A few replies say little about the next, so a role's first call goes alone, then three at once, then nine.
+        sharers = min(1 + 2 * self.spend.by_role[role], self._settings.concurrency)
+        return Claim(likely, dearest, sharers, most=0 if quote.token == dearest == 0 else math.inf)
+
+    def _allowance(self, claim: Claim) -> float | BudgetSpent:
+        budget = self.budget
+        if budget.call_limit and self.spend.calls + len(self._held) >= budget.call_limit:
+            return BudgetSpent(f"{budget.call_limit:,} calls")
+        if not budget.usd:
+            return claim.most
+        usd = claim.grant(budget.usd, self.spend.priced_usd, sum(self._held))
+        return BudgetSpent(f"${budget.usd:g}") if usd is None else usd

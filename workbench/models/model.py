@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import tenacity
@@ -22,6 +23,8 @@ LONGEST_WAIT = 4.0
 LONGEST_RETRY_AFTER = 120.0
 OUTAGE_PATIENCE = 100.0  # seconds to wait for a provider that worked and then stopped answering anything
 LOSSES_THAT_MEAN_DOWN = 8  # calls in a row that ran out of attempts
+Send = Callable[[int | None], Awaitable[Reply]]  # takes the most tokens that the budget lets it write
+Pay = Callable[[Send], Awaitable[Reply]]
 
 
 @dataclass
@@ -41,8 +44,9 @@ class Model:
         self._patient = True
         self._losses = 0
 
-    async def complete(self, request: Request, before_sending: Callable[[], None]) -> Reply:
-        """One paid reply. Raises CallFailed if this call is lost, and a fatal error if every call will be."""
+    async def complete(self, request: Request, pay: Pay) -> Reply:
+        """One reply, with each attempt made through `pay`. Raises CallFailed if this call is lost, and a fatal
+        error if every call will be."""
         self._opening = self._opening or asyncio.ensure_future(self._source.open())
         if slots := await asyncio.shield(self._opening):
             self._throttle.cap(slots)
@@ -54,7 +58,7 @@ class Model:
             reraise=True,
         )
         try:
-            return await retrying(self._attempt, request, before_sending)
+            return await retrying(self._attempt, request, pay)
         except Transient as failure:
             outage = failure.kind != "function"
             self._losses += outage
@@ -62,16 +66,19 @@ class Model:
                 raise provider_down(str(failure)) from None
             raise CallFailed(str(failure), outage=outage) from None
 
-    async def _attempt(self, request: Request, before_sending: Callable[[], None]) -> Reply:
+    async def _attempt(self, request: Request, pay: Pay) -> Reply:
         async with self._throttle.slot():
-            before_sending()
-            start = time.monotonic()
-            try:
-                reply = await self._source.send(request)
-            except Transient as failure:
-                if failure.kind == "rate_limit":
-                    self._throttle.slow_down()
-                raise
+            return await pay(partial(self._send, request))
+
+    async def _send(self, request: Request, affordable_tokens: int | None) -> Reply:
+        start = time.monotonic()
+        try:
+            reply = await self._source.send(replace(request, affordable_tokens=affordable_tokens))
+        except Transient as failure:
+            if failure.kind == "rate_limit":
+                wait = failure.retry_after or 0
+                self._throttle.slow_down(wait if wait <= LONGEST_RETRY_AFTER else 0)
+            raise
         self._last_reply, self._down_since, self._losses = time.monotonic(), None, 0
         return replace(reply, seconds=self._last_reply - start)
 

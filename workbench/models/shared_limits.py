@@ -2,19 +2,21 @@
 
 import asyncio
 import json
+import math
 import os
+import uuid
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import filelock
 
 from workbench.domain.digest import digest
-from workbench.domain.errors import BudgetSpent, WorkbenchError
+from workbench.domain.errors import BudgetSpent
 from workbench.domain.settings import Budget, Settings
-from workbench.models.messages import Reply
+from workbench.models.allowance import Claim, Permit
 
 VARIABLE = "WORKBENCH_SHARED_LIMITS"
 POLL_SECONDS = 0.01
@@ -34,14 +36,14 @@ class SharedLimits:
         self.folder, self._budget, self._concurrency = folder, limits["budget"], limits["concurrency"]
         self.refused: str | None = None  # the limit that has turned a call away
         self._ledger_lock = filelock.FileLock(folder / "spent.lock")
-        self._dearest: defaultdict[str, float] = defaultdict(float)
         self._queues: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._slots: dict[str, list[filelock.BaseFileLock]] = {}
 
     @classmethod
     def create(cls, folder: Path, budget: Mapping[str, float], concurrency: Mapping[str, int]) -> "SharedLimits":
         """Set the limits. What was spent under earlier ones still counts."""
-        (folder / "slots").mkdir(parents=True, exist_ok=True)
+        for name in ("slots", "held"):
+            (folder / name).mkdir(parents=True, exist_ok=True)
         (folder / "spent.json").touch()
         (folder / "limits.json").write_text(json.dumps({"budget": budget, "concurrency": concurrency}))
         return cls(folder)
@@ -53,28 +55,57 @@ class SharedLimits:
     def spent(self) -> Spent:
         return self._enter(0, 0.0)
 
-    async def pay(self, provider: str, model: str, send: Callable[[], Awaitable[Reply]]) -> Reply:
+    @asynccontextmanager
+    async def permit(self, provider: str, claim: Claim) -> AsyncIterator[Permit]:
+        """A call is entered at its likely cost. Its allowance is a locked file's name, and so dies with its process."""
         async with self._slot(provider):
-            expected = self._dearest[model]
-            self._enter(1, expected)
+            while not (admitted := self._admit(claim)):
+                await asyncio.sleep(POLL_SECONDS)
+            permit, hold = admitted
             try:
-                reply = await send()
-            except WorkbenchError:
-                self._enter(-1, -expected)
-                raise
-        self._dearest[model] = max(self._dearest[model], reply.usd or 0.0)
-        if extra := (reply.usd or 0.0) - expected:
-            self._enter(0, extra)
-        return reply
+                yield permit
+            finally:
+                with self._locked():
+                    self._enter(-(permit.paid is None), (permit.paid or 0.0) - claim.likely)
+                    if hold:
+                        hold.release()
+
+    def _admit(self, claim: Claim) -> tuple[Permit, filelock.BaseFileLock | None] | None:
+        """None while the calls in flight leave no room."""
+        with self._locked():
+            spent, usd, hold = self.spent(), claim.most, None
+            if spent.calls >= self._budget.get("calls", math.inf):
+                self._refuse("calls")
+            if "usd" in self._budget:
+                held = self._held()
+                if (granted := claim.grant(self._budget["usd"], spent.usd, sum(held))) is None:
+                    return None if held else self._refuse("usd")
+                usd, hold = granted, filelock.FileLock(self.folder / f"held/{uuid.uuid4().hex}_{granted}")
+                hold.acquire()
+            self._enter(1, claim.likely)
+        return Permit(usd), hold
+
+    def _held(self) -> list[float]:
+        held = []
+        for path in list((self.folder / "held").glob("*_*")):
+            try:
+                with filelock.FileLock(path, timeout=0):
+                    path.unlink()
+            except filelock.Timeout:
+                held.append(float(path.name.partition("_")[2]))
+        return held
+
+    def _refuse(self, unit: str) -> NoReturn:
+        self.refused = f"{Budget.model_validate({unit: self._budget[unit]})} for the whole batch"
+        raise BudgetSpent(self.refused)
+
+    def _locked(self) -> AbstractContextManager[object]:
+        return self._ledger_lock.acquire(poll_interval=0.001)
 
     def _enter(self, calls: int, usd: float) -> Spent:
-        with self._ledger_lock.acquire(poll_interval=0.001), (self.folder / "spent.json").open("r+b", 0) as file:
+        with self._locked(), (self.folder / "spent.json").open("r+b", 0) as file:
             before = Spent(**json.loads(file.read() or "{}"))
             after = Spent(before.calls + calls, before.usd + usd)
-            for unit, limit in self._budget.items() if calls > 0 else ():
-                if getattr(after, unit) > limit:
-                    self.refused = f"{Budget.model_validate({unit: limit})} for the whole batch"
-                    raise BudgetSpent(self.refused)
             if after != before:
                 file.seek(0)
                 file.write(json.dumps(after._asdict()).ljust(_LEDGER_BYTES).encode())

@@ -1,4 +1,4 @@
-"""Limits calls at once to a provider, lowers that limit while it answers 429, and spaces their starts."""
+"""Limits calls at once to a provider, slows down while it answers 429, and spaces their starts."""
 
 import asyncio
 import time
@@ -15,23 +15,29 @@ class Throttle:
         self._most = most
         self.limit = float(most)
         self._active = 0
-        self._slowed = float("-inf")
+        self._slowed = self._paused_until = float("-inf")
         self._changed = asyncio.Condition()
 
     def cap(self, most: int) -> None:
         self._most = min(self._most, most)
         self.limit = min(self.limit, most)
 
-    def slow_down(self) -> None:
+    def slow_down(self, pause: float) -> None:
+        """The wait that the provider asks of one call holds for all, which would only be refused as well."""
+        self._paused_until = max(self._paused_until, time.monotonic() + pause)
         if time.monotonic() - self._slowed > CALM_SECONDS:
             self._slowed = time.monotonic()
             self.limit = max(1.0, min(self.limit, self._active + 1) / 2)
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
-        async with self._changed:
-            await self._changed.wait_for(lambda: self._active < int(self.limit))
-            self._active += 1
+        while True:
+            async with self._changed:
+                await self._changed.wait_for(lambda: self._active < int(self.limit))
+            if (pause := self._paused_until - time.monotonic()) <= 0:
+                break
+            await asyncio.sleep(pause)
+        self._active += 1
         try:
             yield
             self.limit = min(self._most, self.limit + RECOVERY)

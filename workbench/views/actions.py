@@ -8,6 +8,7 @@ import ipywidgets as widgets
 from workbench.domain.errors import Interrupted, WorkbenchError
 from workbench.drafting.sitting import Sitting
 from workbench.views.markup import Html, clip, join, note
+from workbench.views.stop_button import StopButton
 
 Action = Callable[[], object]  # text or Html that it returns is shown
 
@@ -54,7 +55,7 @@ class Status:
 
     def __init__(self, worker: Worker) -> None:
         self._worker, self._text = worker, widgets.HTML(layout={"flex": "1"})
-        self._stop = button("Stop", worker.stop)
+        self._stop = StopButton(worker.stop)
         self.box = row(self._text, self._stop)
         self._say(join())
 
@@ -95,6 +96,7 @@ class Status:
                 sitting.stopping, sitting.tell = False, before
 
         self._worker.succeeded = None if self._worker.succeeded is self else self._worker.succeeded
+        self._stop.offer(dropping=False)
         self._say(working_html("Working", 0), working=True)
         self._worker.submit(work).add_done_callback(lambda future: self._say(join()) if future.cancelled() else None)
 

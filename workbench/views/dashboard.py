@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 import ipywidgets as widgets
 from IPython.display import DisplayHandle, display
 
+from workbench.domain.errors import WAITING
 from workbench.job import Job
-from workbench.kernel_exit import before_kernel_exit
+from workbench.kernel_exit import before_exit
 from workbench.notebook import flag
 from workbench.run import Run
 from workbench.store.journal import existing_run_folder, is_being_written, read_header, request_stop, run_folder
@@ -21,6 +22,7 @@ from workbench.store.record import Record
 from workbench.views.kernel import attended
 from workbench.views.markup import Html
 from workbench.views.progress import Panels, progress_line
+from workbench.views.stop_button import StopButton
 
 if TYPE_CHECKING:
     from workbench.study import Study
@@ -49,7 +51,7 @@ async def watch(run: Job | str, runs_dir: str | Path | None = None) -> Run:
     try:
         panels = Panels(Record(run.folder if isinstance(run, Job) else existing_run_folder(runs_dir, run)))
         screen = _Widgets(panels) if attended() else _Log(panels)
-        with suppress(asyncio.CancelledError, KeyboardInterrupt), before_kernel_exit(partial(_halt, job)):
+        with suppress(asyncio.CancelledError, KeyboardInterrupt), before_exit(partial(_halt, job)):
             await _follow(panels, screen, job)
     finally:
         if job:  # whatever ended the watch, nothing may go on spending unseen
@@ -74,6 +76,8 @@ async def _follow(panels: Panels, screen: "_Widgets | _Log", job: Job | None) ->
 def _halt(job: Job | None) -> None:
     """papermill shows no more of the notebook after an interrupt, so the terminal is told what was kept."""
     if job:
+        if not attended():
+            _tell_terminal(f"{job.name}: {WAITING}")
         job.halt()
         saved = Run(Record(job.folder)).saved
         kept = f" The best version so far is {saved}." if saved else ""
@@ -83,8 +87,7 @@ def _halt(job: Job | None) -> None:
 class _Widgets:
     def __init__(self, panels: Panels) -> None:
         self._panels, self._headline, self._history = panels, widgets.HTML(), widgets.HTML()
-        self._stop = widgets.Button(description="Stop", icon="stop", tooltip="Stop now, and keep what is done")
-        self._stop.on_click(self._request_stop)
+        self._stop = StopButton(partial(request_stop, panels.record.folder))
         self._headline.layout.flex = "1"
         self._stop.layout.margin = "16px 0 0 16px"
         self._box = widgets.VBox([widgets.HBox([self._headline, self._stop]), self._history])
@@ -93,16 +96,14 @@ class _Widgets:
 
     def show(self) -> None:
         self._headline.value, self._history.value = self._panels.headline.page, self._panels.history.page
+        if self._panels.status.state == "stopping":
+            self._stop.offer(dropping=True)
 
     def end(self, panels: Panels) -> None:
         """Static output takes the widgets' place, since it needs no kernel."""
         self._output.update(panels.headline)
         display(*filter(None, (panels.chart, panels.tables)))
         self._box.close()
-
-    def _request_stop(self, _: object) -> None:
-        request_stop(self._panels.record.folder)
-        self._stop.description, self._stop.disabled = "Stopping…", True
 
 
 class _Log:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.analysis import progress
 from workbench.analysis.progress import Status
+from workbench.domain.errors import WAITING
 from workbench.store.record import Record
 from workbench.summary import VERDICTS, dollars, points
 from workbench.views.markup import (
@@ -164,6 +165,8 @@ def _scores(record: Record, status: Status) -> dict[str, object]:
 def _ending(record: Record, status: Status) -> Html | None:
     if status.state == "failed":
         return note(record.failure, status="failed")
+    if status.state == "stopping":
+        return note(WAITING)
     if status.state == "stopped":
         saved = " The best version so far is saved." if (record.result or {}).get("saved") else ""
         return note(f"Every finished call is kept.{saved} To go on, run it again with the name “{record.name}”.")

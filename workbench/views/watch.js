@@ -10,7 +10,7 @@ async function refresh() {
     }
     document.title = view.title;
     element("stop").hidden = !view.live;
-    element("stop").disabled = view.stopping;
+    element("stop").textContent = view.stopping ? "Drop sent calls" : "Stop";
     element("lost").hidden = true;
   } catch {
     element("lost").hidden = false;
@@ -19,7 +19,8 @@ async function refresh() {
 }
 
 element("stop").onclick = () => {
-  element("stop").disabled = true;
+  element("stop").disabled = true; // for a moment, so that a double click is one click
+  setTimeout(() => (element("stop").disabled = false), 1000);
   fetch("stop", { method: "POST" });
 };
 refresh();
