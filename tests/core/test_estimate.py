@@ -176,8 +176,11 @@ def test_rescoring_pays_for_no_new_outputs_though_more_repeats_now_fit(tmp_path,
     server.answer = charging(writes=lambda: 5)
     keys = {"budget": {"usd": 0.04}, "model": {"max_tokens": 300}}
     load(tmp_path, server, **keys).baseline()
-    result = load(tmp_path, server, criteria=[{"contains": "parcel"}], **keys).baseline().result
-    assert (result["samples"], result["calls"]) == (8, 0)
+    for word in WORDS.split():
+        study = load(tmp_path, server, criteria=[{"contains": word}], **keys)
+        result = study.baseline().result
+        assert (result["samples"], result["calls"]) == (8, 0)
+    assert study.check()["estimated_from"] == ["notes-baseline-1"]
 
 
 def test_a_damaged_run_is_passed_over(tmp_path, server):

@@ -1,11 +1,10 @@
 """What a study's samples cost in its earlier runs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,7 +22,8 @@ from workbench.store.record import sample_scope
 if TYPE_CHECKING:
     from workbench.search.plan import Plan
 
-MOST_RUNS, MOST_EVENTS = 5, 10_000  # so that `check` stays quick
+MOST_RUNS = 5  # that paid the target
+MOST_EVENTS = 20_000  # over all runs, so that `check` stays quick
 
 
 class Paid(NamedTuple):
@@ -51,10 +51,14 @@ def past_costs(plan: "Plan") -> list[Paid]:
     parts = ["target", "references", *([] if has_code else ["runner"])]
     alike = [(folder, h) for folder, h in headers if all(h["fingerprint"].get(part) == now[part] for part in parts)]
     paid: list[Paid] = []
-    for folder, header in alike[:MOST_RUNS]:
+    allowance = iter(range(MOST_EVENTS))
+    for folder, header in alike:
+        events = (event for _, event in zip(allowance, Reader(folder), strict=False))
         same_code = saved <= datetime.fromisoformat(header["created"]).timestamp()
         with suppress(StoreError, OSError):
-            paid += _paid_in(folder, spec, header["fingerprint"].get("judge") == now["judge"], same_code)
+            paid += _paid_in(folder.name, events, spec, header["fingerprint"].get("judge") == now["judge"], same_code)
+        if len({each.run for each in paid if each.role == "target"}) == MOST_RUNS:
+            break
     return paid
 
 
@@ -68,8 +72,8 @@ def _headers(plan: "Plan") -> list[tuple[Path, Event]]:
     return sorted(found, key=lambda item: item[1]["created"], reverse=True)
 
 
-def _paid_in(folder: Path, spec: StudySpec, same_judge: bool, same_code: bool) -> Iterator[Paid]:
-    today = {case.fingerprint: case for case in spec.cases}
+def _paid_in(run: str, events: Iterable[Event], spec: StudySpec, same_judge: bool, same_code: bool) -> Iterator[Paid]:
+    today: dict[str, Case] = {}
     calls: defaultdict[tuple[str, str], list[Event]] = defaultdict(list)
     study: dict[str, Event] = {}
     original, growth = "", 0.0
@@ -78,10 +82,11 @@ def _paid_in(folder: Path, spec: StudySpec, same_judge: bool, same_code: bool) -
     def then(case: str) -> Case:
         return Case.from_dict(study[case])
 
-    for event in islice(Reader(folder), MOST_EVENTS):
+    for event in events:
         if event["type"] == "run":
             original = event["fingerprint"]["skill"]
         elif event["type"] == "study":
+            today = {case.fingerprint: case for case in spec.cases}
             study = {case["id"]: case for case in event["cases"]}
             growth = (len(spec.skill.body) - len(event["skill"]["body"])) / catalogue.CHARACTERS_PER_TOKEN
         elif event["type"] == "call":
@@ -97,7 +102,7 @@ def _paid_in(folder: Path, spec: StudySpec, same_judge: bool, same_code: bool) -
                 costs = [_cost(call, model, 0 if same_text or role == "judge" else growth) for call in made]
                 if costs and None not in costs:
                     usd = sum(filter(None, costs))
-                    yield Paid(folder.name, role, case.id, len(made), usd, same_text and same_code)
+                    yield Paid(run, role, case.id, len(made), usd, same_text and same_code)
 
 
 def _asked(case: Case) -> tuple[str | None, set[str]]:
