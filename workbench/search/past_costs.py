@@ -89,7 +89,7 @@ def _paid_in(run: str, events: Iterable[Event], spec: StudySpec, same_judge: boo
             today = {case.fingerprint: case for case in spec.cases}
             study = {case["id"]: case for case in event["cases"]}
             growth = (len(spec.skill.body) - len(event["skill"]["body"])) / catalogue.CHARACTERS_PER_TOKEN
-        elif event["type"] == "call":
+        elif event["type"] == "call" and event["request"]:  # and not one that a stop or the budget cut short
             calls[event["scope"], event["role"]].append(event)
         elif event["type"] == "sample" and event["output"] and event["version"] in (original, spec.skill.version):
             old, same_text = then(event["case"]), event["version"] == spec.skill.version
