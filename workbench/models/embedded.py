@@ -49,8 +49,10 @@ def describe(name: str) -> str:
 
 def is_tiny(name: str) -> bool:
     """Whether it is too small to follow a long prompt."""
+    if not _is_file(name):
+        return _built_in(name).tiny
     path = Path(name).expanduser()
-    return not _is_file(name) or (path.is_file() and path.stat().st_size < TINY_FILE_BYTES)
+    return path.is_file() and path.stat().st_size < TINY_FILE_BYTES
 
 
 def context_tokens(name: str) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workbench.domain.errors import ModelError
 
-CHECKPOINT_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+SETTINGS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 
 @dataclass(frozen=True)
@@ -16,15 +16,25 @@ class BuiltInModel:
     quantisation: str
     download_gb: float
     context: int = 8192
+    tiny: bool = True
+    weights: tuple[str, ...] = ("model.safetensors",)
 
     @property
     def repository(self) -> str:
         return f"HuggingFaceTB/{self.title}"
 
 
-# Q4_K needs rows that divide by 256, which only the 1.7B has; the smaller two also suffer more from four bits.
+# Q4_K needs rows that divide by 256, which the smallest two lack; they also suffer more from four bits.
 BUILT_IN = {
     "embedded": BuiltInModel("SmolLM2-1.7B-Instruct", "Q4_K", 3.4),
+    "embedded/3b": BuiltInModel(
+        "SmolLM3-3B",
+        "Q4_K",
+        6.2,
+        context=16384,
+        tiny=False,
+        weights=("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
+    ),
     "embedded/360m": BuiltInModel("SmolLM2-360M-Instruct", "Q8_0", 0.7),
     "embedded/135m": BuiltInModel("SmolLM2-135M-Instruct", "Q8_0", 0.3),
 }
@@ -59,7 +69,7 @@ def _download(model: BuiltInModel) -> Path:
 
     print(f"Downloading and converting {model.title} ({model.download_gb} GB). This happens once.", file=sys.stderr)
     try:
-        files = [hf_hub_download(model.repository, name) for name in CHECKPOINT_FILES]
+        files = [hf_hub_download(model.repository, name) for name in SETTINGS_FILES + model.weights]
     except Exception as error:  # the hub raises its HTTP library's errors as well as its own
         raise ModelError(
             f"Could not download {model.repository} from Hugging Face: {error}\n"

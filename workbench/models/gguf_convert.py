@@ -1,4 +1,4 @@
-"""Turn a SmolLM2 checkpoint (safetensors, BF16) into a quantised GGUF file, without torch."""
+"""Turn a SmolLM2 or SmolLM3 checkpoint (safetensors, BF16) into a quantised GGUF file, without torch."""
 
 import ctypes
 import json
@@ -11,7 +11,21 @@ from typing import Any
 import gguf
 import numpy as np
 from gguf import GGMLQuantizationType as Quantisation
+from gguf import TokenType
 from tqdm import tqdm
+
+# By architecture. SmolLM3 has Llama 3's tokenizer, which takes a word in its vocabulary whole, whatever the merges say.
+PRE_TOKENIZERS = {"llama": "smollm", "smollm3": "llama-bpe"}
+# SmolLM3's own template adds today's date and a persona, and takes switches such as /think out of the system prompt.
+# This one adds only the empty thought that turns thinking off.
+SMOLLM3_TEMPLATE = (
+    "{% for message in messages %}"
+    "{{ '<|im_start|>' + message.role + '\\n' }}"
+    "{% if message.role == 'assistant' %}{{ '<think>\\n\\n</think>\\n\\n' }}{% endif %}"
+    "{{ message.content + '<|im_end|>\\n' }}"
+    "{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n<think>\\n\\n</think>\\n\\n' }}{% endif %}"
+)
 
 
 def convert(checkpoint: Path, target: Path, quantisation: str) -> None:
@@ -19,7 +33,7 @@ def convert(checkpoint: Path, target: Path, quantisation: str) -> None:
     if quantisation == "Q4_K" and not _native_quantiser():
         quantisation = "Q4_0"
     config = json.loads((checkpoint / "config.json").read_bytes())
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, config["model_type"])
     _add_architecture(writer, config)
     _add_tokenizer(writer, checkpoint, config)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
@@ -35,7 +49,7 @@ def convert(checkpoint: Path, target: Path, quantisation: str) -> None:
             kind = Quantisation.Q8_0  # it is the output layer too, where rounding costs most
         return str(names.get_name(name, try_suffixes=(".weight",))), quantise(weights, kind), kind
 
-    tensors = list(_read_safetensors(checkpoint / "model.safetensors"))
+    tensors = [tensor for path in sorted(checkpoint.glob("*.safetensors")) for tensor in _read_safetensors(path)]
     pool = ThreadPoolExecutor(4)
     try:
         for name, data, kind in tqdm(pool.map(encode, tensors), "Converting", len(tensors), leave=False):
@@ -103,15 +117,21 @@ def _add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, Any]) -> None:
     tokenizer = json.loads((checkpoint / "tokenizer.json").read_bytes())
-    vocabulary = tokenizer["model"]["vocab"]
+    added = tokenizer["added_tokens"]
+    vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
     tokens = sorted(vocabulary, key=vocabulary.get)
-    special = {token["content"] for token in tokenizer["added_tokens"]}
+    # llama.cpp leaves control tokens out of a reply, so an added word such as <code> must not be one.
+    kinds = {token["content"]: TokenType.CONTROL if token["special"] else TokenType.USER_DEFINED for token in added}
+    merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in tokenizer["model"]["merges"]]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(PRE_TOKENIZERS[config["model_type"]])
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
-    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_token_types([kinds.get(token, TokenType.NORMAL) for token in tokens])
+    writer.add_token_merges(merges)
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(json.loads((checkpoint / "tokenizer_config.json").read_bytes())["chat_template"])
+    if config["model_type"] == "smollm3":
+        writer.add_chat_template(SMOLLM3_TEMPLATE)
+    else:
+        writer.add_chat_template(json.loads((checkpoint / "tokenizer_config.json").read_bytes())["chat_template"])
