@@ -30,10 +30,17 @@ class LoopbackServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.answer = answer
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.requests = []
+        self.requests, self.paths = [], []
 
     def model(self, name="scripted", **options):
         return {"model": f"openai/{name}", "api_base": self.url, **options}
+
+    def respond(self, path, request):
+        """The status, body and headers."""
+        answer = self.answer(request)
+        if isinstance(answer, Refusal):
+            return answer.status, {"error": {"message": answer.message, "code": answer.code}}, answer.headers
+        return 200, completion(request, {"content": answer} if isinstance(answer, str) else dict(answer)), {}
 
     def handle_error(self, request, client_address):
         """Clients are stopped in mid-call on purpose."""
@@ -55,13 +62,12 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request["headers"] = {name.lower(): value for name, value in self.headers.items()}
         self.server.requests.append(request)
-        answer = self.server.answer(request)
-        if not isinstance(answer, Refusal):
-            self.send(200, completion(request, {"content": answer} if isinstance(answer, str) else dict(answer)))
-        elif answer.status is None:
+        self.server.paths.append(self.path)
+        status, payload, headers = self.server.respond(self.path, request)
+        if status is None:
             self.close_connection = True
         else:
-            self.send(answer.status, {"error": {"message": answer.message, "code": answer.code}}, answer.headers)
+            self.send(status, payload, headers)
 
     def send(self, status, payload, headers=None):
         body = json.dumps(payload).encode()

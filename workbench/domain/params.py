@@ -26,7 +26,7 @@ _NOT_FOR_THE_BODY = re.compile(
 # With `api_base`, these send only the key that they are given. Others may sign in with what they find on the machine.
 ADDRESSABLE = (
     *("openai", "azure", "azure_ai", "anthropic", "gemini", "ollama", "ollama_chat", "openrouter", "deepseek"),
-    *("hosted_vllm", "lm_studio", "llamafile", "litellm_proxy", "openai_like", "custom_openai", "huggingface"),
+    *("hosted_vllm", "lm_studio", "llamafile", "litellm_proxy", "custom_openai"),
     *("groq", "mistral", "together_ai", "fireworks_ai", "xai", "nvidia_nim", "deepinfra", "cerebras", "dashscope"),
     *("moonshot", "perplexity", "sambanova"),
 )

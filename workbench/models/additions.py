@@ -78,8 +78,10 @@ class Additions:
         unnamed = [] if said.startswith("context") else [name for name in suspects if name != "ceiling"]
         return next(iter(named or unnamed), None)
 
-    def note_too_high(self, request: Request) -> None:
-        """The model took this request only without its ceiling, so no reply can be longer than that and the prompt."""
+    def note_refused_ceiling(self, request: Request, said: str) -> None:
+        """If it was too high, no reply can be longer than it and the prompt, and such a ceiling is needless."""
+        if re.search("budget_tokens|minimum|at least", said):
+            return
         prompt = len(str(request.messages)) / catalogue.CHARACTERS_PER_TOKEN
         self._longest_reply = min(self._longest_reply, 0.95 * ((request.affordable_tokens or 0) + prompt))
 

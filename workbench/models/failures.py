@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from workbench.domain.errors import CallFailed, ModelError
+from workbench.domain.redaction import redact
 from workbench.domain.settings import ModelSettings
 from workbench.models import catalogue
 from workbench.models.messages import Transient
@@ -38,10 +39,10 @@ class Moderated(Exception):
     """The provider's content filter answered in the model's place."""
 
 
-def sort_failure(error: Exception, settings: ModelSettings, detail: str) -> Exception:
-    """`detail` is the error as it may be shown."""
+def sort_failure(error: Exception, settings: ModelSettings) -> Exception:
     import litellm
 
+    detail = " ".join(redact(str(error)).split())[:400]
     said = f"{error} {getattr(error, 'body', '')}".lower()
     status, model = getattr(error, "status_code", None), settings.model
     if status == 402 or _QUOTA.search(said):

@@ -34,8 +34,7 @@ class FunctionModel:
             async with limit:
                 answer = await call_function(self._function, messages, **extras)
         except Exception as error:
-            problem = self._secrets.redact(f"{name} raised {error!r}")
-            raise Transient(problem, "function", unanswered=limit.expired()) from None
+            raise Transient(f"{name} raised {error!r}", "function", unanswered=limit.expired()) from None
         if isinstance(answer, Reply):
             return without_reasoning(answer, request)
         if not isinstance(answer, str):
@@ -44,4 +43,4 @@ class FunctionModel:
         if self._price:  # no tokenizer is known, so the cost goes by length
             sent = sum(len(str(message["content"])) for message in messages)
             usd = self._price.of(sent, len(answer)) / catalogue.CHARACTERS_PER_TOKEN
-        return without_reasoning(Reply(self._secrets.redact_reply(answer), usd=usd), request)
+        return without_reasoning(Reply(answer, usd=usd), request)

@@ -25,7 +25,3 @@ def read_json(reply: Reply) -> Any:
             raise ValueError("nested too deeply") from None
         start = text.find("{", end)
     return orjson.loads(found)
-
-
-def parse_json(text: str) -> Any:
-    return read_json(Reply(text))

@@ -5,11 +5,10 @@ import gc
 import json
 import os
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cache
 from typing import Any
-
-import orjson
 
 from workbench.domain.params import litellm_arguments
 from workbench.domain.settings import ModelSettings
@@ -29,6 +28,7 @@ LOCAL_MAX_TOKENS = 512  # a small model can loop until its context is full
 OLLAMA_AT_ONCE = 8  # it queues what it cannot serve, and the wait counts toward the timeout
 # litellm spends a quarter of a call's CPU looking for an unlisted model's price. This one is never reported.
 _SKIP_PRICE_SEARCH = {"input_cost_per_token": 1e-9, "output_cost_per_token": 1e-9}
+_body: ContextVar[dict[str, Any]] = ContextVar("body")  # of the response to this task's call, as the provider sent it
 
 
 @cache
@@ -42,13 +42,21 @@ def load_litellm() -> Any:
         gc.freeze()
         gc.enable()
 
+    from litellm.integrations.custom_logger import CustomLogger
+
+    class BodyKeeper(CustomLogger):
+        def log_post_api_call(self, kwargs: Any, response_obj: Any, start_time: Any, end_time: Any) -> None:
+            with suppress(LookupError, ValueError, TypeError):
+                _body.get().update(json.loads(kwargs["original_response"]))
+
+    litellm.input_callback.append(BodyKeeper())
     litellm.suppress_debug_info = True
     return litellm
 
 
 class Provider:
     def __init__(self, settings: ModelSettings, secrets: Secrets) -> None:
-        self._settings, self._secrets = settings, secrets
+        self._settings = settings
         self._spacer = Spacer()
         self._additions = Additions(settings)
         self._price = catalogue.price(settings)
@@ -76,7 +84,9 @@ class Provider:
         """Get ready to call. Returns how many calls it can take at once, if it has a limit."""
         importing = asyncio.ensure_future(call_function(load_litellm))
         endpoint = await call_function(embedded.serve, self._settings.model) if self._local else None
-        await importing
+        litellm = await importing
+        if self._ollama:  # litellm asks localhost about an unlisted model, whatever `api_base` says
+            litellm.model_cost.setdefault(self._arguments["model"], {"litellm_provider": "ollama_chat", "mode": "chat"})
         if endpoint is None:
             self._arguments["api_key"] = self._arguments["api_key"] or _key_in_place_of_openais(self._settings.model)
             return OLLAMA_AT_ONCE if self._ollama else None
@@ -87,7 +97,7 @@ class Provider:
         """A rejected request costs nothing, so it is sent again without what the workbench added to it."""
         if self._local:
             request = replace(request, defaults={"max_tokens": LOCAL_MAX_TOKENS, **request.defaults})
-        additions, shed = self._additions, set[str]()
+        additions, shed = self._additions, dict[str, str]()  # with the error that each was blamed for
         while True:
             await self._spacer.wait()
             arguments, added = additions.apply(self._arguments, request, shed)
@@ -95,45 +105,32 @@ class Provider:
                 reply = await self._call(arguments, request)
             except Rejected as rejection:
                 if not (blamed := additions.to_shed(rejection.said, arguments, added)) or blamed in shed:
-                    additions.refused -= shed  # they were not the cause after all
+                    additions.refused -= shed.keys()  # they were not the cause after all
                     raise
-                shed.add(blamed)
+                shed[blamed] = rejection.said
                 additions.refused.add(blamed)
                 continue
-            additions.refused |= shed
+            additions.refused |= shed.keys()
             if "ceiling" in shed:
-                additions.note_too_high(request)
+                additions.note_refused_ceiling(request, shed["ceiling"])
             self._spacer.note_reply()
             return reply
 
     async def _call(self, arguments: dict[str, Any], request: Request) -> Reply:
         body: dict[str, Any] = {}
-
-        def keep_body(details: Json) -> None:
-            with suppress(ValueError, TypeError):
-                body.update(json.loads(details.get("original_response")))  # type: ignore[arg-type]
-
+        _body.set(body)
         response = None
         try:
-            response = await load_litellm().acompletion(**arguments, logger_fn=keep_body)
+            response = await load_litellm().acompletion(**arguments)
         except Exception as error:
             if not holds_answer(body):
-                failure = sort_failure(error, self._settings, " ".join(self._secrets.redact(str(error)).split())[:400])
+                failure = sort_failure(error, self._settings)
                 if not isinstance(failure, Moderated):
                     raise failure from None
                 return Reply("", cut_off=True, withheld="filter", usd=0.0 if self._price else None)
         reply, reasoned = read_reply(response.model_dump(warnings=False) if response else {}, body)
-        reply = replace(
-            reply,
-            text=self._secrets.redact_reply(reply.text),
-            tool_calls=self._redacted(reply.tool_calls),
-            carried=self._redacted(reply.carried) if request.tools else {},
-            usd=self._cost(reply, response, body),
-        )
+        reply = replace(reply, carried=reply.carried if request.tools else {}, usd=self._cost(reply, response, body))
         return without_reasoning(reply, request, reasoned=reasoned)
-
-    def _redacted(self, value: Any) -> Any:
-        return value and orjson.loads(self._secrets.redact_reply(json.dumps(value, ensure_ascii=False)))
 
     def _cost(self, reply: Reply, response: Any, body: Json) -> float | None:
         reported = reported_cost(body)

@@ -14,16 +14,20 @@ _ONLY_IN_REPLIES = ("annotations", "audio", "refusal", "images")
 
 def holds_answer(body: Json) -> bool:
     """Whether `read_reply` can do without litellm's version."""
-    return bool(body.get("choices") or body.get("status") == "completed") and not body.get("error")
+    finished = body.get("object") == "response" and body.get("status") == "completed"
+    return bool(_first(body).get("message") or body.get("candidates") or finished) and not body.get("error")
 
 
 def read_reply(response: Json, body: Json) -> tuple[Reply, bool]:
     """The reply without its cost, and whether reasoning came apart from it. `response` is litellm's, or empty."""
     counts = _counts(response.get("usage") or body.get("usage") or {}, body)
-    choices = body.get("choices") or response.get("choices") or ([{}] if "output" in body else [])
-    if not choices or choices[0].get("finish_reason") in _FAULTS:
+    sent, read = _first(body), _first(response)
+    if not (read or holds_answer(body)) or sent.get("finish_reason") in _FAULTS:
         return Reply("", unusable="the reply held no answer", **counts), False
-    message, ending = choices[0].get("message") or {}, (response.get("choices") or choices)[0].get("finish_reason")
+    message, ending = sent.get("message") or {}, (read or sent).get("finish_reason")
+    # For some models litellm asks for JSON as a tool call, and turns that back into text.
+    if read and (not message or (message.get("tool_calls") and not read["message"].get("tool_calls"))):
+        message = read["message"]
     parts = _parts(message, body)
     refusal = message.get("refusal") or "".join(part.get("refusal") or "" for part in parts)
     text = "".join(part.get("text") or "" for part in parts if part.get("type") in ("text", "output_text"))
@@ -51,9 +55,14 @@ def reported_cost(body: Json) -> float | None:
     return float(cost + (upstream or 0))
 
 
+def _first(response: Json) -> Json:
+    choices = response.get("choices")
+    return choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
+
+
 def _parts(message: Json, body: Json) -> list[Json]:
-    if isinstance(body.get("output"), list):  # the Responses API
-        items = (item for item in body["output"] if item.get("type") == "message")
+    if body.get("object") == "response":  # the Responses API
+        items = (item for item in body.get("output") or () if item.get("type") == "message")
         return [part for item in items if item.get("phase") != "commentary" for part in item["content"]]
     content = message.get("content")
     listed = content if isinstance(content, list) else [content or ""]
@@ -61,6 +70,8 @@ def _parts(message: Json, body: Json) -> list[Json]:
 
 
 def _counts(usage: Json, body: Json) -> dict[str, Any]:
+    if not usage and (gemini := body.get("usageMetadata")):
+        usage = {"prompt_tokens": gemini.get("promptTokenCount"), "total_tokens": gemini.get("totalTokenCount")}
     if not usage.get("total_tokens"):
         return {}
     sent = usage.get("prompt_tokens") or usage.get("input_tokens") or 0

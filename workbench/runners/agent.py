@@ -14,6 +14,7 @@ from workbench.domain.cases import Case
 from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetError, BudgetSpent, CallFailed
 from workbench.domain.matching import BINARY, path_parts
+from workbench.domain.redaction import redact, redacted
 from workbench.domain.samples import Output
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
@@ -102,7 +103,7 @@ class AgentRunner(Runner):
             prompt_file.write_bytes(_prompt(case).encode(errors="replace"))
             arguments = self._arguments(installed, prompt_file, case)
             finished = await run_program(arguments, workspace.path, prompt_file, environment, settings.timeout)
-            return self._read(finished, installed, workspace, secrets)
+            return self._read(finished, installed, workspace)
 
     def _install(self, skill: Skill, root: Path) -> str | None:
         """The skill's folder, from the workspace. With no skill, nothing is installed."""
@@ -140,23 +141,23 @@ class AgentRunner(Runner):
             arguments += claude_code.flags(self._command, installed, spec.settings.max_turns, spec.settings.budget.usd)
         return arguments
 
-    def _read(self, finished: Finished, installed: str | None, workspace: Workspace, secrets: Secrets) -> Reply:
-        def redact(text: str) -> str:
+    def _read(self, finished: Finished, installed: str | None, workspace: Workspace) -> Reply:
+        def cleaned(text: str) -> str:
             """The scratch folder's own path differs every time, and means nothing afterwards."""
-            return secrets.redact_reply(text).replace(f"{workspace.path}/", "").replace(str(workspace.path), ".")
+            return redact(text, message=False).replace(f"{workspace.path}/", "").replace(str(workspace.path), ".")
 
-        stdout = redact(finished.stdout)
+        stdout = cleaned(finished.stdout)
         read = claude_code.read_stream(stdout, installed) if self._settings.preset else (Reply(stdout.strip()), [])
         if read is None or (not self._settings.preset and (finished.status or finished.stopped)):
-            said = " ".join((redact(finished.stderr) or stdout).split())[-400:]
+            said = " ".join((cleaned(finished.stderr) or stdout).split())[-400:]
             ending = f"it ended with status {finished.status}" if finished.status else "it printed no result event"
             return Reply("", unusable=finished.stopped or f"{ending}. {said}".strip(), seconds=finished.seconds)
         reply, trace = read
         if reply.unusable:
             return replace(reply, seconds=finished.seconds)
-        files = workspace.snapshot(secrets.redact_reply, workspace.path / installed if installed else None)
+        files = workspace.snapshot(workspace.path / installed if installed else None)
         output = Output(reply.text, reply.cut_off, reply.answer_tokens, finished.seconds, tuple(trace), "live", files)
-        output = replace(output, withheld=reply.withheld)
+        output = redacted(replace(output, withheld=reply.withheld))
         return replace(reply, text=orjson.dumps(output).decode(), seconds=finished.seconds)
 
 

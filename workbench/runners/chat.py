@@ -69,9 +69,6 @@ class ChatRunner(Runner):
         return self.toolset.opened()
 
     async def run(self, skill: Skill, case: Case, caller: Caller) -> Output:
-        def redact(text: str) -> str:
-            return self.toolset.redact(caller.client.secrets.redact_reply(text))
-
         tools = self.toolset.for_case(case, files_by_tool=self._native)
         needs_folder = case.files or any(tool.needs_workspace for tool in tools.values())
         inlined = self._inlined if skill.references else {}
@@ -82,10 +79,10 @@ class ChatRunner(Runner):
         parts = (inline(inlined), calling.instructions(), skill.body.strip(), self._about_files(case, tools))
         script = conversation("\n\n".join(filter(None, parts)), case)
         with fresh_workspace(case, self.spec.folder) if needs_folder else nullcontext() as workspace:
-            toolbox = Toolbox(tools, workspace.path if workspace else None, redact)
+            toolbox = Toolbox(tools, workspace.path if workspace else None)
             talk = _Talk(calling, toolbox, caller)
             answers = [await talk.answer(turns, self.spec.settings.max_turns) for turns in stretches(script)]
-            files = workspace.snapshot(redact) if workspace else {}
+            files = workspace.snapshot() if workspace else {}
         counts = [reply.answer_tokens for reply in talk.replies]
         return Output(
             text=answers[-1],

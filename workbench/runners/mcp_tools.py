@@ -33,7 +33,7 @@ async def connected(settings: ToolSettings, folder: Path, secrets: Secrets) -> A
 
     async def hold(client: Any) -> None:
         async with client:
-            ready.set_result([_tool(client, listed, settings, secrets) for listed in await _list_tools(client)])
+            ready.set_result([_tool(client, listed, settings) for listed in await _list_tools(client)])
             await finished.wait()
 
     with tempfile.TemporaryFile("w+", errors="replace") as log:
@@ -45,7 +45,7 @@ async def connected(settings: ToolSettings, folder: Path, secrets: Secrets) -> A
                 log.seek(0)
                 cause = _innermost(holder.exception()) if holder.done() else f"no answer in {settings.timeout:g} s"
                 message = f"The MCP server `{server_name(settings)}` did not start: {cause}. Check `mcp` under `tools`."
-                raise StudyError(secrets.redact(f"{message}\n{log.read()[-600:]}".strip()))
+                raise StudyError(f"{message}\n{log.read()[-600:]}".strip())
             yield _chosen(ready.result(), settings)
         finally:
             finished.set() if ready.done() else holder.cancel()
@@ -81,7 +81,7 @@ def _chosen(tools: list[Tool], settings: ToolSettings) -> list[Tool]:
     return [tool for tool in tools if not wanted or tool.name in wanted]
 
 
-def _tool(client: Any, listed: Any, settings: ToolSettings, secrets: Secrets) -> Tool:
+def _tool(client: Any, listed: Any, settings: ToolSettings) -> Tool:
     async def call(arguments: Arguments, workspace: Path | None) -> str:
         try:
             result = await client.call_tool(listed.name, arguments, read_timeout_seconds=settings.timeout)
@@ -89,7 +89,7 @@ def _tool(client: Any, listed: Any, settings: ToolSettings, secrets: Secrets) ->
             if getattr(error, "code", None) in _REFUSED_CALL:
                 raise ToolError(str(error)) from None
             # A server that fails says nothing about the skill, so the sample is unscored.
-            raise CallFailed(secrets.redact(f"The MCP tool `{listed.name}` failed: {_innermost(error)}.")) from None
+            raise CallFailed(f"The MCP tool `{listed.name}` failed: {_innermost(error)}.") from None
         text = _result_text(result)
         if result.is_error:
             raise ToolError(text)

@@ -9,12 +9,12 @@ from typing import Any
 import orjson
 
 from workbench.domain.errors import StudyError
+from workbench.domain.redaction import redact
 from workbench.domain.samples import Step
 from workbench.domain.tools import REFERENCE_TOOL, TOOL_ERROR
 
 LONGEST_RESULT = 40_000  # characters
 Arguments = dict[str, Any]
-Redact = Callable[[str], str]
 
 
 class ToolError(Exception):
@@ -41,7 +41,6 @@ class Tool:
 class Toolbox:
     tools: Mapping[str, Tool]
     workspace: Path | None
-    redact: Redact
     trace: list[Step] = field(default_factory=list)
 
     async def use(self, name: str, arguments: str) -> str:
@@ -56,7 +55,7 @@ class Toolbox:
             result = as_text(await self.tools[name].call(given, self.workspace))
         except (ToolError, StudyError) as error:
             result = f"{TOOL_ERROR}{error}"
-        self.trace.append(Step(name, given, clipped(self.redact(result))))
+        self.trace.append(Step(name, given, clipped(redact(result, message=False))))
         return self.trace[-1].result
 
     @property

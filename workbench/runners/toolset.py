@@ -19,12 +19,12 @@ from workbench.runners.fixed import declared_tool, implied_tool, is_broken_rule,
 from workbench.runners.functions import function_tool, outlined_tool
 from workbench.runners.process import named_files_digest
 from workbench.runners.tables import table_tool
-from workbench.runners.tool import Redact, Tool, by_name
+from workbench.runners.tool import Tool, by_name
 from workbench.runners.workspace import WORKSPACE_TOOLS, checks_files
 from workbench.user_code import read_function
 
-# A run's server tools, and what hides their keys. Two runs of one study may be open at once.
-_served: ContextVar[tuple[list[Tool], Redact]] = ContextVar("served")
+# A run's server tools. Two runs of one study may be open at once.
+_served: ContextVar[list[Tool]] = ContextVar("served")
 
 
 class Toolset:
@@ -59,13 +59,10 @@ class Toolset:
             served: list[Tool] = []
             for server in self._servers:
                 served += await stack.enter_async_context(mcp_tools.connected(server, self._spec.folder, secrets))
-            stack.callback(_served.reset, _served.set((served, secrets.redact_reply)))
+            stack.callback(_served.reset, _served.set(served))
             if self._known_late and (problem := next(self._misnamed_tools(self._study_tools()), None)):
                 raise StudyError(problem)
             yield
-
-    def redact(self, text: str) -> str:
-        return _served.get(([], str))[1](text)
 
     def for_case(self, case: Case, *, files_by_tool: bool) -> dict[str, Tool]:
         return self._with_own_tools(self._study_tools(), case, files_by_tool)
@@ -92,7 +89,7 @@ class Toolset:
             return [function_tool(each, self._written[each.python]) if each.python else tool for each, tool in pairs]
 
     def _study_tools(self) -> dict[str, Tool]:
-        return by_name([*self._declared, *_served.get(([], str))[0]])
+        return by_name([*self._declared, *_served.get([])])
 
     def _with_own_tools(self, shared: Mapping[str, Tool], case: Case, files_by_tool: bool) -> dict[str, Tool]:
         tools = dict(shared)

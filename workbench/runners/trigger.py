@@ -12,7 +12,8 @@ from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
 from workbench.models import catalogue
 from workbench.models.client import Caller
-from workbench.models.messages import Request
+from workbench.models.json_reply import read_json
+from workbench.models.messages import Reply, Request
 from workbench.models.prompts import read_turns
 from workbench.runners.runner import Runner
 
@@ -42,7 +43,13 @@ class TriggerRunner(Runner):
             "additionalProperties": False,
         }
         request = Request([{"role": "system", "content": system}, {"role": "user", "content": case.prompt}], schema)
-        return Output(await caller.ask_json("target", request, lambda r: choices[str(r["skill"]).strip().casefold()]))
+
+        def read(reply: Reply) -> Output:
+            if reply.withheld:  # it loaded no skill
+                return Output(NO_SKILL, reply.cut_off, withheld=reply.withheld)
+            return Output(choices[str(read_json(reply)["skill"]).strip().casefold()])
+
+        return await caller.ask_until("target", request, read)
 
     def _order(self, names: list[str], case: Case) -> list[str]:
         """Models favour some places in a list, so each query has its own order, the same for every version.

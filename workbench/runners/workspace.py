@@ -14,7 +14,7 @@ from workbench.domain.errors import CallFailed, StudyError
 from workbench.domain.matching import BINARY, NOT_STORED, path_matches
 from workbench.formats.files import MAX_FOLDER_FILES, read_text, visible_files
 from workbench.runners.references import listing, page, reading_parameters
-from workbench.runners.tool import Arguments, Redact, Tool, ToolError, as_text, text_parameters
+from workbench.runners.tool import Arguments, Tool, ToolError, as_text, text_parameters
 
 FILE_CHECKS = ("file_exists", "file_matches")
 LARGEST_STORED_FILE = 1_000_000  # bytes
@@ -60,7 +60,7 @@ class Workspace:
         except OSError as error:
             raise CallFailed(f"The files of case `{case.id}` cannot be copied: {error}") from None
 
-    def snapshot(self, redact: Redact, leave_out: Path | None = None) -> dict[str, str]:
+    def snapshot(self, leave_out: Path | None = None) -> dict[str, str]:
         """The text of each file, within limits. An empty folder's name ends in a slash."""
         files, room, room_for_unchanged = {}, MOST_STORED, MOST_STORED_UNCHANGED
         for name in _entries(self.path, leave_out):
@@ -73,7 +73,7 @@ class Workspace:
                     text = BINARY
                 elif not idle or size <= room_for_unchanged:
                     text, room, room_for_unchanged = content, room - size, room_for_unchanged - size * idle
-            files[redact(name)] = redact(text)
+            files[name] = text
         return files
 
     def _is_checked(self, name: str) -> bool:
