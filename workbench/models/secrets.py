@@ -96,10 +96,8 @@ class Secrets:
         return plain | self.named([*required, *(name for name in optional if name in self._values)])
 
     def redact(self, text: str) -> str:
+        """For those who have loaded no study, and so have only this folder's keys to go by."""
         return redact(text)
-
-    def redact_reply(self, text: str) -> str:
-        return redact(text, message=False)
 
 
 def _held(value: object, secret: bool = False, headers: bool = False) -> Iterator[str]:
