@@ -23,6 +23,8 @@ async def measure(session: Session, *, no_skill: bool = False, stored: Record | 
     """Score every case, and again with no skill if asked. `stored` lends its outputs, to be scored anew."""
     repeats = session.plan.repeats(1 + no_skill)
     if stored:
+        if session.spec.settings.budget.usd:  # the stored run has itself moved the estimate
+            repeats = min(repeats, session.plan.for_run(stored.name).repeats())
         _borrow_outputs(session, stored, repeats)
     samples = await sample_all_cases(session, session.original, "baseline", repeats)
     cells = Cells(samples, session.cases)
