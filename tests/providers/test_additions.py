@@ -22,6 +22,8 @@ def refusing(*names, words=None, status=400):
     [
         (refusing("temperature"), {"response_format"}),
         (refusing("response_format"), {"temperature"}),
+        (refusing("response_format", status=500), {"temperature"}),
+        (refusing("response_format", words="No endpoints take the requested parameters.", status=404), {"temperature"}),
         (refusing("response_format", words="Bad request.", status=422), {"temperature"}),
         (refusing("temperature", "response_format", words="Bad request."), set()),
     ],

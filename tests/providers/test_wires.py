@@ -1,5 +1,6 @@
 """Every provider, in its own wire format."""
 
+import socket
 import threading
 import time
 from collections import Counter
@@ -150,6 +151,13 @@ def test_a_call_that_gemini_garbles_is_its_paid_output():
         reply = sender(hosted.model())()
     assert (reply.text, reply.unusable, reply.output_tokens) == ("", None, REASONED + WRITTEN)
     assert reply.usd > 0
+
+
+def test_a_refused_connection_is_not_blamed_on_what_was_added(hosted):
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        address = f"http://127.0.0.1:{closed.getsockname()[1]}"
+    with pytest.raises(Transient):
+        sender(hosted.model(api_base=address))(schema={"type": "object"}, defaults={"temperature": 0})
 
 
 def test_gemini_names_a_bad_key(tmp_path):

@@ -9,7 +9,7 @@ from workbench.domain.settings import ModelSettings
 from workbench.models import catalogue
 from workbench.models.messages import Request
 
-LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
+_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
 # With the words by which an error names each. One that names none sheds them in this order.
 _NAMED_BY = {
     "response_format": "response.?format|schema|structured.output|output_(format|config)|json.mode|grammar",
@@ -25,7 +25,6 @@ _RENAMED = "max_completion_tokens"
 
 class Additions:
     def __init__(self, settings: ModelSettings) -> None:
-        self._settings = settings
         self.refused: set[str] = set()  # by this model, so they are not tried again
         self._longest_reply = catalogue.output_tokens(settings) or math.inf
         self._least = catalogue.least_tokens(settings)
@@ -92,7 +91,7 @@ class Additions:
         if "extra_body" in arguments:
             arguments["extra_body"] = dict(arguments["extra_body"])
         places = (arguments, arguments.get("extra_body", {}))
-        limits = [(place, name) for place in places for name in LIMITS if place.get(name)]
+        limits = [(place, name) for place in places for name in _LIMITS if place.get(name)]
         too_high = [(place, name) for place, name in limits if not 0 < place[name] <= ceiling]
         for place, name in too_high if limits else [(arguments, "max_tokens")]:
             place[name] = ceiling

@@ -22,6 +22,7 @@ _MODERATION = re.compile(
     r"|content exists risk|data_inspection_failed"
 )
 _UNKNOWN_MODEL = re.compile("model_not_found|provider not provided|invalid model|not a valid model")
+_UNSUPPORTED = re.compile(r"\b(response_format|json_schema|temperature|requested parameters)\b")
 _BAD_KEY = re.compile("missing credentials|api_key_invalid")
 _OVERFLOW = re.compile("exceeds the (available )?context")
 _WAIT_IN_BODY = re.compile(r"(?:retrydelay\W+|retry in )(\d+(?:\.\d+)?)s")
@@ -55,6 +56,8 @@ def sort_failure(error: Exception, settings: ModelSettings) -> Exception:
         if settings.api_base and not settings.api_key_env:
             variable = "`api_key_env`, which a model with `api_base` needs for a key to be sent"
         return ModelError(f"The API key for {model} is missing or was refused. Check {variable}. {detail}")
+    if status in (404, 500, 501, 502) and _UNSUPPORTED.search(said):  # as gateways report it
+        return Rejected(f"{model} rejected the request. {detail}", said)
     if status == 404 or _UNKNOWN_MODEL.search(said):
         return ModelError(f"The model {model} is unknown. Check its name (provider/model) and api_base. {detail}")
     if isinstance(error, litellm.ContextWindowExceededError) or _OVERFLOW.search(said):

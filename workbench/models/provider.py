@@ -4,6 +4,7 @@ import asyncio
 import gc
 import json
 import os
+import warnings
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
@@ -51,6 +52,8 @@ def load_litellm() -> Any:
 
     litellm.input_callback.append(BodyKeeper())
     litellm.suppress_debug_info = True
+    # These are about litellm's own types, and one quotes the reply.
+    warnings.filterwarnings("ignore", "Pydantic serializer warnings|Items? .* the `ReadOnly` qualifier")
     return litellm
 
 

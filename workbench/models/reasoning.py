@@ -1,11 +1,12 @@
 """Parts an answer from the reasoning that a model wrote before it."""
 
+import math
 import re
 from dataclasses import replace
 
-from workbench.models.catalogue import CHARACTERS_PER_TOKEN
 from workbench.models.messages import Reply, Request
 
+_BYTES_PER_TOKEN = 4  # for an answer that the provider does not count apart from its reasoning
 _NAMES = ("think", "thinking", "thought", "reasoning", "seed:think", "mm:think", "budget:thinking")
 _TAGS = {
     **{f"<{name}>": f"</{name}>" for name in _NAMES},
@@ -26,8 +27,10 @@ def without_reasoning(reply: Reply, request: Request, *, reasoned: bool = False)
         text, reasoned = answer.lstrip(), True
     reply = replace(reply, text=text)
     if reasoned and not reply.reasoning_tokens and reply.output_tokens:
-        written = len(text) + sum(len(str(call["arguments"])) for call in reply.tool_calls)
-        reply = replace(reply, reasoning_tokens=max(reply.output_tokens + written // -CHARACTERS_PER_TOKEN, 0))
+        written = "".join([text, *(str(call["arguments"]) for call in reply.tool_calls)]).encode(errors="replace")
+        reply = replace(
+            reply, reasoning_tokens=max(reply.output_tokens - math.ceil(len(written) / _BYTES_PER_TOKEN), 0)
+        )
     if (reasoned or reply.cut_off) and not (text.strip() or reply.tool_calls or reply.withheld or reply.unusable):
         return replace(reply, withheld="reasoning", cut_off=True)
     return reply
