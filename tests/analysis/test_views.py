@@ -11,7 +11,7 @@ import workbench as wb
 from tests.analysis.worlds import NASTY, SKILL, rewrite_journal, shop
 from workbench.analysis.breakdowns import ACROSS
 from workbench.analysis.review import Review
-from workbench.domain.samples import Output, Step, Verdict
+from workbench.domain.samples import Output, Step, Turn, Verdict
 from workbench.store.record import LiveRecord
 from workbench.views import patterns, rules, trends
 from workbench.views.diffs import diff_view
@@ -40,7 +40,7 @@ def notebook(found):
 
 
 def test_text_stays_text_in_the_shared_views():
-    output = Output(NASTY, trace=(Step(NASTY, {NASTY: NASTY}, NASTY),), files={NASTY: NASTY}, earlier=(NASTY,))
+    output = Output(NASTY, turns=(Turn(NASTY, (Step(NASTY, {NASTY: NASTY}, NASTY),)),), files={NASTY: NASTY})
     frame = pd.DataFrame({NASTY: [NASTY, NASTY * 50_000, None]})
     for view in (table(frame), diff_view("a", NASTY), output_view(output, [Verdict(NASTY, 0, NASTY, "img src")])):
         assert_inert(view.page)

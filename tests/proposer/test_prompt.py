@@ -3,7 +3,7 @@ import pytest
 from tests.proposer.briefs import case, make_brief, run
 from workbench.domain.cases import Criterion
 from workbench.domain.edits import Decision, Edit
-from workbench.domain.samples import Output, Step
+from workbench.domain.samples import Output, Step, Turn
 from workbench.search.propose_prompt import BYTES_PER_TOKEN, build_prompt
 
 GREETS, SIGNS = Criterion("greets", "contains", "Hello"), Criterion("signs", "contains", "Regards")
@@ -60,7 +60,9 @@ def test_a_refusal_does_not_name_a_held_out_case():
 
 
 def test_tool_calls_files_and_a_cut_are_shown():
-    output = Output("Hi", cut_off=True, trace=(Step("lookup", {"order": 7}, "lost"),), files={"out.txt": "done"})
+    output = Output(
+        "Hi", cut_off=True, turns=(Turn("", (Step("lookup", {"order": 7}, "lost"),)),), files={"out.txt": "done"}
+    )
     text = request_text(make_brief([(case("a", GREETS), output)], ["greets"]))
     assert 'lookup({"order": 7}) -> "lost"' in text and "out.txt: done" in text and "cut off" in text
 
@@ -82,7 +84,7 @@ def test_a_negated_check_is_not_passed_on_as_a_wish():
 @pytest.mark.parametrize("word", ["word ", "言葉"])
 def test_the_prompt_fits_the_context_and_keeps_both_ends_of_an_output(context, word):
     long = word * 20_000
-    output = Output(f"FIRST {long} LAST", trace=(Step("read", {}, long),) * 50)
+    output = Output(f"FIRST {long} LAST", turns=(Turn("", (Step("read", {}, long),)),) * 50)
     rows = [(case(f"c{n}", GREETS, input=long, expected=long), output) for n in range(8)]
     tried = [(Edit("", f"{n} {long}", "greets"), None) for n in range(200)]
     brief = make_brief(rows, ["greets"], body=long, tried=tried, references={"a.md": long})

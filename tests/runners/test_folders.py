@@ -129,7 +129,7 @@ def test_the_model_answers_each_of_the_users_turns_that_has_no_reply(tmp_path):
     turns = [{"user": "a"}, {"assistant": "b"}, {"user": "c"}, {"user": "d"}]
     study = one_case(tmp_path, echo, {"input": turns})
     output = only_sample(study).output
-    assert (output.earlier, output.text) == (["a+b+c"], "a+b+c+a+b+c+d")
+    assert output.replies == ["a+b+c", "a+b+c+a+b+c+d"]
     assert study.check()["baseline"]["calls"] == 2
 
 

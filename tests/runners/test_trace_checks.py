@@ -4,7 +4,7 @@ from workbench.criteria.build import build_criterion
 from workbench.criteria.checks import run_check
 from workbench.domain.cases import Case
 from workbench.domain.matching import BINARY, NOT_STORED, path_matches
-from workbench.domain.samples import Output, Step
+from workbench.domain.samples import Output, Step, Turn
 
 TRACE = (
     Step("search", {"term": "Nuts", "limit": "5", "filter": {"bin": "A", "new": True}}, "2 rows"),
@@ -14,7 +14,7 @@ TRACE = (
     Step("search", {"term": "bolts"}, "1 row"),
 )
 FILES = {"report.md": "# Report\nPII: email\nPII: phone", "src/a/b.py": "", "logo.png": BINARY, "empty/": ""}
-OUTPUT = Output("Done.", tokens=40, seconds=2.5, trace=TRACE, files=FILES | {"big.csv": NOT_STORED})
+OUTPUT = Output("Done.", tokens=40, seconds=2.5, turns=(Turn("", TRACE),), files=FILES | {"big.csv": NOT_STORED})
 
 
 def verdict(fields, output=OUTPUT):
@@ -86,7 +86,7 @@ def test_an_unknown_token_count_is_unscored():
 
 
 def test_a_failure_says_what_was_called_instead():
-    output = Output("", trace=(Step("find", {"alias": "t3npb"}, ""),))
+    output = Output("", turns=(Turn("", (Step("find", {"alias": "t3npb"}, ""),)),))
     reason = verdict({"tool_called": "find", "with": {"alias": "T3NPB"}}, output).reason
     assert reason == 'Did not call find({"alias":"T3NPB"}). It called find({"alias":"t3npb"}).'
 

@@ -45,7 +45,8 @@ class Pair:
     @property
     def identical(self) -> bool:
         old, new = (
-            s.output and (s.output.text.strip(), s.output.earlier, s.output.files) for s in (self.original, self.new)
+            s.output and ([reply.strip() for reply in s.output.replies], s.output.files)
+            for s in (self.original, self.new)
         )
         return old == new
 

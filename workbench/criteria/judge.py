@@ -1,13 +1,12 @@
 """Asks a model all of one output's questions in one call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from workbench.criteria import judge_small
 from workbench.domain.cases import Case, Criterion
+from workbench.domain.dialogue import dialogue
 from workbench.domain.digest import digest
 from workbench.domain.samples import Output, Verdict
 from workbench.domain.variables import as_lines
@@ -18,6 +17,14 @@ from workbench.models.prompts import read_turns
 
 _ANSWERS = {"yes": 1.0, "true": 1.0, "pass": 1.0, "no": 0.0, "false": 0.0, "fail": 0.0}
 _RATINGS = {str(rating): (rating - 1) / 4 for rating in range(1, 6)}
+_TITLES = {
+    "user": "USER",
+    "given": "ASSISTANT, NOT TO BE GRADED",
+    "reply": "ASSISTANT",
+    "tools": "TOOL CALLS",
+    "input": "INPUT",
+    "output": "OUTPUT",
+}
 SECOND_OPINION_TEMPERATURE = 0.7
 MOST_FILE_CHARACTERS = 100_000
 LOCAL_ANSWER_TOKENS = 250
@@ -63,26 +70,24 @@ def material(case: Case, output: Output) -> str:
     """What there is to grade, between markers that the text within cannot forge."""
     shown = _sections(case, output)
     mark = digest(shown)[:6]
-    return "\n\n".join(f"<<<{title} {mark}\n{text}\n{mark}>>>" for title, text in shown.items())
+    return "\n\n".join(f"<<<{title} {mark}\n{text}\n{mark}>>>" for title, text in shown)
 
 
 def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def _sections(case: Case, output: Output) -> dict[str, str]:
-    sections = {
-        "VALUES IN THE ASSISTANT'S INSTRUCTIONS": as_lines(case.skill_values),
-        "EARLIER TURNS": "\n".join(f"{turn['role']}: {turn['content']}" for turn in case.history),
-        "THE ASSISTANT'S REPLIES TO THOSE TURNS": "\n---\n".join(output.earlier),
-        "INPUT": case.prompt,
-        "EXPECTED ANSWER": case.expected,
-        "TOOL CALLS": "\n".join(
-            f"{step.tool}({orjson.dumps(step.arguments).decode()}) -> {step.result}" for step in output.trace
-        ),
-        "FILES AFTERWARDS": _files(output),
-    }
-    return {title: text for title, text in sections.items() if text} | {"OUTPUT": output.text}
+def _sections(case: Case, output: Output) -> list[tuple[str, str]]:
+    """The conversation in order, with what its last reply is held to just before that reply."""
+    *earlier, last = ((_TITLES[line.part], line.text) for line in dialogue(case, output))
+    before = {"VALUES IN THE ASSISTANT'S INSTRUCTIONS": as_lines(case.skill_values)}
+    after = {"EXPECTED ANSWER": case.expected, "FILES AFTERWARDS": _files(output)}
+    refused = [("NOTE", "The assistant refused this request.")] * (output.withheld == "refusal")
+    return [*_filled(before), *earlier, *_filled(after), *refused, last]
+
+
+def _filled(sections: Mapping[str, str | None]) -> list[tuple[str, str]]:
+    return [(title, text) for title, text in sections.items() if text]
 
 
 def _files(output: Output) -> str:
@@ -114,6 +119,6 @@ def _read(criterion: Criterion, reply: Any, output: Output) -> Verdict:
         score = 1 - score
     quote = str(reply.get("evidence") or "").strip().strip('"“”')
     # A quote that the judge made up is no evidence.
-    sources = (output.text, *output.files.values(), *(step.result for step in output.trace))
+    sources = (*output.replies, *output.files.values(), *(step.result for step in output.trace))
     evidence = quote if any(quote in source for source in sources) else ""
     return Verdict(criterion.id, score, str(reply.get("reason") or ""), evidence)

@@ -5,7 +5,7 @@ once however many questions follow.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 import orjson
@@ -21,10 +21,10 @@ _TITLES = {"INPUT": "Request", "OUTPUT": "Reply"}
 
 
 async def answer(
-    criterion: Criterion, sections: Mapping[str, str], instructions: str, caller: Caller, temperature: float
+    criterion: Criterion, sections: Sequence[tuple[str, str]], instructions: str, caller: Caller, temperature: float
 ) -> dict[str, str]:
     """In the form that a capable judge gives it, but with no quote: such a model invents them."""
-    shown = (f"{_TITLES.get(title, title.capitalize())}: {orjson.dumps(s).decode()}" for title, s in sections.items())
+    shown = (f"{_TITLES.get(title, title.capitalize())}: {orjson.dumps(s).decode()}" for title, s in sections)
     messages = [
         {"role": "system", "content": instructions.strip()},
         *read_turns(PROMPT)[1:] * (criterion.kind == "judge"),

@@ -20,26 +20,49 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
+class Turn:
+    """One message of the model's: an answer to the user, or tool calls with any words beside them."""
+
     text: str
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def is_spoken(self) -> bool:
+        return bool(self.text.strip()) or not self.steps
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """The model's side of a conversation, and the files that it left."""
+
+    text: str  # its last reply
     cut_off: bool = False  # it hit the token or turn limit
     tokens: int | None = None  # written by the target, over all turns
     seconds: float = 0.0
-    trace: tuple[Step, ...] = ()
+    turns: tuple[Turn, ...] = ()  # before the last reply
     tools: str | None = None  # live, fixed or mixed; None when it had no tools
     files: Mapping[str, str] = field(default_factory=dict)  # the workspace afterwards
     inlined: Sequence[str] = field(default_factory=list)  # reference files given in the prompt
-    earlier: Sequence[str] = field(default_factory=list)  # its replies before the last, in a conversation
     withheld: Withheld | None = None
 
     @property
     def replies(self) -> list[str]:
         """All that the model said, in order."""
-        return [*self.earlier, self.text]
+        return [*(turn.text for turn in self.turns if turn.is_spoken), self.text]
+
+    @property
+    def trace(self) -> tuple[Step, ...]:
+        return tuple(step for turn in self.turns for step in turn.steps)
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Output":
-        return cls(**{**fields, "trace": tuple(Step(**step) for step in fields.get("trace", ()))})
+        fields = dict(fields)
+        # Format 1 kept the earlier replies and the tool calls apart.
+        stored = [*fields.pop("turns", ()), *({"text": text} for text in fields.pop("earlier", ()))]
+        if trace := fields.pop("trace", ()):
+            stored.append({"text": "", "steps": trace})
+        turns = (Turn(turn["text"], tuple(Step(**step) for step in turn.get("steps", ()))) for turn in stored)
+        return cls(**fields, turns=tuple(turns))
 
 
 @dataclass(frozen=True, slots=True)

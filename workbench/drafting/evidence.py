@@ -29,7 +29,9 @@ def pair_id(case: Case, output: Output) -> str:
     """The same for whatever the judge cannot tell apart."""
     steps = [asdict(step) for step in output.trace]
     values = [dict(case.skill_values)] if case.skill_values else []
-    return digest(case.prompt, case.history, case.expected, output.text, steps, dict(output.files), *values)
+    return digest(
+        case.prompt, case.history, case.expected, "\0".join(output.replies), steps, dict(output.files), *values
+    )
 
 
 class Evidence:

@@ -152,11 +152,11 @@ class AgentRunner(Runner):
             said = " ".join((cleaned(finished.stderr) or stdout).split())[-400:]
             ending = f"it ended with status {finished.status}" if finished.status else "it printed no result event"
             return Reply("", unusable=finished.stopped or f"{ending}. {said}".strip(), seconds=finished.seconds)
-        reply, trace = read
+        reply, turns = read
         if reply.unusable:
             return replace(reply, seconds=finished.seconds)
         files = workspace.snapshot(workspace.path / installed if installed else None)
-        output = Output(reply.text, reply.cut_off, reply.answer_tokens, finished.seconds, tuple(trace), "live", files)
+        output = Output(reply.text, reply.cut_off, reply.answer_tokens, finished.seconds, tuple(turns), "live", files)
         output = redacted(replace(output, withheld=reply.withheld))
         return replace(reply, text=orjson.dumps(output).decode(), seconds=finished.seconds)
 

@@ -62,6 +62,10 @@ class NativeCalling:
         made = enumerate(reply.tool_calls if self.declarations else ())
         return [Call(c.get("id") or f"call_{n}", c["name"] or "", as_text(c["arguments"])) for n, c in made]
 
+    def words(self, reply: Reply) -> str:
+        """What a reply says beside its calls."""
+        return reply.text
+
     def exchange(self, reply: Reply, results: Sequence[tuple[Call, str]]) -> list[Message]:
         """The messages that record a reply's calls and their results."""
         answers = ({"role": "tool", "tool_call_id": call.id, "content": text or EMPTY} for call, text in results)
@@ -89,6 +93,10 @@ class PromptedCalling(NativeCalling):
         names = {declaration["name"] for declaration in self.declarations}
         # Without its tags, a reply is a call only if it is nothing else.
         return calls if names and (blocks or all(call.name in names for call in calls)) else []
+
+    def words(self, reply: Reply) -> str:
+        before, tag, _ = reply.text.partition("<tool_call>")
+        return before.strip() if tag else ""
 
     def exchange(self, reply: Reply, results: Sequence[tuple[Call, str]]) -> list[Message]:
         # Whatever follows the last call was written before its result was known.

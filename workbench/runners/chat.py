@@ -10,7 +10,7 @@ from typing import Any
 from workbench.domain.cases import Case
 from workbench.domain.errors import CallFailed
 from workbench.domain.matching import BINARY
-from workbench.domain.samples import Output
+from workbench.domain.samples import Output, Turn
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
 from workbench.domain.tools import REFERENCE_TOOL
@@ -81,19 +81,19 @@ class ChatRunner(Runner):
         with fresh_workspace(case, self.spec.folder) if needs_folder else nullcontext() as workspace:
             toolbox = Toolbox(tools, workspace.path if workspace else None)
             talk = _Talk(calling, toolbox, caller)
-            answers = [await talk.answer(turns, self.spec.settings.max_turns) for turns in stretches(script)]
+            for turns in stretches(script):
+                await talk.answer(turns, self.spec.settings.max_turns)
             files = workspace.snapshot() if workspace else {}
         counts = [reply.answer_tokens for reply in talk.replies]
         return Output(
-            text=answers[-1],
+            text=talk.turns[-1].text,
             cut_off=talk.cut_off,
             tokens=None if None in counts else sum(filter(None, counts)),
             seconds=talk.tool_seconds + sum(reply.seconds for reply in talk.replies),
-            trace=tuple(toolbox.trace),
+            turns=tuple(talk.turns[:-1]),
             tools=toolbox.liveness,
             files=files,
             inlined=list(inlined),
-            earlier=answers[:-1],
             withheld=talk.replies[-1].withheld,
         )
 
@@ -140,9 +140,10 @@ class _Talk:
         self._messages: list[Message] = []
         self._calling, self._toolbox, self._caller = calling, toolbox, caller
         self.replies: list[Reply] = []
+        self.turns: list[Turn] = []
         self.tool_seconds, self.cut_off = 0.0, False
 
-    async def answer(self, turns: list[Message], max_turns: int) -> str:
+    async def answer(self, turns: list[Message], max_turns: int) -> None:
         """Add these turns, and run the model's calls until it answers or reaches a limit."""
         self._messages += turns
         for _ in range(max_turns):
@@ -150,13 +151,15 @@ class _Talk:
             if reply.cut_off or reply.withheld or not (calls := self._calling.calls(reply)):
                 self._messages.append(assistant_message(reply))
                 self.cut_off |= reply.cut_off
-                return reply.text
+                break
             start = time.monotonic()
             results = [(call, await self._toolbox.use(call.name, call.arguments)) for call in calls]
             self.tool_seconds += time.monotonic() - start
             self._messages += self._calling.exchange(reply, results)
-        self.cut_off = True
-        return reply.text
+            self.turns.append(Turn(self._calling.words(reply), tuple(self._toolbox.trace[-len(calls) :])))
+        else:
+            self.cut_off = True
+        self.turns.append(Turn(reply.text))
 
     async def _ask(self) -> Reply:
         request = self._calling.request(self._messages)

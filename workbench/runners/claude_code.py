@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from workbench.domain.samples import Step
+from workbench.domain.samples import Step, Turn
 from workbench.domain.tools import REFERENCE_TOOL, TOOL_ERROR
 from workbench.models.messages import Reply
 from workbench.runners.tool import clipped
@@ -35,21 +35,27 @@ def flags(given: Sequence[str], skill: str | None, max_turns: int, usd: float | 
     return [*_ALWAYS, *chosen]
 
 
-def read_stream(stdout: str, skill: str | None) -> tuple[Reply, list[Step]] | None:
-    """The result and the tool calls, or None if the stream holds no result. `skill` is the installed folder."""
+def read_stream(stdout: str, skill: str | None) -> tuple[Reply, list[Turn]] | None:
+    """The result and the turns before it, or None if the stream holds no result. `skill` is the installed folder."""
     steps: dict[str, Step] = {}
+    said_before: dict[str, str] = {}
+    unplaced: list[str] = []  # words since the last call
     result, last_words = None, ""
     for event in _events(stdout):
         result = event if event.get("type") == "result" else result
         for block in _blocks(event):
             if block.get("type") == "tool_use":
                 steps[str(block.get("id"))] = _step(block, skill)
+                said_before[str(block.get("id"))], unplaced = "\n".join(unplaced), []
             elif block.get("type") == "tool_result" and (call := str(block.get("tool_use_id"))) in steps:
                 text = TOOL_ERROR * bool(block.get("is_error")) + _content(block.get("content"))
                 steps[call] = replace(steps[call], result=clipped(text))
-            elif block.get("type") == "text" and event.get("type") == "assistant":
-                last_words = last_words if event.get("parent_tool_use_id") else str(block.get("text"))
-    return None if result is None else (_reply(result, last_words), list(steps.values()))
+            elif (block.get("type"), event.get("type")) == ("text", "assistant") and not event.get(
+                "parent_tool_use_id"
+            ):
+                unplaced.append(last_words := str(block.get("text")))
+    turns = [Turn(said_before[call], (step,)) for call, step in steps.items()]
+    return None if result is None else (_reply(result, last_words), turns)
 
 
 def _events(stdout: str) -> Iterator[Mapping[str, Any]]:

@@ -132,7 +132,7 @@ def _attempt(attempt: Attempt, brief: Brief, room: int) -> str:
     texts = {  # each with its share of the room
         "The skill's variables": (as_lines(case.skill_values), 1),
         "Earlier turns": ("\n".join(f"{turn['role']}: {turn['content']}" for turn in case.history), 1),
-        "Its replies to those turns": ("\n".join(output.earlier), 1),
+        "Its replies to those turns": ("\n".join(output.replies[:-1]), 1),
         "Input": (case.prompt, 2),
         "Tool calls": (_trace(output.trace), 3),
         "Files afterwards": ("\n".join(f"{path}: {clip(text, 400)}" for path, text in output.files.items()), 1),

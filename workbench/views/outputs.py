@@ -68,9 +68,9 @@ def output_view(output: Output | None, verdicts: Sequence[Verdict] = (), *, erro
         details(name, text_block(highlight(text, verdicts, LONGEST_ASIDE), code=True))
         for name, text in list(output.files.items())[:MOST_LISTED]
     ]
-    earlier = [text_block(highlight(text, verdicts, LONGEST_ASIDE)) for text in output.earlier[:MOST_LISTED]]
+    earlier = [text_block(highlight(text, verdicts, LONGEST_ASIDE)) for text in output.replies[:-1][:MOST_LISTED]]
     return join(
-        _listing("Replies to earlier turns", earlier, len(output.earlier)),
+        _listing("Earlier replies", earlier, len(output.replies) - 1),
         text_block(highlight(output.text, verdicts)) if output.text.strip() else text_block(tag("i", "(empty)")),
         muted("This output was cut off at the limit.") if output.cut_off else None,
         _listing("Tool calls", steps, len(output.trace)),
