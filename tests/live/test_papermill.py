@@ -25,7 +25,8 @@ def test_papermill_shows_progress_and_an_interrupt_keeps_the_best(tmp_path, inte
         finally:
             papermill.send_signal(interrupt)
         assert any("waiting for the calls that were sent" in line for line in papermill.stderr)
-        (study / "open").touch()
+        if interrupt == signal.SIGTERM:  # after SIGINT, papermill's own shutdown drops the calls
+            (study / "open").touch()
         rest = papermill.stderr.read()  # to its end, which is the kernel's
 
     assert papermill.returncode != 0

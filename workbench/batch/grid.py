@@ -95,7 +95,8 @@ def _job(
     study: Study | None = None
     error = None
     try:
-        study = open_study(**opening)
+        (opened := open_study(**opening)).plan.load_code()
+        study = opened
     except WorkbenchError as failure:
         if _opens(path):
             raise StudyError(f"{batch.path}: {str(failure).removeprefix('The arguments: ')}") from None
@@ -115,7 +116,7 @@ def _job(
 def _opens(path: Path) -> bool:
     """Whether the study is sound by itself, so that any fault is the batch file's."""
     try:
-        open_study(path)
+        open_study(path).plan.load_code()
     except WorkbenchError:
         return False
     return True
