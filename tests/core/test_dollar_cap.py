@@ -66,6 +66,13 @@ def test_an_ordinary_run_keeps_its_calls_at_once(server, tmp_path, concurrency):
     assert (biller.most_at_once, biller.cut) == (concurrency, 0)
 
 
+def test_a_server_that_refuses_so_high_a_ceiling_is_still_used(server, tmp_path):
+    biller, too_high = Biller(lambda case: 100), Refusal(400, "max_tokens is too large")
+    server.answer = lambda request: too_high if request.get("max_tokens", 0) > 4096 else biller(request)
+    result = billed_study(server, tmp_path, 20, budget={"usd": 50}).baseline().result
+    assert (result["score"], result["errors"], result["calls"]) == (1, 0, 20)
+
+
 def test_tool_turns_are_held_too(server, tmp_path):
     biller = Biller(lambda case: 2500)
 

@@ -28,10 +28,11 @@ def text_when_idle(panel, worker):
     return " ".join(w.value for w in visible(panel.box) if isinstance(w, widgets.HTML))
 
 
-def test_stop_ends_a_slow_judge_and_keeps_the_draft(tmp_path):
-    asked = threading.Event()
+def test_stop_ends_a_slow_judge_and_keeps_the_draft(tmp_path, monkeypatch):
+    asked, questions = threading.Event(), []
 
     async def judge(messages):
+        questions.append(messages)
         asked.set()
         await asyncio.Event().wait()
 
@@ -41,8 +42,10 @@ def test_stop_ends_a_slow_judge_and_keeps_the_draft(tmp_path):
     click(editor, "Add")
     asked.wait()
     click(editor, "Stop")
+    monkeypatch.setattr("workbench.views.stop_button.DOUBLE_CLICK", 0)
+    click(editor, "Drop sent calls")
     assert "Stopped." in text_when_idle(editor, worker)
-    assert desk.draft_file().ids == ["soothe"] and desk.sitting.run.record.spend.calls == 4
+    assert desk.draft_file().ids == ["soothe"] and desk.sitting.run.record.spend.calls == 4 + len(questions)
 
 
 def test_drafted_cases_and_exact_checks_are_accepted(tmp_path):

@@ -50,9 +50,9 @@ class Quote:
         """The provider may well finish the reply and bill it, so it counts as an average call."""
         if role in spend.usd_by_role:
             return max(spend.usual(role), self.prompt)
-        return (
-            None if self.token is None else self.prompt + self.token * min(ASSUMED_TOKENS, self.own_limit or math.inf)
-        )
+        if self.token is None:
+            return None
+        return self.prompt + self.token * min(ASSUMED_TOKENS, self.own_limit or math.inf)
 
 
 def reached(ceiling: int | None, reply: Reply) -> bool:

@@ -107,11 +107,8 @@ class Caller:
             except (asyncio.CancelledError, Transient) as failure:
                 if not isinstance(failure, Transient) or failure.unanswered:
                     usd = quote.if_dropped(meter.spend, role)
-                    log(
-                        permit,
-                        Reply("", unusable="it was dropped or timed out", usd=usd and min(usd, permit.usd)),
-                        None,
-                    )
+                    lost = Reply("", unusable="it was dropped or timed out", usd=usd and min(usd, permit.usd))
+                    log(permit, lost, None)
                 raise
             cut_at = (reply.usd or permit.usd) if reached(ceiling, reply) else 0.0
             log(permit, reply, None if cut_at else request_id)

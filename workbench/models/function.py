@@ -10,15 +10,14 @@ from workbench.models import catalogue
 from workbench.models.messages import Reply, Request, Transient
 from workbench.models.provider import TIMEOUT
 from workbench.models.reasoning import without_reasoning
-from workbench.models.secrets import Secrets
 from workbench.user_code import call_function, load_function
 
 
 class FunctionModel:
     """Calls `function(messages)`, adding `schema` and `tools` if it takes them. It returns text or a Reply."""
 
-    def __init__(self, settings: ModelSettings, secrets: Secrets, folder: Path) -> None:
-        self._settings, self._secrets = settings, secrets
+    def __init__(self, settings: ModelSettings, folder: Path) -> None:
+        self._settings = settings
         self._function = settings.function or load_function(settings.python or "", folder)
         self._takes = {"schema", "tools"} & inspect.signature(self._function).parameters.keys()
         self._price = catalogue.price(settings)

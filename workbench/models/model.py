@@ -36,7 +36,7 @@ class _Attempts:
 class Model:
     def __init__(self, settings: ModelSettings, secrets: Secrets, folder: Path, throttle: Throttle) -> None:
         self.settings = settings
-        self._source = FunctionModel(settings, secrets, folder) if settings.is_function else Provider(settings, secrets)
+        self._source = FunctionModel(settings, folder) if settings.is_function else Provider(settings, secrets)
         self._throttle = throttle
         self._opening: asyncio.Future[int | None] | None = None
         self._last_reply: float | None = None

@@ -8,7 +8,7 @@ import ipywidgets as widgets
 DOUBLE_CLICK = 1.0  # seconds
 
 
-class StopButton(widgets.Button):  # type: ignore[misc]
+class StopButton(widgets.Button):
     """The first click lets the calls that were sent finish, and the next drops them. A double click is one click."""
 
     def __init__(self, stop: Callable[[], object]) -> None:
