@@ -27,7 +27,7 @@ CHATS = [
 
 
 def ask(name: str) -> None:
-    from workbench.models import embedded, embedded_files
+    from workbench.models.local import embedded, embedded_files
 
     endpoint = embedded.serve(name)
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from workbench.domain.cases import Case, Criterion
-from workbench.drift.shuffle import compare
+from workbench.stats.shuffle import compare
 
 CHECKS = 2000
 SHARED_LUCK = 0.3  # the correlation between the checks of one output

@@ -93,7 +93,7 @@ def time_frames(folder: str) -> str:
 def time_filters(folder: str) -> str:
     """Each is a change of one of the explorer's menus, up to the new table and outputs, with all verdicts chosen."""
     from workbench.analysis.patterns import failure_patterns
-    from workbench.views.explorer import Explorer
+    from workbench.widgets.explorer import Explorer
 
     explorer = Explorer(failure_patterns(folder, version="measured"))
     menus = explorer.filters | {"rows": explorer.rows, "columns": explorer.across}

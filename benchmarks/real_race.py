@@ -23,9 +23,9 @@ from workbench.domain.digest import digest
 from workbench.domain.samples import Output, Verdict
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
-from workbench.models import embedded
+from workbench.models.local import embedded
 from workbench.runners.chat import conversation
-from workbench.search.loop import STRATEGIES
+from workbench.tasks.improve import STRATEGIES
 
 ROOT = Path(__file__).parent.parent
 TASKS = {

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.support.studies import write_study
-from workbench.models import embedded
+from workbench.models.local import embedded
 from workbench.run import Run
 
 pytestmark = pytest.mark.real_model

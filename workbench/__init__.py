@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from workbench.notebook import open_study as open_study
     from workbench.run import Run as Run
     from workbench.study import Study as Study
-    from workbench.views.dashboard import watch as watch
+    from workbench.widgets.dashboard import watch as watch
 
 # Imported on first use, so that `import workbench` and `--help` are instant.
 _HOMES = {
@@ -32,7 +32,7 @@ _HOMES = {
     "load_runs": "workbench.analysis.frames",
     "open_study": "workbench.notebook",
     "run_batch": "workbench.batch.run",
-    "watch": "workbench.views.dashboard",
+    "watch": "workbench.widgets.dashboard",
 }
 __all__ = list(_HOMES)
 

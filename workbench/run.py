@@ -8,7 +8,7 @@ from workbench.domain.edits import unified_diff
 from workbench.store import versions
 from workbench.store.journal import existing_run_folder
 from workbench.store.record import LiveRecord, Record
-from workbench.summary import summarise_run
+from workbench.views.summary import summarise_run
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.check import check_study
 from workbench.domain.copies import mark_copies
 from workbench.domain.errors import StudyError
 from workbench.domain.redaction import redacted
 from workbench.domain.settings import Role
 from workbench.domain.spec import StudySpec
-from workbench.drift.wear import counting_uses
+from workbench.engine.plan import Plan
+from workbench.engine.split import held_out_cases
 from workbench.formats import outputs
 from workbench.formats.load import load_spec
 from workbench.formats.reads import study_files
@@ -20,12 +20,12 @@ from workbench.models.client import require_usable
 from workbench.models.secrets import Secrets
 from workbench.runners.choose import choose_runner
 from workbench.runners.runner import Runner
-from workbench.search.plan import Plan
-from workbench.search.split import held_out_cases
 from workbench.store.journal import read_header, resolve_runs_dir, run_folder
+from workbench.tasks.check import check_study
+from workbench.tasks.held_out_uses import counting_uses
 
 if TYPE_CHECKING:
-    from workbench.job import Job, Procedure
+    from workbench.engine.job import Job, Procedure
     from workbench.run import Run
     from workbench.trigger_study import TriggerStudy
 
@@ -71,7 +71,7 @@ class Study:
     def start_verify(
         self, against: str, name: str | None = None, *, min_pass_rate: float | None = None, progress: bool = False
     ) -> "Job":
-        from workbench.drift.verify import Verification
+        from workbench.tasks.verify import Verification
 
         check = Verification.prepare(self._plan_for(name), self.runs_dir, against, name, min_pass_rate)
         calls = self.plan.calls(check.repeats() * len(self.spec.cases)) + check.reference.judge_calls
@@ -80,7 +80,7 @@ class Study:
     def start_baseline(
         self, name: str | None = None, *, no_skill: bool = False, fresh: bool = False, progress: bool = False
     ) -> "Job":
-        from workbench.search.baseline import find_stored_outputs, measure
+        from workbench.tasks.baseline import find_stored_outputs, measure
 
         plan = self._plan_for(name)
         samples = plan.baseline_samples(1 + no_skill)
@@ -92,7 +92,7 @@ class Study:
         return self.start("baseline", procedure, name, progress=progress, expected_calls=self.plan.calls(samples))
 
     def start_improve(self, name: str | None = None, *, progress: bool = False) -> "Job":
-        from workbench.search.loop import improve
+        from workbench.tasks.improve import improve
 
         plan = self._plan_for(name)
         roles = plan.roles(improving=True)
@@ -107,7 +107,7 @@ class Study:
         return self.start_audit(name, progress=progress).wait()
 
     def start_audit(self, name: str | None = None, *, progress: bool = False) -> "Job":
-        from workbench.search.audit import audit, require_auditable
+        from workbench.tasks.audit import audit, require_auditable
 
         plan = self._plan_for(name)
         if shown := self._show_again("audit", name, plan.roles()):
@@ -117,7 +117,7 @@ class Study:
 
     def name_themes(self, name: str | None = None, *, progress: bool = True) -> "Run":
         """Have the proposer model group the assertions and match them to rules. Failure patterns then use that."""
-        from workbench.analysis.refine import refine_themes
+        from workbench.tasks.name_themes import refine_themes
 
         self._plan_for(name)
         return self.start("themes", refine_themes, name, roles=["proposer"], progress=progress).wait()
@@ -125,7 +125,7 @@ class Study:
     def start_fill_in(self, name: str, *, progress: bool = False) -> "Job":
         """Run both versions of an improve run on the cases that lack an output of either, for its review."""
         from workbench.analysis.review import Review
-        from workbench.search.side_by_side import add_outputs, missing_outputs, outputs_run
+        from workbench.tasks.fill_in import add_outputs, missing_outputs, outputs_run
 
         reviewed = Review.load(name, self.runs_dir).record
         missing = missing_outputs(self.plan, reviewed)
@@ -151,11 +151,11 @@ class Study:
         expected_calls: int | None = None,
     ) -> "Job":
         """Begin or resume a run of any kind. `procedure` gets its session, and returns its result as JSON values."""
-        from workbench.job import Job
-        from workbench.progress import Progress
-        from workbench.search.notes import with_notes
-        from workbench.search.opening import open_run
-        from workbench.search.session import Session
+        from workbench.engine.job import Job
+        from workbench.engine.notes import with_notes
+        from workbench.engine.opening import open_run
+        from workbench.engine.session import Session
+        from workbench.views.progress_bar import Progress
 
         plan = self._plan_for(name, needs_cases=False)
         roles = plan.roles() if roles is None else list(roles)
@@ -181,9 +181,9 @@ class Study:
 
     def _show_again(self, kind: str, name: str | None, roles: Sequence[Role]) -> "Job | None":
         """A job that only gives a finished run's result. It needs no key, starts no server and saves nothing."""
-        from workbench.job import Job
-        from workbench.search.opening import open_finished
-        from workbench.search.session import Session
+        from workbench.engine.job import Job
+        from workbench.engine.opening import open_finished
+        from workbench.engine.session import Session
 
         if (record := open_finished(self.plan, kind, self.runs_dir, name, roles)) is None:
             return None
@@ -199,6 +199,6 @@ class Study:
         return study_html(self).page
 
     def __repr__(self) -> str:
-        from workbench.check import summarise_check
+        from workbench.tasks.check import summarise_check
 
         return f"Study of {self.spec.skill.name}\n{summarise_check(self.check())}"

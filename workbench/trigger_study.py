@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from workbench.domain.cases import TriggerQuery
 from workbench.domain.description import LONGEST_DESCRIPTION
 from workbench.domain.errors import StudyError
-from workbench.drift.wear import counting_uses
+from workbench.engine.split import held_out_cases
 from workbench.runners.runner import Runner
 from workbench.runners.trigger import TriggerRunner
-from workbench.search.split import held_out_cases
 from workbench.study import Study
-from workbench.triggers.layer import read_rivals, trigger_spec
+from workbench.tasks.held_out_uses import counting_uses
+from workbench.tasks.triggers.layer import read_rivals, trigger_spec
 
 if TYPE_CHECKING:
-    from workbench.job import Job
+    from workbench.engine.job import Job
     from workbench.run import Run
 
 DRAFTED_QUERIES = 40
@@ -37,7 +37,7 @@ class TriggerStudy:
 
     def draft(self, count: int = DRAFTED_QUERIES, name: str | None = None, *, progress: bool = True) -> "Run":
         """Have the proposer write queries, half of them near misses. They are saved, and join `queries`."""
-        from workbench.triggers.draft import draft_queries
+        from workbench.tasks.triggers.queries import draft_queries
 
         bare = replace(self.spec, cases=(), problems=())
         study, procedure = Study(bare, self.runs_dir, Runner(bare)), partial(draft_queries, count=count)
@@ -56,7 +56,7 @@ class TriggerStudy:
         return self.start_improve(name, progress=progress).wait()
 
     def start_measure(self, name: str | None = None, *, progress: bool = False) -> "Job":
-        from workbench.triggers.measure import measure_triggers
+        from workbench.tasks.triggers.measure import measure_triggers
 
         study = self._layer()
         plan = study.plan.for_run(name)
@@ -65,7 +65,7 @@ class TriggerStudy:
         return study.start("triggers", measure_triggers, name, progress=progress, expected_calls=samples)
 
     def start_improve(self, name: str | None = None, *, progress: bool = False) -> "Job":
-        from workbench.triggers.measure import CONTROL_QUERIES, PROBES, improve_triggers
+        from workbench.tasks.triggers.measure import CONTROL_QUERIES, PROBES, improve_triggers
 
         study = self._layer()
         if (length := len(study.spec.skill.body)) > LONGEST_DESCRIPTION:

@@ -6,7 +6,7 @@ from tests.support.studies import make_study
 from workbench.domain.cases import Criterion
 from workbench.drafting import forms, power, readable
 from workbench.drafting.flags import wording_flags
-from workbench.search.scores import Cells, lift
+from workbench.stats.scores import Cells, lift
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 """Drafting on another tool's project."""
 
 from tests.drafting.shop import open_desk
-from tests.drafting.test_widgets import click, text_when_idle
-from workbench.views.actions import Worker
-from workbench.views.editor import Editor
+from tests.widgets.test_drafting import click, text_when_idle
+from workbench.widgets.actions import Worker
+from workbench.widgets.editor import Editor
 
 CONFIG = """
 prompts: [file://p.txt]

@@ -1,8 +1,8 @@
 import pytest
 
-from workbench.confine import OutsideFolder, confine
 from workbench.formats.load import load_spec
 from workbench.formats.skill_file import read_skill, specification_notes
+from workbench.user_files.confine import OutsideFolder, confine
 
 
 @pytest.mark.parametrize(

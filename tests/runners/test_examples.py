@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import scripted
 from workbench import Study
-from workbench.user_code import load_function
+from workbench.user_files.functions import load_function
 
 EXAMPLES = Path(__file__).parents[2] / "data" / "inputs"
 RULE = "Follow the house rules."

@@ -9,7 +9,7 @@ from benchmarks.search import STEADY, measure
 from tests.support.simulation import Conditions, Simulation
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Sample, SampleKey, Verdict
-from workbench.search.scores import Cells, lift
+from workbench.stats.scores import Cells, lift
 
 
 def race(tmp_path, conditions, seeds):

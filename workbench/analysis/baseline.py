@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.domain.samples import Sample
-from workbench.search.scores import Cells
+from workbench.stats.scores import Cells
 from workbench.store.record import Record
 
 

@@ -14,11 +14,11 @@ from workbench.analysis.tables import chosen_version
 from workbench.domain.results import Estimate
 from workbench.domain.samples import Sample
 from workbench.domain.themes import criterion_themes
-from workbench.search.effect_priors import NEW_EDITS
-from workbench.search.effects import estimate
-from workbench.search.pool_evidence import gather
-from workbench.search.pool_view import WINDOW
-from workbench.search.scores import LEVEL, Cells, lift
+from workbench.search.pooled.belief import WINDOW
+from workbench.search.pooled.evidence import gather
+from workbench.stats.effect_priors import NEW_EDITS
+from workbench.stats.effects import estimate
+from workbench.stats.scores import LEVEL, Cells, lift
 from workbench.store.record import Record
 
 RARE = "the rarer checks"

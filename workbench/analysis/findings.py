@@ -11,7 +11,7 @@ from workbench.analysis.patterns import Patterns, count
 from workbench.analysis.rates import failure_rates
 from workbench.criteria.checks import CUT_OFF
 from workbench.domain.themes import OTHER
-from workbench.search.scores import LEVEL, share_interval
+from workbench.stats.scores import LEVEL, share_interval
 
 MOST_RULES = 2
 MOST_COMPARED = 30  # failing outputs, each of another case

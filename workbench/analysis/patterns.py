@@ -14,7 +14,7 @@ from workbench.analysis.rates import RATES, failure_rates, tally
 from workbench.analysis.scope import choose_runs, last_begun
 from workbench.domain.errors import StudyError
 from workbench.domain.rules import split_rules
-from workbench.summary import percent
+from workbench.views.summary import percent
 
 VERSIONS = {
     "original": "the original, as run {run} began with it",

@@ -7,8 +7,8 @@ from typing import Literal
 import pandas as pd
 
 from workbench.domain.settings import Budget
-from workbench.search.confirm import SHARE, confirmation_samples
-from workbench.search.scores import Cells, lift
+from workbench.engine.confirm import SHARE, confirmation_samples
+from workbench.stats.scores import Cells, lift
 from workbench.store.journal import is_being_written, stop_requested
 from workbench.store.record import Record
 

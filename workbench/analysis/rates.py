@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.analysis.checks import Checks, Rows
-from workbench.search.scores import share_interval
+from workbench.stats.scores import share_interval
 
 COUNTS = ["failed", "checks", "unscored", "cases", "failing_cases", "steady_cases"]
 RATES = ["rate", "low", "high", *COUNTS, "cost"]

@@ -12,11 +12,11 @@ from workbench.domain.digest import digest
 from workbench.domain.edits import unified_diff
 from workbench.domain.errors import StoreError, StudyError
 from workbench.domain.samples import Sample
-from workbench.search.scores import LEVEL
-from workbench.search.side_by_side import outputs_run
+from workbench.stats.scores import LEVEL
 from workbench.store import versions
 from workbench.store.journal import existing_run_folder, read_header, run_folders
 from workbench.store.record import LiveRecord, Record
+from workbench.tasks.fill_in import outputs_run
 
 CHOICES = ("A", "B", "tie")
 DECISIONS = {

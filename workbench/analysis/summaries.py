@@ -11,7 +11,7 @@ from workbench.analysis.edit_effects import edit_effects
 from workbench.analysis.findings import findings
 from workbench.analysis.patterns import Patterns
 from workbench.analysis.together import fail_together
-from workbench.summary import MOST_CRITERIA, dollars
+from workbench.views.summary import MOST_CRITERIA, dollars
 
 HOW_COUNTED = "Each case counts once in a rate, however often it ran. Cost is the score lost, in points of 100."
 

@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from workbench.analysis.patterns import Patterns
 from workbench.domain.results import Estimate
-from workbench.search.scores import share_interval
+from workbench.stats.scores import share_interval
 
 MOST_COMPARED = 25
 FEWEST_CASES = 3  # on which both must have failed

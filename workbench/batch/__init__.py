@@ -1,1 +1,1 @@
-"""Runs notebooks over a grid of studies, models, seeds and parameters, within one budget."""
+"""Work with nobody watching: grids, git branches and schedules."""

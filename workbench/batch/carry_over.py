@@ -4,14 +4,14 @@ from functools import partial
 from typing import Any
 
 from workbench.domain.errors import StudyError
+from workbench.engine.confirm import FEWEST_PAIRS, conclude
+from workbench.engine.plan import DEFAULT_REPEATS, Plan
+from workbench.engine.session import Session
+from workbench.engine.split import held_out_cases
 from workbench.run import Run
-from workbench.search.baseline import count_samples
-from workbench.search.confirm import FEWEST_PAIRS, conclude
-from workbench.search.plan import DEFAULT_REPEATS, Plan
-from workbench.search.session import Session
-from workbench.search.split import held_out_cases
 from workbench.store.record import Record
 from workbench.study import Study
+from workbench.tasks.baseline import count_samples
 
 CARRY_OVER = "carry-over"
 

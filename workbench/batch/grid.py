@@ -16,8 +16,8 @@ from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError, WorkbenchError
 from workbench.domain.scalars import suggestion
 from workbench.domain.settings import ROLES, ModelSettings
+from workbench.engine.identity import fingerprint
 from workbench.notebook import open_study
-from workbench.search.identity import fingerprint
 from workbench.study import Study
 
 _ONLY_FOR_IMPROVING = ("strategy", "stop", "holdout", "max_growth", "first_edits")

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from workbench.domain.errors import WorkbenchError
-from workbench.models import embedded, shared_limits
+from workbench.models import shared_limits
+from workbench.models.local import embedded
 from workbench.store.journal import is_being_written
 
 DONE = "done"  # in a run's folder, once its notebook has run to the end

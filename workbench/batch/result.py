@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.models.shared_limits import Spent
-from workbench.summary import dollars
+from workbench.views.summary import dollars
 
 NOTEBOOK = "compare.ipynb"
 

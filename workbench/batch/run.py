@@ -27,9 +27,9 @@ from workbench.domain.redaction import redact
 from workbench.drafting.scaffold import bundled
 from workbench.models import catalogue
 from workbench.models.shared_limits import SharedLimits
-from workbench.progress import printable
 from workbench.run import Run
 from workbench.store.journal import JOURNAL, is_being_written, read_header, request_stop, resolve_runs_dir
+from workbench.views.progress_bar import printable
 
 CONNECT_SECONDS = 30
 

@@ -38,7 +38,7 @@ def command(function: Callable[..., Outcome]) -> click.Command:
 
     @functools.wraps(function)
     def run(as_json: bool, **arguments: Any) -> None:
-        from workbench.progress import printable
+        from workbench.views.progress_bar import printable
 
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")

@@ -121,7 +121,7 @@ def _judge_check(study: "Study") -> "JudgeCheck":
 
 def _ask_for_labels(check: "JudgeCheck") -> None:
     from workbench.drafting.forms import to_label
-    from workbench.progress import printable
+    from workbench.views.progress_bar import printable
 
     for item, _ in check.queue():
         shown = f"\nInput: {item.case.input}\nOutput: {item.output.text}\n{to_label(item.criterion)}"

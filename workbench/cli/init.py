@@ -50,7 +50,7 @@ def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | Non
     ]
     made = {"study": str(spec.path), "notebooks": str(notebooks)}
     if flags["schedule"] or flags["task"]:
-        from workbench.unattended.workflow import key_variables, write_workflow
+        from workbench.batch.workflow import key_variables, write_workflow
 
         made["workflow"] = str(write_workflow(spec, flags["task"] or "improve"))
         lines.append(f"Commit {made['workflow']}, the study and the .workbench folder to the default branch.")

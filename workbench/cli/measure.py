@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @takes_study
 def check(study: "Study") -> Outcome:
     """Read a study, and print its plan and estimated cost. Calls no model."""
-    from workbench.check import summarise_check
+    from workbench.tasks.check import summarise_check
 
     plan = study.check()
     return Outcome(plan, summarise_check(plan))
@@ -39,7 +39,7 @@ def improve(study: "Study", name: str | None, git: bool) -> Outcome:
     """Search for a better version, confirm it, and save it beside the original."""
     if not git:
         return Outcome.of(study.improve(name))
-    from workbench.unattended.git import Repository, commit_run
+    from workbench.batch.git import Repository, commit_run
 
     Repository.around(study.spec.skill.path)  # fails before anything is paid for
     run = study.improve(name)

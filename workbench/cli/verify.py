@@ -26,8 +26,8 @@ def reported(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
     @click.option("--markdown", type=file, help="Write a Markdown summary here.")
     @functools.wraps(function)
     def run(junit: Path | None, markdown: Path | None, **arguments: Any) -> Outcome:
-        from workbench.drift.reports import write_reports
         from workbench.formats.outputs import require_output
+        from workbench.views.verify_reports import write_reports
 
         for path in filter(None, (junit, markdown)):
             require_output(path, arguments["runs_dir"], arguments["path"])
@@ -68,10 +68,10 @@ def scheduled(
     study: "Study", task: str, min_pass_rate: float | None, markdown: Path | None, message: Path | None
 ) -> Outcome:
     """Take one turn of a schedule, carrying on from the last. An `improved` version replaces the skill."""
+    from workbench.batch.scheduled import take_turn
     from workbench.formats.files import write_text
     from workbench.formats.outputs import require_output
-    from workbench.progress import printable
-    from workbench.unattended.scheduled import take_turn
+    from workbench.views.progress_bar import printable
 
     for output in filter(None, (markdown, message)):
         require_output(output, study.runs_dir, study.spec.path)

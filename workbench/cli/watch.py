@@ -17,7 +17,7 @@ from workbench.cli.common import Outcome, command
 def watch(name: str, port: int, no_browser: bool, runs_dir: Path | None) -> Outcome:
     """Show a run's live dashboard in a browser, until Ctrl-C."""
     from workbench.store.journal import existing_run_folder
-    from workbench.views.watch import WatchServer
+    from workbench.widgets.watch import WatchServer
 
     with WatchServer(existing_run_folder(runs_dir, name), port) as server, suppress(KeyboardInterrupt):
         click.echo(f"Watching {name} at {server.url}\nCtrl-C ends the watch, and leaves the run alone.", err=True)

@@ -14,7 +14,7 @@ from workbench.criteria.checks import CUT_OFF
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.errors import StudyError
 from workbench.domain.samples import Output, Verdict
-from workbench.user_code import UserFunction, call_function, read_function, source_digest
+from workbench.user_files.functions import UserFunction, call_function, read_function, source_digest
 
 TIMEOUT_SECONDS = 120.0
 PARAMETERS = ("input", "expected", "variables", "case", "trace", "files")

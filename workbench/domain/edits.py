@@ -22,6 +22,9 @@ class Edit:
     criterion: str = ""
     hypothesis: str = ""
     seen: tuple[str, ...] = ()  # the cases that its proposer was shown
+    cures: tuple[str, ...] = ()  # those of them that it is meant for, if its proposer said so
+    general: bool = False  # its proposer says that it bears on every case
+    reply: str = ""  # the same for edits that were written together
 
     @cached_property
     def id(self) -> str:

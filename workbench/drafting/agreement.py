@@ -9,8 +9,8 @@ from workbench.domain.results import Estimate
 from workbench.domain.samples import Verdict
 from workbench.drafting.asking import one_line
 from workbench.drafting.labels import Label
-from workbench.search.scores import share_interval
-from workbench.summary import percent
+from workbench.stats.scores import share_interval
+from workbench.views.summary import percent
 
 MOST_SHOWN = 10
 

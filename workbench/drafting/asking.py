@@ -11,7 +11,7 @@ from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.models.prompts import read_turns
-from workbench.search.propose_brief import clip
+from workbench.search.propose.brief import clip
 
 T = TypeVar("T")
 TEXT = {"type": "string"}

@@ -14,7 +14,7 @@ from workbench.drafting import asking
 from workbench.drafting.draft_file import claim_id
 from workbench.drafting.forms import short_id
 from workbench.models.client import Caller
-from workbench.search.propose_brief import clip
+from workbench.search.propose.brief import clip
 
 MODEL_WRITTEN = "model-written"
 KINDS = {  # and how a tiny model is asked for each

@@ -17,7 +17,7 @@ from workbench.domain.spec import StudySpec
 from workbench.drafting import asking, forms, readable
 from workbench.drafting.rulebook import Located, Rulebook
 from workbench.models.client import Caller
-from workbench.search.propose_brief import clip
+from workbench.search.propose.brief import clip
 
 MOST_CRITERIA = 10
 MOST_READ = 8  # code checks read from the rules

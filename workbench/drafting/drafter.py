@@ -17,9 +17,9 @@ from workbench.drafting.draft_file import claim_id
 from workbench.drafting.failure import Failure, diagnose
 from workbench.drafting.flags import is_duplicate
 from workbench.drafting.review import DraftReview, Samples, rewrite_key
+from workbench.engine.session import Session
 from workbench.models.client import Caller
 from workbench.models.model import provider_down
-from workbench.search.session import Session
 
 T = TypeVar("T")
 FEW_CASES = 20  # with fewer, cases are drafted unasked

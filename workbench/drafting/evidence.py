@@ -13,9 +13,9 @@ from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.errors import CallFailed, StoreError
 from workbench.domain.samples import Output, Verdict
-from workbench.search.identity import fingerprint
-from workbench.search.plan import Plan
-from workbench.search.session import Session
+from workbench.engine.identity import fingerprint
+from workbench.engine.plan import Plan
+from workbench.engine.session import Session
 from workbench.store.journal import read_header, run_folders
 from workbench.store.record import Record
 

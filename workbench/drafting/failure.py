@@ -13,7 +13,7 @@ from workbench.drafting.case_writer import MODEL_WRITTEN, CaseWriter, Row
 from workbench.drafting.criteria_writer import CriteriaWriter
 from workbench.models.client import Caller
 from workbench.search.guard import Guard
-from workbench.search.propose_brief import clip
+from workbench.search.propose.brief import clip
 
 CRITERION = "failure-fixed"
 STARTER_CASES = 8

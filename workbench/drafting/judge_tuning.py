@@ -15,14 +15,14 @@ from workbench.domain.spec import StudySpec
 from workbench.drafting.evidence import pair_id
 from workbench.drafting.labels import Label
 from workbench.drafting.sitting import Sitting
-from workbench.job import Job
+from workbench.engine.job import Job
+from workbench.engine.session import Session
+from workbench.engine.split import FEWEST_CASES_TO_HOLD_OUT, held_out_cases
 from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.runners.runner import Runner
-from workbench.search.loop import improve
-from workbench.search.session import Session
-from workbench.search.split import FEWEST_CASES_TO_HOLD_OUT, held_out_cases
 from workbench.study import Study
+from workbench.tasks.improve import improve
 
 KIND = "judge"
 _WORDS = {True: "pass", False: "fail"}

@@ -16,9 +16,9 @@ from workbench.drafting.flags import Flag, Trial
 from workbench.drafting.power import Reach, reach
 from workbench.drafting.rulebook import Located, Rulebook
 from workbench.drafting.sitting import Question
+from workbench.engine.plan import Plan
 from workbench.formats.prose import Offer, offers
 from workbench.models import catalogue
-from workbench.search.plan import Plan
 
 if TYPE_CHECKING:
     import pandas as pd

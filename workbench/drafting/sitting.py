@@ -12,10 +12,10 @@ from workbench.domain.samples import Output
 from workbench.domain.settings import ROLES
 from workbench.domain.spec import StudySpec
 from workbench.drafting.evidence import KIND, Evidence
-from workbench.job import Job
+from workbench.engine.job import Job
+from workbench.engine.session import Session, together
 from workbench.models.model import provider_down
 from workbench.run import Run
-from workbench.search.session import Session, together
 from workbench.store.journal import Event
 from workbench.study import Study
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from workbench.confine import confine
 from workbench.domain.scalars import is_null, typed
 from workbench.formats import values
 from workbench.formats.documents import Fields
 from workbench.formats.skill_file import read_skill
+from workbench.user_files.confine import confine
 
 _METRIC_KEYS = ("llm_judge_dimensions", "deterministic_metrics")
 # Where each limit goes in a study. AutoEvaluation writes 0 for no limit.

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from workbench.confine import confine
 from workbench.criteria.build import build_criterion, criterion_fields, slug
 from workbench.criteria.checks import CHECKS
 from workbench.criteria.text_checks import any_of
@@ -21,6 +20,7 @@ from workbench.formats import values
 from workbench.formats.conversations import read_turns
 from workbench.formats.documents import Fields
 from workbench.formats.files import MAX_CASES, read_bytes, read_text, refuse_secrets, visible_files
+from workbench.user_files.confine import confine
 
 CASE_KEYS = ("id", "input", "input_file", "expected", "answers", "tags", "criteria", "variables", "files", "replies")
 EXPECTED_ID = "expected-output"

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from workbench.confine import OutsideFolder, confine
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import is_null, typed
 from workbench.formats import assertions, values
@@ -17,6 +16,7 @@ from workbench.formats.records import OTHER_NAMES
 from workbench.formats.skill_file import find_file
 from workbench.formats.tables import TABLE_SUFFIXES, plain_name, with_plain_keys
 from workbench.formats.typed_assertions import known_type
+from workbench.user_files.confine import OutsideFolder, confine
 
 CONTAINERS = ("evals", "cases", "tests", "test_cases", "evaluations", "scenarios", "prompts", "tasks", "examples")
 # As text, one of these may be a table's column.

@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from workbench.confine import OutsideFolder, confine
 from workbench.domain.cases import Case, TriggerQuery
 from workbench.domain.edits import Edit, EditDoesNotApply
 from workbench.domain.errors import StudyError
@@ -33,6 +32,7 @@ from workbench.formats.skill_file import (
 from workbench.formats.sources import file_rows, given_rows, open_study
 from workbench.formats.triggers import drafted_file, read_trigger_file, read_triggers
 from workbench.models.secrets import Secrets
+from workbench.user_files.confine import OutsideFolder, confine
 
 CONTENT_KEYS = (
     "skill",

@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from workbench.confine import confine
 from workbench.criteria.build import default_id
 from workbench.domain.scalars import is_null, typed
 from workbench.domain.variables import PLACEHOLDER, as_lines, placeholders, with_variables
@@ -22,6 +21,7 @@ from workbench.formats.promptfoo_assertions import KINDS, checks, from_row
 from workbench.formats.promptfoo_prompts import FILE, as_variables, fill, needs_nunjucks, prompt_file, prompt_texts
 from workbench.formats.records import OTHER_NAMES, is_case_column
 from workbench.formats.tables import TABLE_SUFFIXES, plain_name, read_table
+from workbench.user_files.confine import confine
 
 _READ = ("description", "vars", "assert", "options", "metadata")
 _READ_OF_ASSERTION = ("type", "value", "weight", "metric")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from workbench.domain.settings import ROLES
 from workbench.domain.spec import StudySpec
-from workbench.user_code import with_imports
+from workbench.user_files.functions import with_imports
 
 _read: ContextVar[set[Path]] = ContextVar("read")
 

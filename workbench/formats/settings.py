@@ -10,8 +10,8 @@ from workbench.domain.scalars import complaint, is_null, settle, suggestion
 from workbench.domain.settings import ROLES, Models, Settings
 from workbench.formats import values
 from workbench.formats.documents import Fields
-from workbench.models.embedded import is_embedded
-from workbench.user_code import read_function
+from workbench.models.local.embedded import is_embedded
+from workbench.user_files.functions import read_function
 
 _CONNECTION_PARAMS = ("api_version", "extra_headers")
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from workbench.confine import confine
 from workbench.domain.errors import StudyError
 from workbench.domain.settings import Settings
 from workbench.domain.skill import Skill
 from workbench.formats.documents import parse_yaml
 from workbench.formats.files import MAX_SKILL_BYTES, read_exact_text, read_text, visible_files
 from workbench.formats.tables import plain_name
+from workbench.user_files.confine import confine
 
 SPECIFIED_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from workbench.confine import confine
 from workbench.domain.errors import StudyError
 from workbench.formats import autoevaluation, evals, promptfoo, values
 from workbench.formats.cases import CASE_KEYS, CaseReader
@@ -17,6 +16,7 @@ from workbench.formats.promptfoo_prompts import needs_nunjucks, prompt_file, pro
 from workbench.formats.records import OTHER_NAMES, frame_records, is_case_column, record_rows
 from workbench.formats.skill_file import find_file
 from workbench.formats.tables import TABLE_SUFFIXES, read_table
+from workbench.user_files.confine import confine
 
 STUDY_FILES = ("study.yaml", "study.yml")
 _OTHER_FILES = ("promptfooconfig.yaml", "promptfooconfig.yml", "promptfooconfig.json", "config.yaml", "config.yml")

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from workbench.confine import confine
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import is_null, suggestion, typed
 from workbench.formats.documents import Fields
+from workbench.user_files.confine import confine
 
 _TRUTHS = {**dict.fromkeys(("true", "yes", "y", "1"), True), **dict.fromkeys(("false", "no", "n", "0"), False)}
 

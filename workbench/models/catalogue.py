@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from workbench.domain.settings import ModelSettings
-from workbench.models import embedded
+from workbench.models.local import embedded
 
 ASSUMED_CONTEXT = 32_000
 CHARACTERS_PER_TOKEN = 4

@@ -10,7 +10,7 @@ from workbench.models import catalogue
 from workbench.models.messages import Reply, Request, Transient
 from workbench.models.provider import TIMEOUT
 from workbench.models.reasoning import without_reasoning
-from workbench.user_code import call_function, load_function
+from workbench.user_files.functions import call_function, load_function
 
 
 class FunctionModel:

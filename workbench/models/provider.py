@@ -13,15 +13,16 @@ from typing import Any
 
 from workbench.domain.params import litellm_arguments
 from workbench.domain.settings import ModelSettings
-from workbench.models import catalogue, embedded
+from workbench.models import catalogue
 from workbench.models.additions import Additions
 from workbench.models.failures import Moderated, Rejected, sort_failure
+from workbench.models.local import embedded
 from workbench.models.messages import Reply, Request
 from workbench.models.reasoning import without_reasoning
 from workbench.models.replies import Json, holds_answer, read_reply, reported_cost
 from workbench.models.secrets import Secrets
 from workbench.models.throttle import Spacer
-from workbench.user_code import call_function
+from workbench.user_files.functions import call_function
 
 TIMEOUT = 600  # replies are not streamed, and a model may think for minutes
 LOCAL_TIMEOUT = 900

@@ -9,7 +9,6 @@ from typing import Any
 
 import orjson
 
-from workbench.confine import OutsideFolder, confine
 from workbench.domain.cases import Case
 from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetError, BudgetSpent, CallFailed
@@ -29,6 +28,7 @@ from workbench.runners.process import Finished, named_files_digest, run_program,
 from workbench.runners.runner import Runner
 from workbench.runners.tool import safe_name
 from workbench.runners.workspace import Workspace, fresh_workspace, text_or_binary
+from workbench.user_files.confine import OutsideFolder, confine
 
 SKILLS_FOLDER = ".agents/skills"
 _TRACE_CHECKS = ("tool_called", "tool_not_called", "tool_order", "reference_read", "max_tool_calls", "max_tokens")

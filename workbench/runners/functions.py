@@ -13,7 +13,7 @@ from workbench.domain.errors import CallFailed, StudyError
 from workbench.domain.scalars import complaint
 from workbench.domain.tools import ToolSettings
 from workbench.runners.tool import Arguments, Tool, ToolError, safe_name, text_parameters
-from workbench.user_code import UserFunction, call_function
+from workbench.user_files.functions import UserFunction, call_function
 
 
 def outlined_tool(settings: ToolSettings, written: UserFunction) -> Tool:

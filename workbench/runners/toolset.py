@@ -21,7 +21,7 @@ from workbench.runners.process import named_files_digest
 from workbench.runners.tables import table_tool
 from workbench.runners.tool import Tool, by_name
 from workbench.runners.workspace import WORKSPACE_TOOLS, checks_files
-from workbench.user_code import read_function
+from workbench.user_files.functions import read_function
 
 # A run's server tools. Two runs of one study may be open at once.
 _served: ContextVar[list[Tool]] = ContextVar("served")

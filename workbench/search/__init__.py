@@ -1,1 +1,1 @@
-"""Evaluate, propose, decide, confirm and stop."""
+"""The strategies that look for a better version."""

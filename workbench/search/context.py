@@ -14,12 +14,12 @@ from workbench.domain.errors import BudgetSpent, CallFailed, Inconclusive, Workb
 from workbench.domain.results import Round
 from workbench.domain.samples import Sample
 from workbench.domain.themes import criterion_themes
+from workbench.engine.confirm import calls_to_confirm
+from workbench.engine.session import Session, together
 from workbench.models.client import Caller
 from workbench.models.model import provider_down
-from workbench.search.confirm import calls_to_confirm
 from workbench.search.guard import Guard
-from workbench.search.propose import Brief, propose
-from workbench.search.session import Session, together
+from workbench.search.propose.request import Brief, propose
 
 PROPOSER_FAILURES = 2  # in a row, each after its own retries
 MOST_UNSCORED = 0.5  # looser than for a result, since a bad edit may well cause errors

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.domain.edits import Decision, Edit, EditDoesNotApply
 from workbench.domain.results import Round
 from workbench.search.context import Search
-from workbench.search.scores import Cells, clearly_fell, lift
+from workbench.stats.scores import Cells, clearly_fell, lift
 
 KEEP_LEVEL = 0.8  # an edit is kept when this interval of its lift is above zero
 FEWEST_SAMPLES = 12  # for one version, so that a few cases are repeated

@@ -40,6 +40,7 @@ class Record:
         self.bases: dict[str, tuple[str, ...]] = {}  # for each edit, the edits of the version it was written for
         self.decisions: dict[str, Decision] = {}  # the latest for each edit, in the order made
         self.decided_in: dict[str, int] = {}  # for each edit, the round that gave it its present status
+        self.proposed_in: dict[str, int] = {}  # for each edit, its round
         self.rounds: list[Round] = []
         self.samples: dict[SampleKey, Sample] = {}
         self.pending: dict[SampleKey, tuple[str, int]] = {}  # planned but not finished: phase and round
@@ -141,7 +142,10 @@ class Record:
                     self.repeats[key[:2]] = max(self.repeats[key[:2]], key.repeat + 1)
             case "edit":
                 edit = _fields(event["edit"])
-                self.edits[event["id"]] = Edit(**{**edit, "seen": tuple(edit["seen"])})
+                self.edits[event["id"]] = Edit(
+                    **{**edit, **{key: tuple(edit.get(key, ())) for key in ("seen", "cures")}}
+                )
+                self.proposed_in[event["id"]] = event["round"]
                 self.bases[event["id"]] = tuple(event.get("base", ()))
             case "decision":
                 decision = Decision(**_fields(event["decision"]))

@@ -1,1 +1,1 @@
-"""Plots, widgets and pages. They draw frames and compute nothing."""
+"""Results and frames in; words, plots and HTML out."""

@@ -10,11 +10,11 @@ from workbench.analysis.patterns import count
 from workbench.analysis.progress import wordings
 from workbench.run import Run
 from workbench.store.record import Record
-from workbench.summary import caveats, describe_drift, describe_models, dollars, percent, points
 from workbench.views.markup import Html, details, heading, join, muted, note, paragraph, shorten, tag, tiles
 from workbench.views.outputs import sample_view
 from workbench.views.progress import criterion_label, duration, rate_bar
 from workbench.views.style import AMBER, GREEN, GREY, RED, tint
+from workbench.views.summary import caveats, describe_drift, describe_models, dollars, percent, points
 from workbench.views.tables import table
 
 MOST_CRITERIA = 25

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from workbench.summary import dollars, points
 from workbench.views.figures import label, new_figure, picture
 from workbench.views.markup import Html, badge, bar, join, muted, note, tiles
 from workbench.views.style import GREY, mark
+from workbench.views.summary import dollars, points
 from workbench.views.tables import Format, table
 
 MOST_ROWS = 200

@@ -8,7 +8,6 @@ import pandas as pd
 from workbench.domain.edits import Edit
 from workbench.drafting.flags import Trial
 from workbench.drafting.forms import pass_bar
-from workbench.summary import describe_models, dollars
 from workbench.views.diffs import diff_view
 from workbench.views.markup import (
     Html,
@@ -27,6 +26,7 @@ from workbench.views.markup import (
 )
 from workbench.views.outputs import input_view, output_view
 from workbench.views.style import AMBER, tint
+from workbench.views.summary import describe_models, dollars
 from workbench.views.tables import table
 
 if TYPE_CHECKING:

@@ -10,7 +10,6 @@ from workbench.analysis import progress
 from workbench.analysis.progress import Status
 from workbench.domain.errors import WAITING
 from workbench.store.record import Record
-from workbench.summary import VERDICTS, dollars, points
 from workbench.views.markup import (
     Html,
     badge,
@@ -28,6 +27,7 @@ from workbench.views.markup import (
 )
 from workbench.views.progress_chart import score_chart
 from workbench.views.style import BLUE, GREY, mark, tint
+from workbench.views.summary import VERDICTS, dollars, points
 from workbench.views.tables import table
 
 EDITS_IN_VIEW = 4  # of each status

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from workbench.summary import points
 from workbench.views.figures import Picture, percent_axis, picture, style_axes
 from workbench.views.style import BLUE, GREY, INK, mark
+from workbench.views.summary import points
 
 LANES = ("discarded", "undecided", "kept")
 MOST_NUMBERED = 30

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from workbench.analysis import progress
-from workbench.check import USES, dollar_range, estimate_basis
 from workbench.run import Run
 from workbench.search.stop import EXPLANATIONS
 from workbench.store.record import Record
-from workbench.summary import VERDICTS, caveats, describe_models, dollars, percent, points
+from workbench.tasks.check import USES, dollar_range, estimate_basis
 from workbench.views.baseline import baseline_html
 from workbench.views.diffs import diff_view
 from workbench.views.markup import Html, badge, details, heading, join, muted, note, paragraph, tag, text_block, tiles
 from workbench.views.progress import criterion_label, effect_gauge, headline_html, rate_bar
 from workbench.views.style import GREEN, GREY, RED
+from workbench.views.summary import VERDICTS, caveats, describe_models, dollars, percent, points
 from workbench.views.tables import table
 
 if TYPE_CHECKING:

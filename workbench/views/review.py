@@ -2,9 +2,9 @@
 
 from workbench.analysis.review import Pair, Review
 from workbench.store.record import Record
-from workbench.summary_review import describe_standing, describe_tally
 from workbench.views.markup import Html, badge, columns, details, heading, join, muted, note, shorten, tag, tiles
 from workbench.views.outputs import input_view, output_view, verdict_list
+from workbench.views.review_summary import describe_standing, describe_tally
 
 MOST_PAIRS = 40
 

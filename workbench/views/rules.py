@@ -10,7 +10,6 @@ from workbench.analysis.patterns import Patterns, count
 from workbench.analysis.scope import latest_run
 from workbench.run import Run
 from workbench.store.record import Record
-from workbench.summary import caveats, points
 from workbench.views.diffs import diff_view
 from workbench.views.markup import (
     Html,
@@ -31,6 +30,7 @@ from workbench.views.markup import (
 from workbench.views.patterns import NOTHING, rule_source
 from workbench.views.progress import effect_gauge
 from workbench.views.style import GREEN, mark, tint
+from workbench.views.summary import caveats, points
 from workbench.views.tables import table
 from workbench.views.trends import heat
 

@@ -10,13 +10,13 @@ from workbench.domain.description import one_line
 from workbench.domain.skill import Skill
 from workbench.run import Run
 from workbench.store.record import Record
-from workbench.summary import caveats, describe_models, dollars
-from workbench.triggers.summary import MEANINGS, draft_advice, mistakes, taker, takers, why_unknown
 from workbench.views.diffs import diff_view
 from workbench.views.markup import Html, badge, bar, details, heading, join, muted, note, paragraph, tag, text_block
 from workbench.views.result import footer, verdict_html
 from workbench.views.style import AMBER, BLUE, GREY
+from workbench.views.summary import caveats, describe_models, dollars
 from workbench.views.tables import table
+from workbench.views.trigger_summary import MEANINGS, draft_advice, mistakes, taker, takers, why_unknown
 
 MOST_QUERIES = 200
 

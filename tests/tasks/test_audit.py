@@ -1,0 +1,73 @@
+import pytest
+
+from tests.support import scripted
+from tests.support.simulation import Conditions, Simulation
+from tests.support.studies import SKILL, write_study
+from workbench.domain.errors import BudgetError
+
+RULES = [(0, 2), (1, 2), (2, -2), *[(0, 0)] * 7]
+
+
+def test_rules_are_marked_and_a_shorter_version_is_confirmed(tmp_path):
+    world = Simulation(Conditions(), 0, RULES)
+    run = world.study(tmp_path).audit(progress=False)
+    result = run.result
+    assert [rule["mark"] for rule in result["rules"]] == ["helps", "helps", "harms", *["no measurable effect"] * 7]
+    assert [rule["criterion"] for rule in result["rules"][:4]] == ["check0", "check1", "check2", None]
+    for rule in result["rules"][:3]:
+        assert rule["worth"] == pytest.approx(-world.true_lift(world.skill.replace(rule["rule"], "")), abs=0.06)
+    shorter = run.saved.read_text()
+    assert result["shorter"] == "confirmed"
+    assert [rule["rule"] not in shorter for rule in result["rules"]] == [rule["dropped"] for rule in result["rules"]]
+    assert result["tokens_saved"] > result["tokens_before"] / 2
+    assert world.true_lift(shorter) > 0
+    assert result["calls"] <= 300
+
+
+def test_an_audit_resumes_without_paying_twice(tmp_path):
+    world = Simulation(Conditions(), 0, RULES)
+    study = world.study(tmp_path, budget={"calls": 100})
+    whole = study.audit("whole", progress=False).result
+    assert study.audit("whole", progress=False).result == whole
+    journal = (tmp_path / "runs/whole/journal.jsonl").read_bytes()
+    for part in (0.3, 0.6, 0.95):
+        kept = journal[: journal.rfind(b"\n", 0, int(len(journal) * part)) + 1]
+        (tmp_path / f"runs/cut-{part}").mkdir()
+        (tmp_path / f"runs/cut-{part}/journal.jsonl").write_bytes(kept)
+        world.prompts.clear()
+        result = study.audit(f"cut-{part}", progress=False).result
+        assert kept.count(b'{"type":"call"') + len(world.prompts) == result["calls"] <= 100
+
+
+def test_a_rule_written_twice_keeps_one_copy(cli, tmp_path):
+    study = write_study(tmp_path)
+    greets = scripted.RULES["greets"]
+    (study / "notes.md").write_text(f"{SKILL}{greets}\n{greets}\n- Smile.\n")
+    text = cli("audit", study, "--name", "twice", as_json=False).stdout
+    assert "no measurable effect" in text
+    assert greets in (study / "notes-v2.md").read_text()
+    assert cli("promote", "twice").exit_code == 0
+    assert "Smile" not in (study / "notes.md").read_text()
+
+
+def test_when_every_rule_helps_nothing_is_saved(tmp_path):
+    result = Simulation(Conditions(), 0, RULES[:2]).study(tmp_path).audit(progress=False).result
+    assert (result["shorter"], result["saved"], result["tokens_saved"]) == ("none", None, 0)
+
+
+def test_an_audit_that_cannot_work_says_so_before_it_pays(cli, tmp_path):
+    assert "fewer than two rules" in cli("audit", write_study(tmp_path)).data["error"]
+    with pytest.raises(BudgetError, match="An audit needs 30 calls"):
+        Simulation(Conditions(), 0, RULES).study(tmp_path, budget={"calls": 10}).audit()
+
+
+@pytest.mark.parametrize(("job", "phase"), [("audit", "audit"), ("improve", "search")])
+def test_a_local_model_reads_each_new_text_for_several_cases(tmp_path, monkeypatch, job, phase):
+    world = Simulation(Conditions(), 0, RULES)
+    study = world.study(tmp_path, budget={"calls": 150})
+    monkeypatch.setattr("workbench.models.catalogue.is_small", lambda model: model is study.spec.settings.models.target)
+    monkeypatch.setattr("workbench.models.catalogue.is_tiny", lambda model: False)
+    monkeypatch.setattr("workbench.models.local.embedded.context_tokens", lambda name: 8192)
+    monkeypatch.setattr("workbench.models.catalogue.describe", lambda model: "a local model")
+    samples = getattr(study, job)(progress=False).record.select(phase)
+    assert len(samples) > 3 * len({sample.key.version for sample in samples}) > 15

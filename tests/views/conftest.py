@@ -1,0 +1,3 @@
+from tests.analysis.conftest import baseline, improved
+
+__all__ = ["baseline", "improved"]

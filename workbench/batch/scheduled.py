@@ -1,0 +1,78 @@
+"""One turn of a schedule, which carries on from the runs that earlier turns left."""
+
+import re
+import shutil
+from contextlib import suppress
+from typing import NamedTuple
+
+from workbench.batch.git import hypotheses
+from workbench.domain.errors import CannotResume, StudyError
+from workbench.engine.split import held_out_cases
+from workbench.run import Run
+from workbench.store.journal import read_header, run_folders
+from workbench.study import Study
+from workbench.tasks.held_out_uses import held_out_uses, wear_warning
+from workbench.views.summary import VERDICTS, summarise_run
+from workbench.views.verify_reports import as_markdown, markdown_text
+
+
+class Turn(NamedTuple):
+    run: Run
+    headline: str
+    details: tuple[str, ...] = ()
+
+    @property
+    def message(self) -> str:
+        """For the commit."""
+        return "\n\n".join([self.headline, *self.details, summarise_run(self.run.result | {"saved": None})]) + "\n"
+
+    @property
+    def markdown(self) -> str:
+        if self.run.kind == "verify":
+            return as_markdown(self.run.result)
+        return "## " + "\n\n".join(markdown_text(line) for line in self.message.splitlines() if line) + "\n"
+
+
+def take_turn(study: Study, task: str, min_pass_rate: float | None = None) -> Turn:
+    """`task` is improve, verify or baseline. The first verify measures the baseline that later ones compare with."""
+    names = _earlier_turns(study)
+    name = f"scheduled-{max(names, default=0) + 1:04}"
+    latest_first = (Run.load(names[number], study.runs_dir) for number in sorted(names, reverse=True))
+    if task == "improve":
+        return _improve(study, name, next((run for run in latest_first if run.kind == "improve"), None))
+    skill = study.spec.skill.name
+    if task == "verify" and (reference := next(filter(_is_reference, latest_first), None)):
+        run = study.verify(reference.name, name, min_pass_rate=min_pass_rate)
+        return Turn(run, f"Verify {skill}: {'passed' if run.result['passed'] else 'failed'}")
+    return Turn(study.baseline(name, fresh=True), f"Measure a baseline of {skill}")
+
+
+def _earlier_turns(study: Study) -> dict[int, str]:
+    matches = (re.fullmatch(r"scheduled-(\d+)", folder.name) for folder in run_folders(study.runs_dir))
+    return {int(match[1]): match[0] for match in matches if match and read_header(study.runs_dir / match[0])}
+
+
+def _is_reference(run: Run) -> bool:
+    """It stays put, so that a slow decline adds up, until a check passes on new cases or a new skill."""
+    result = run.record.result or {}
+    if run.kind == "verify":
+        return bool(result.get("passed") and result["changed"].keys() & {"skill", "cases"})
+    return run.kind == "baseline" and bool(result)
+
+
+def _improve(study: Study, name: str, last: Run | None) -> Turn:
+    run = None
+    if last and not last.record.finished:
+        with suppress(CannotResume):
+            run = study.improve(last.name)
+    if run is None:
+        if worn := wear_warning(held_out_uses(study.spec, held_out_cases(study.spec), study.runs_dir)):
+            raise StudyError(f"{worn} Until then the schedule spends nothing.")
+        run = study.improve(name)
+    if run.saved:
+        shutil.copyfile(run.saved, run.folder / "version.md")
+    if run.verdict == "improved":
+        run.promote()
+    headline = f"Improve {study.spec.skill.name}: {VERDICTS[run.result['verdict']].lower()}"
+    waiting = [f"The skill is unchanged. The new version is {run.name}/version.md."] * (run.verdict == "unproven")
+    return Turn(run, headline, (*hypotheses(run), *waiting) if run.saved else ())

@@ -1,0 +1,125 @@
+"""What a sample and a proposal cost, as a range: by a study's earlier runs, or else by its texts."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from statistics import fmean, pstdev
+from typing import NamedTuple
+
+from workbench.domain.settings import ROLES, Role
+from workbench.domain.spec import StudySpec
+from workbench.engine.cost.past_costs import Paid
+from workbench.engine.cost.usage import HIGH, LIKELY, LOW, Sizer, Usage
+from workbench.models import catalogue
+from workbench.models.catalogue import Price
+from workbench.runners.runner import Runner
+
+FEWEST_MEASURED = 5  # samples; fewer say little of how costs vary
+STANDARD_ERRORS = 3
+DRIFT = 1.25  # between runs, as a provider's cache is warm or cold
+
+
+class Usd(NamedTuple):
+    low: float
+    likely: float
+    high: float
+
+    def times(self, count: float) -> "Usd":
+        return Usd(*(count * usd for usd in self))
+
+
+def total(parts: Iterable[Usd | None]) -> Usd | None:
+    """Unknown if any part is."""
+    known = Usd(0, 0, 0)
+    for part in parts:
+        if part is None:
+            return None
+        known = Usd(*(a + b for a, b in zip(known, part, strict=True)))
+    return known
+
+
+class Costs:
+    def __init__(self, spec: StudySpec, runner: Runner, roles: Sequence[Role], paid: Sequence[Paid]) -> None:
+        self._spec, self._runner = spec, runner
+        self._paid: dict[Role, list[Paid]] = {}
+        for role in (role for role in ROLES if role == "target" or role in roles):  # an agent pays as the target
+            own = [each for each in paid if each.role == role]
+            self._paid[role] = [each for each in own if each.exact] or own
+
+    @property
+    def runs(self) -> list[str]:
+        """The earlier runs that it rests on."""
+        return sorted({each.run for paid in self._paid.values() for each in paid})
+
+    @property
+    def measured_calls(self) -> float | None:
+        """For a sample, if every role's are known."""
+        if not all(self._paid.values()):
+            return None
+        return sum(fmean(each.calls for each in paid) * self._share(role) for role, paid in self._paid.items())
+
+    @cached_property
+    def sample(self) -> Usd | None:
+        """The mean over the cases. None if a price is unknown."""
+        return total((cost := self._mean(role)) and cost.times(self._share(role)) for role in self._paid)
+
+    @cached_property
+    def proposal(self) -> Usd | None:
+        prices = self._prices("proposer")
+        return _priced(prices, [sizer.proposal() for sizer in self._sizers]) if prices else None
+
+    @cached_property
+    def _sizers(self) -> list[Sizer]:
+        return [Sizer(self._spec, self._runner, guess) for guess in (LOW, LIKELY, HIGH)]
+
+    @cached_property
+    def _usage(self) -> dict[str, list[dict[Role, Usage]]]:
+        return {case.id: [sizer.sample(case) for sizer in self._sizers] for case in self._spec.cases}
+
+    def _cases_of(self, role: Role) -> list[str]:
+        return [case.id for case in self._spec.cases if role == "target" or any(c.judged for c in case.criteria)]
+
+    def _share(self, role: Role) -> float:
+        return len(self._cases_of(role)) / len(self._spec.cases)
+
+    def _mean(self, role: Role) -> Usd | None:
+        prices, paid, cases = self._prices(role), self._paid[role], self._cases_of(role)
+        if not prices or (role == "target" and not self._runner.uses_target):
+            return _measured(paid, dict.fromkeys(cases, 0.0)) if len(paid) >= FEWEST_MEASURED else None
+        if prices[-1] == (0, 0):
+            return Usd(0, 0, 0)
+        by_case = {case: _priced(prices, [usage[role] for usage in self._usage[case]]) for case in cases}
+        guessed = Usd(*map(fmean, zip(*by_case.values(), strict=True)))
+        if not paid:
+            return guessed
+        measured = _measured(paid, {case: usd.likely for case, usd in by_case.items()})
+        if paid[0].exact and len(paid) >= FEWEST_MEASURED:
+            return measured
+        return Usd(min(guessed.low, measured.low), measured.likely, max(guessed.high, measured.high))
+
+    def _prices(self, role: Role) -> list[Price]:
+        """For each guess. At the lowest, the provider has cached all that is sent."""
+        model = self._spec.settings.models.for_role(role)
+        if (price := catalogue.price(model)) is None:
+            return []
+        cached = catalogue.listing(model).get("cache_read_input_token_cost") if model.input_price is None else None
+        return [price._replace(input=cached or price.input), price, price]
+
+
+def _priced(prices: Sequence[Price], usages: Sequence[Usage]) -> Usd:
+    return Usd(*(price.of(usage.sent, usage.received) for price, usage in zip(prices, usages, strict=True)))
+
+
+def _measured(paid: Sequence[Paid], guessed: Mapping[str, float]) -> Usd:
+    """A case that has not been run is taken to miss its guess by as much as the others did."""
+    by_case = defaultdict(list)
+    for each in paid:
+        by_case[each.case].append(each.usd)
+    misses = [each.usd - guessed[each.case] for each in paid]
+    miss, cheapest = fmean(misses), min(each.usd for each in paid)
+    mean = fmean(fmean(by_case.get(case) or [max(usd + miss, cheapest)]) for case, usd in guessed.items())
+    error = pstdev(misses) * math.sqrt(1 / len(paid) + 1 / len(guessed))  # of those runs' mean, and of the next one's
+    # A factor, since costs have a long tail upwards and none below nothing.
+    factor = DRIFT * math.exp(min(STANDARD_ERRORS * error / mean, 3)) if mean else 1
+    return Usd(mean / factor, mean, mean * factor)

@@ -1,0 +1,1 @@
+"""The default strategy, which tests many edits in the same calls."""

@@ -1,0 +1,68 @@
+"""Asks the proposer for edits."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from workbench.criteria.judge import object_schema
+from workbench.domain.edits import Edit
+from workbench.models import catalogue
+from workbench.models.client import Caller
+from workbench.models.messages import Request
+from workbench.search.propose.brief import Brief
+from workbench.search.propose.description import description_prompt, small_description_edits
+from workbench.search.propose.prompt import build_prompt
+from workbench.search.propose.tiny import propose_small
+
+__all__ = ["Brief", "propose"]
+LOCAL_REPLY_TOKENS = 1500
+
+
+async def propose(brief: Brief, caller: Caller) -> list[Edit]:
+    """Edits that are not yet checked, each knowing which cases its proposer saw. May raise CallFailed."""
+    settings = caller.client.settings.models.for_role("proposer")
+    if catalogue.is_tiny(settings):
+        return await (small_description_edits if brief.skill.edits_description else propose_small)(brief, caller)
+    lay_out = description_prompt if brief.skill.edits_description else build_prompt
+    prompt = lay_out(brief, catalogue.context_tokens(settings))
+    defaults = {"max_tokens": LOCAL_REPLY_TOKENS} if catalogue.is_small(settings) else {}
+    request = Request(prompt.messages, _schema(brief), defaults=defaults)
+    return await caller.ask_json("proposer", request, lambda reply: _read(reply, brief, prompt.seen))
+
+
+def _schema(brief: Brief) -> dict[str, Any]:
+    """Models write fields in this order, so causes come before cures."""
+    text = {"type": "string"}
+    criterion = {**text, "enum": list(brief.criteria)}
+    edit = object_schema({"criterion": criterion, "hypothesis": text, "find": text, "replace": text})
+    edits = {"type": "array", "items": edit, "maxItems": brief.most}
+    return object_schema({"causes": {"type": "array", "items": text}, "edits": edits})
+
+
+def _read(reply: Any, brief: Brief, seen: tuple[str, ...]) -> list[Edit]:
+    """One malformed edit does not waste the others in its reply."""
+    listed = reply["edits"]
+    usable = [edit for edit in listed if isinstance(edit, Mapping) and isinstance(edit.get("replace"), str)]
+    if not isinstance(listed, list) or (listed and not usable):
+        raise ValueError("no edit has the form asked for")
+    return [
+        Edit(
+            _as_written(str(edit.get("find") or ""), brief.skill.body),
+            edit["replace"].replace("\r\n", "\n"),
+            edit["criterion"] if edit.get("criterion") in list(brief.criteria) else brief.criteria[0],
+            str(edit.get("hypothesis") or ""),
+            seen,
+        )
+        for edit in usable[: brief.most]
+    ]
+
+
+def _as_written(find: str, body: str) -> str:
+    """The skill's own text for a quotation whose line breaks or quotation marks the model has tidied."""
+    if not find.strip():
+        return ""
+    if find in body:
+        return find
+    pattern = r"\s+".join(re.sub("['‘’\"“”]", "['‘’\"“”]", re.escape(word)) for word in find.split())
+    matches = re.findall(pattern, body)
+    return str(matches[0]) if len(matches) == 1 else find

@@ -1,0 +1,1 @@
+"""One procedure for each kind of run."""

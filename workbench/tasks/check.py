@@ -1,0 +1,114 @@
+"""What a study would run and cost, worked out without running any of it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from workbench.domain.errors import BudgetError, MissingKey
+from workbench.domain.settings import Role, Settings
+from workbench.engine.cost.estimate import Usd
+from workbench.engine.notes import study_notes
+from workbench.engine.plan import Plan
+from workbench.engine.split import held_out_cases
+from workbench.models import catalogue
+from workbench.models.client import require_usable
+from workbench.tasks.held_out_uses import held_out_uses, wear_warning
+from workbench.tasks.would_use import would_use
+from workbench.views.summary import describe_models, dollars
+
+USES = {
+    "programs": "Programs",
+    "python_files": "Python files",
+    "addresses": "Addresses",
+    "key_variables": "Key variables",
+    "outside_files": "Files outside the study's folder",
+}
+
+
+def check_study(plan: Plan, runs_dir: Path) -> dict[str, Any]:
+    plan = replace(plan, runs_dir=runs_dir)  # a new one, which knows of the latest runs
+    spec, settings = plan.spec, plan.spec.settings
+    roles, samples = plan.roles(improving=True), plan.baseline_samples()
+    notes = [*study_notes(plan), *_retired(settings, roles)]
+    plan.require_prices(plan.roles())
+    keyed = [role for role in roles if not settings.models.for_role(role).is_function]  # trying one would run its file
+    for require in (
+        partial(plan.require_fit, "A baseline", samples),
+        partial(plan.require_fit, "Improving", plan.fewest_improve_samples() if spec.cases else 0),
+        partial(plan.require_prices, roles),
+        partial(require_usable, settings, spec.folder, keyed),
+    ):
+        try:
+            require()
+        except (BudgetError, MissingKey) as error:
+            notes.append(str(error))
+    baseline, held_out = plan.usd_range(samples), held_out_cases(spec)
+    uses = held_out_uses(spec, held_out, runs_dir)
+    notes += filter(None, [wear_warning(uses)])
+    return {
+        "cases": len(spec.cases),
+        "assertions": spec.assertions,
+        "trigger_queries": len(spec.trigger_queries),
+        "models": {role: catalogue.describe(settings.models.for_role(role)) for role in roles},
+        "budget": str(settings.budget),
+        "baseline": {"repeats": plan.repeats(), "calls": plan.calls(samples), **_cost(baseline)},
+        "improve": {
+            "strategy": settings.strategy,
+            "held_out": len(held_out),
+            "held_out_uses": uses,
+            **_cost(plan.improve_range()),
+        },
+        "estimated_from": plan.costs.runs if baseline and baseline.high else [],
+        "would_use": would_use(spec, roles),
+        "notes": notes,
+        "problems": [*spec.problems, *plan.runner.problems],
+    }
+
+
+def summarise_check(plan: Mapping[str, Any]) -> str:
+    baseline, improve = plan["baseline"], plan["improve"]
+    jobs = [
+        f"Baseline: {baseline['repeats']} repeats, {baseline['calls']:,} calls, {_estimate(baseline)}.",
+        f"Improve: {improve['strategy']} search, {improve['held_out'] or 'no'} cases held out, {_estimate(improve)}.",
+        *estimate_basis(plan),
+    ]
+    used = [f"  {USES[kind]}: {', '.join(names)}" for kind, names in plan["would_use"].items() if names]
+    lines = [
+        f"{plan['cases']} cases, {plan['assertions']} assertions, {plan['trigger_queries']} trigger queries.",
+        *describe_models(plan["models"]),
+        f"Budget: {plan['budget']}.",
+        *(jobs if plan["cases"] else ()),
+        *(["A run would use:", *used] if used else ()),
+    ]
+    return "\n".join([*lines, *(f"Note: {n}" for n in plan["notes"]), *(f"Cannot run: {p}" for p in plan["problems"])])
+
+
+def dollar_range(job: Mapping[str, Any]) -> str:
+    return " to ".join(dict.fromkeys(dollars(usd and round(usd, 4)) for usd in job["usd_range"] or [None]))
+
+
+def estimate_basis(plan: Mapping[str, Any]) -> Iterator[str]:
+    if runs := plan["estimated_from"]:
+        yield f"The estimate uses what samples cost in earlier runs: {', '.join(runs)}."
+    elif plan["baseline"]["usd"]:
+        yield "The range is wide because no run has yet shown how much the models write, reason and call tools."
+
+
+def _estimate(job: Mapping[str, Any]) -> str:
+    likely, span = dollars(job["usd"]), dollar_range(job)
+    return f"estimated cost {likely}" if span == likely else f"estimated cost {span}, likely {likely}"
+
+
+def _cost(usd: Usd | None) -> dict[str, Any]:
+    return {"usd": usd and usd.likely, "usd_range": usd and [usd.low, usd.high]}
+
+
+def _retired(settings: Settings, roles: Sequence[Role]) -> list[str]:
+    days = {model.model: catalogue.retired_on(model) for model in map(settings.models.for_role, roles)}
+    return [
+        f"{name} was retired on {day}, so its provider may refuse it. Choose a current model."
+        for name, day in days.items()
+        if day
+    ]

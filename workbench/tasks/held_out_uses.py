@@ -1,0 +1,86 @@
+"""Counts how often held-out cases have confirmed a version. Each use is one more chance to pass by luck."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from statistics import median_high
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from workbench.domain.cases import Case
+from workbench.domain.copies import content_id
+from workbench.domain.errors import StoreError
+from workbench.domain.spec import StudySpec
+from workbench.store.journal import Reader, read_header, run_folders
+
+if TYPE_CHECKING:
+    from workbench.engine.job import Procedure
+    from workbench.engine.session import Session
+
+MOST_USES = 5  # at a 5% risk each, five tries give nearly a one in four chance of a false `improved`
+
+
+class _Use(NamedTuple):
+    run: str
+    version: str
+    case: str  # by its content, so that renaming a case does not renew it
+
+
+def held_out_uses(spec: StudySpec, held_out: Iterable[str], runs_dir: Path) -> int:
+    """The median over these cases, from the runs of this study, this skill and its saved versions."""
+    return _median(spec, held_out, _past_uses(spec, runs_dir)) if held_out else 0
+
+
+def counting_uses(improve: "Procedure") -> "Procedure":
+    """Adds `held_out_uses` to an improve run's result: its own use, and those of the runs that began before it."""
+
+    async def counted(session: "Session") -> dict[str, Any]:
+        result, record = await improve(session), session.record
+        held = {name: content_id(session.cases[name]) for name in record.holdout}
+        uses = _past_uses(session.spec, record.folder.parent, record.header["created"], record.kind)
+        return result | {"held_out_uses": _median(session.spec, held, [*uses, *_uses(record.name, result, held)])}
+
+    return counted
+
+
+def wear_warning(uses: int) -> str | None:
+    if uses < MOST_USES:
+        return None
+    return (
+        f"Fresh cases are needed: the held-out ones have been used {uses} times, so a version may pass them by luck. "
+        "Add new cases, or replace old ones."
+    )
+
+
+def _median(spec: StudySpec, held_out: Iterable[str], uses: Iterable[_Use]) -> int:
+    counts, names = Counter(use.case for use in set(uses)), set(held_out)
+    return median_high([counts[content_id(case)] for case in spec.cases if case.id in names] or [0])
+
+
+def _past_uses(spec: StudySpec, runs_dir: Path, until: str | None = None, kind: str = "improve") -> Iterator[_Use]:
+    for folder in run_folders(runs_dir):
+        with suppress(StoreError, OSError):  # another run's damage is no reason to fail this one
+            header = read_header(folder)
+            if not header or header["kind"] != kind or header["created"] > (until or header["created"]):
+                continue
+            if header["study"] == str(spec.path) or _lineage(header["skill"]) == _lineage(spec.skill.name):
+                yield from _journalled_uses(folder)
+
+
+def _lineage(skill_name: str) -> str:
+    return re.sub(r"-v\d+$", "", skill_name)
+
+
+def _journalled_uses(folder: Path) -> Iterator[_Use]:
+    held: dict[str, str] = {}
+    for event in Reader(folder):
+        if event["type"] == "study":
+            names = set(event["holdout"])
+            held = {case["id"]: content_id(Case.from_dict(case)) for case in event["cases"] if case["id"] in names}
+        elif event["type"] == "result":
+            yield from _uses(folder.name, event["result"], held)
+
+
+def _uses(run: str, result: Mapping[str, Any], held: Mapping[str, str]) -> list[_Use]:
+    return [_Use(run, result["version"], held[name]) for name in result["confirmed_on"] if name in held]

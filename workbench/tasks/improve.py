@@ -1,0 +1,120 @@
+"""The improve loop: step until a rule says stop, confirm the best version, and save it."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from workbench.domain.results import Confirmation, Round
+from workbench.engine.confirm import confirm, release_failed_cases
+from workbench.engine.session import Session
+from workbench.search.context import Search, Strategy
+from workbench.search.pooled.strategy import Pooled
+from workbench.search.stepwise import Stepwise
+from workbench.search.stop import rounds_at_target, stop_rule
+from workbench.stats.scores import Cells
+from workbench.store.versions import save_version
+from workbench.tasks.baseline import count_samples
+
+STRATEGIES: dict[str, Callable[[], Strategy]] = {"pooled": Pooled, "stepwise": Stepwise}
+RERUN_CASES = 30
+Save = Callable[[Session, str, str], Path]
+
+
+def save_skill(session: Session, version: str, verdict: str) -> Path:
+    return save_version(session.record, version, verdict)
+
+
+async def improve(session: Session, save: Save = save_skill) -> dict[str, Any]:
+    """Search, confirm and save. `save` is given the session, the version and the verdict."""
+    record = session.record
+    try:
+        confirmation = await _attempt(session, search=record.stopped is None or _may_continue(session))
+        if release_failed_cases(session, confirmation):
+            confirmation = await _attempt(session, search=True)
+        stopped = record.stopped
+    except asyncio.CancelledError:
+        stopped = "interrupted"
+        advice = f"It was stopped before it was confirmed. Run the name `{record.name}` again to go on."
+        verdict: Any = "no_gain" if record.best == session.original else "unproven"
+        confirmation = Confirmation(verdict, advice, _searched_baseline(session))
+    return _conclude(session, confirmation, stopped, save)
+
+
+async def _attempt(session: Session, *, search: bool) -> Confirmation:
+    record = session.record
+    if search:
+        record.log("stop", rule=None)
+        rule = await _search(state := Search(session))
+        if state.proposer_failure and rule in ("budget", "no_edits"):
+            if record.best == session.original:
+                raise state.proposer_failure
+            rule = "proposer_failed"
+        record.log("stop", rule=rule, limits=_limits(session))
+    if record.best == session.original:
+        return Confirmation("no_gain", "No edit was worth keeping.", _searched_baseline(session))
+    return await confirm(session, record.best)
+
+
+async def _search(search: Search) -> str:
+    record, settings = search.record, search.settings
+    strategy = STRATEGIES[settings.strategy]()
+    await search.session.finish([key for key, (phase, _) in record.pending.items() if phase == "search"])
+    search.admit(search.session.spec.first_edits)
+    while not (rule := stop_rule(record, settings)):
+        at_target = record.rounds and rounds_at_target(record.rounds, settings.stop.target)
+        outcome = await (_rerun(search) if at_target else strategy.step(search))
+        if isinstance(outcome, str):
+            return outcome
+        record.log("round", round=outcome, calls=record.spend.calls)
+    return rule
+
+
+async def _rerun(search: Search) -> Round | str:
+    """Fresh samples of the best version, since the score that reached the target may have been luck."""
+    cases = search.rng().permutation(list(search.cases)).tolist()[:RERUN_CASES]
+    if search.samples_left() + len(search.record.select("search", round=search.round)) < len(cases):
+        return "budget"
+    samples = await search.sample((search.record.best, case) for case in cases)
+    cells = Cells(samples, search.cases, unscored_as=0)
+    score = cells.score()
+    return Round(search.record.best, *score, rates=cells.rates()) if score else "budget"
+
+
+def _limits(session: Session) -> dict[str, Any]:
+    return session.spec.settings.model_dump(include={"budget", "stop"})
+
+
+def _may_continue(session: Session) -> bool:
+    return session.record.stopped == "proposer_failed" or session.record.stopped_under != _limits(session)
+
+
+def _searched_baseline(session: Session) -> float | None:
+    score = Cells(session.record.select("search", version=session.original), session.cases).score()
+    return score.value if score else None
+
+
+def _conclude(session: Session, confirmation: Confirmation, stopped: str | None, save: Save) -> dict[str, Any]:
+    record = session.record
+    best = session.version(record.versions[record.best], body=record.skill_at(record.best).body)
+    worth_saving = confirmation.verdict != "no_gain"
+    if not worth_saving and best in record.saved:  # by an earlier attempt, whose label no longer holds
+        save(session, best, confirmation.verdict)
+    change = (0.0, 0.0, 0.0) if best == session.original else confirmation.lift
+    return {
+        "verdict": confirmation.verdict,
+        "explanation": confirmation.explanation,
+        "saved": str(save(session, best, confirmation.verdict)) if worth_saving else None,
+        "version": best,
+        "baseline": confirmation.baseline,
+        "score": confirmation.score,
+        "lift": change and change[0],
+        "lift_interval": change and change[1:],
+        "confirmed_on": confirmation.cases,
+        "held_out": confirmation.held_out,
+        "fell": confirmation.fell,
+        "stopped": stopped,
+        "rounds": max(len(record.rounds) - 1, 0),
+        "edits_kept": len(record.versions[best]),
+        **count_samples(list(record.samples.values())),
+    }

@@ -1,0 +1,1 @@
+"""Whether a model picks the skill at all."""

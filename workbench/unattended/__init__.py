@@ -1,1 +1,0 @@
-"""Runs that nobody watches: their commits, and their schedule."""

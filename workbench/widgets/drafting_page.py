@@ -1,0 +1,69 @@
+"""The drafting notebook's steps. With nobody at the notebook, each takes its answer from a parameter."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from IPython.display import DisplayHandle, display
+
+from workbench.domain.errors import StudyError
+from workbench.drafting.drafter import Drafter
+from workbench.drafting.judge_check import JudgeCheck
+from workbench.notebook import flag
+from workbench.study import Study
+from workbench.views.drafts import spent_html
+from workbench.views.markup import join, note
+from workbench.widgets.actions import Worker, working_html
+from workbench.widgets.editor import Editor
+from workbench.widgets.kernel import attended
+from workbench.widgets.labelling import Labelling, tuning_html
+
+_LABELS = {"pass": True, "true": True, "fail": False, "false": False}
+
+
+class DraftingPage:
+    def __init__(self, study: Study, name: str | None = None, samples: int | None = None) -> None:
+        self.desk = Drafter(study, None if name in (None, "") else str(name), samples=samples)
+        self.judge, self._worker = JudgeCheck(self.desk), Worker(self.desk.sitting)
+
+    def draft(self, failure: str | None = None, **options: Any) -> None:
+        with self._narrated():
+            self.desk.draft(failure, **options)
+
+    def edit(self, approve: str | Sequence[str] | None = None) -> None:
+        """`approve` is `all`, or the ids of drafts."""
+        if approve:
+            names = [name.strip() for name in approve.split(",")] if isinstance(approve, str) else approve
+            if not isinstance(names, Sequence):
+                raise StudyError("`approve` is `all`, or the ids of the drafts to approve.")
+            if names != ["all"] or self.desk.draft_file().ids:
+                approved = self.desk.approve(None if names == ["all"] else map(str, names))
+                display(note(f"Approved: {', '.join(approved)}.", status="passed"))
+        if attended():
+            display(Editor(self.desk, self._worker).box)
+
+    def check_judge(self, labels: Mapping[str, object] | None = None, tune: object = False) -> None:
+        """`labels` gives pass or fail by the ids that `workbench label` lists."""
+        if labels and not (isinstance(labels, Mapping) and all(str(v).lower() in _LABELS for v in labels.values())):
+            raise StudyError('`labels` maps each id to pass or fail. With papermill: -y "labels: {o3fa9c1d07: pass}".')
+        for item, word in (labels or {}).items():
+            self.judge.label(str(item), _LABELS[str(word).lower()])
+        if flag("tune_judge", tune):
+            with self._narrated():
+                display(tuning_html(self.judge.tune()))
+        if self.judge.agreement().unjudged:
+            with self._narrated():
+                self.judge.judge_labelled()
+        if attended():
+            display(Labelling(self.judge, self._worker).box)
+
+    @contextmanager
+    def _narrated(self) -> Iterator[None]:
+        sitting, before, line = self.desk.sitting, self.desk.sitting.tell, DisplayHandle()
+        line.display(join())
+        sitting.stopping, sitting.tell = False, lambda doing, calls: line.update(working_html(doing, calls))
+        try:
+            yield
+        finally:
+            sitting.tell = before
+            line.update(spent_html(sitting))

@@ -1,0 +1,188 @@
+"""The editor's rows: one criterion, one drafted case, and one recommended change."""
+
+from dataclasses import replace
+from typing import Any
+
+import ipywidgets as widgets
+
+from workbench.criteria.checks import CHECKS
+from workbench.domain.cases import Case
+from workbench.domain.edits import Edit
+from workbench.drafting import forms
+from workbench.drafting.drafter import Drafter
+from workbench.drafting.review import Card
+from workbench.views import drafts
+from workbench.views.markup import join, shorten, tag
+from workbench.widgets.actions import Action, Status, Worker, button, row, show
+
+_BORDER = {"border": "1px solid #8a909955", "padding": "6px 10px", "margin": "4px 0", "flex": "none"}
+_KINDS = {"judge": "Ask the judge", "rubric": "Judge rates 1 to 5"} | {
+    kind: kind.replace("_", " ").capitalize().replace("json", "JSON").replace("Json", "JSON") for kind in CHECKS
+}
+_LINE = 110  # characters that fit on a line of a box
+
+
+def _box(label: str = "") -> widgets.Textarea:
+    layout = {"width": "auto", "flex": "1 1 auto"}
+    return widgets.Textarea(description=label, rows=1, continuous_update=False, layout=layout)
+
+
+def _fill(box: widgets.Textarea, text: str) -> None:
+    box.value, box.rows = text, min(sum(len(line) // _LINE + 1 for line in text.split("\n")), 8)
+
+
+class Row:
+    """`load` shows new values without taking them for the user's own changes."""
+
+    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
+        self.name, self._desk, self._status, self._loading = name, desk, Status(worker), False
+        self.accept = widgets.Checkbox(description="Accept", indent=False, layout={"width": "80px", "flex": "none"})
+        self.accept.observe(lambda _: on_accept(), "value")
+        self._title = widgets.HTML(layout={"flex": "1"})
+        self._delete = button("Delete", lambda: self._status.now(lambda: desk.delete(name)))
+        self.box = widgets.VBox(layout=_BORDER)
+        self.box.add_class("wb-row")
+
+    def _watch(self, *fields: widgets.Widget) -> None:
+        for field in fields:
+            field.observe(lambda _: None if self._loading else self._changed(), "value")
+
+    def _changed(self) -> None:
+        if self._status.now(self._save):
+            self._status.later(self._desk.try_out)
+
+    def _save(self) -> None:
+        raise NotImplementedError
+
+
+class CriterionRow(Row):
+    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
+        super().__init__(name, desk, worker, on_accept)
+        self._card: Card | None = None
+        self.kind = widgets.Dropdown(layout={"width": "170px", "flex": "none"})
+        self.text, self._findings, self._samples = _box(), widgets.HTML(), widgets.HTML()
+        self.reverse = widgets.Checkbox(description="Reverse", indent=False, layout={"width": "80px", "flex": "none"})
+        self.reverse.tooltip = "Pass when the answer is no"
+        self.weight = widgets.FloatText(description="Weight", step=0.5, layout={"width": "120px", "flex": "none"})
+        self.weight.style.description_width = "initial"
+        self._undo = button(
+            "Undo", lambda: self._status.now(lambda: desk.undo(name)), tooltip="Back to what the study has"
+        )
+        self._use = button("Use the rewrite", self._use_rewrite)
+        self._ask = button("Suggest a rewrite", lambda: self._status.later(self._suggest))
+        self.reverse.layout.margin = "2px 0 2px 12px"
+        self._form = widgets.HBox([self.kind, self.text, self.reverse, self.weight])
+        top = row(self.accept, self._title, self._undo, self._delete)
+        self.box.children = [
+            top,
+            self._form,
+            self._status.box,
+            self._findings,
+            row(self._use, self._ask),
+            self._samples,
+        ]
+        self._watch(self.kind, self.text, self.reverse, self.weight)
+
+    def load(self, card: Card) -> None:
+        criterion, before, self._card = card.criterion, self._card, card
+        if before is None or before.criterion != criterion:
+            self._loading = True
+            kinds = _KINDS | {criterion.kind: _KINDS.get(criterion.kind, "Python")}
+            self.kind.options = [(label, kind) for kind, label in kinds.items()]
+            self.kind.value, self.weight.value = criterion.kind, criterion.weight
+            self.reverse.value = bool(criterion.options.get("negate"))
+            _fill(self.text, forms.value_text(criterion))
+            self._loading = False
+        self._show_text_box()
+        described = tag("div", criterion.description) if criterion.description else None
+        self._title.value = drafts.title_html(card).page
+        self._findings.value = join(described, drafts.findings_html(card)).page
+        self._samples.value = join(drafts.trials_html(card.trials)).page
+        live, flagged = card.state != "deleted", any(flag.serious for flag in card.flags)
+        visible = {
+            self.accept: card.state != "in use",
+            self._undo: card.state in ("changed", "deleted"),
+            self._use: live and card.rewrite,
+            self._ask: live and flagged and not card.rewrite and self._desk.can_rewrite,
+        }
+        for widget, shown in (
+            visible | dict.fromkeys((self._delete, self._form, self._findings, self._samples), live)
+        ).items():
+            show(widget, shown)
+
+    def _show_text_box(self) -> None:
+        self.text.layout.visibility = None if forms.takes_value(self.kind.value) else "hidden"
+        self.text.placeholder = "One on each line" if self.kind.value in forms.LISTS else ""
+
+    def _save(self) -> None:
+        assert self._card is not None
+        self._show_text_box()
+        kind, old = self.kind.value, self._card.criterion
+        text = self.text.value * forms.takes_value(kind)
+        self._desk.change(forms.reworded(old, kind, text, negate=self.reverse.value, weight=self.weight.value))
+
+    def _use_rewrite(self) -> None:
+        if self._status.now(lambda: self._desk.use_rewrite(self.name)):
+            self._status.later(self._desk.try_out)
+
+    def _suggest(self) -> str | None:
+        self._desk.suggest_rewrites([self.name])
+        offered = any(card.rewrite for card in self._desk.review().cards if card.criterion.id == self.name)
+        return None if offered else f"The model would leave `{self.name}` as it is."
+
+
+class CaseRow(Row):
+    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
+        super().__init__(name, desk, worker, on_accept)
+        self._case: Case | None = None
+        self.input, self.expected, self.question = _box("Input"), _box("Expected"), _box("Question")
+        top = row(self.accept, self._title, self._delete)
+        self.box.children = [top, self.input, self.expected, self.question, self._status.box]
+        self._watch(self.input, self.expected, self.question)
+
+    def load(self, case: Case) -> None:
+        if case == self._case:
+            return
+        self._case, self._loading = case, True
+        asked = [criterion.argument for criterion in case.criteria if criterion.kind == "judge"]
+        texts = {
+            self.input: case.input,
+            self.expected: case.expected,
+            self.question: len(case.criteria) == 1 and asked and asked[0],
+        }
+        for box, text in texts.items():
+            _fill(box, text or "")
+            show(box, text)
+        self.input.disabled = "input" not in self._desk.draft_file().case_rows[self.name]
+        about = [*case.tags, *(f"{name}: {value}" for name, value in case.variables.items())]
+        self._title.value = join(
+            tag("b", case.id, class_="name"), tag("span", (f" · {shorten(each)}" for each in about), class_="muted")
+        ).page
+        self._loading = False
+
+    def _save(self) -> None:
+        assert self._case is not None
+        fields: dict[str, Any] = {} if self.input.disabled else {"input": self.input.value}
+        fields |= {"expected": self.expected.value} if self._case.expected else {}
+        if self.question.layout.display is None:
+            asked = self.question.value.strip()
+            fields["criteria"] = [{"id": self._case.criteria[0].id, "judge": asked}] if asked else []
+        self._desk.change_case(self.name, **fields)
+
+
+class EditRow(Row):
+    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
+        super().__init__(name, desk, worker, on_accept)
+        self._edit, self.text = Edit("", ""), _box("New text")
+        self.box.children = [widgets.HBox([self.accept, self._title, self._delete]), self.text, self._status.box]
+        self._watch(self.text)
+
+    def load(self, edit: Edit) -> None:
+        if edit == self._edit:
+            return
+        self._edit, self._loading, self._title.value = edit, True, drafts.edit_html(edit).page
+        _fill(self.text, edit.replace)
+        self._loading = False
+
+    def _save(self) -> None:
+        self._desk.change_edit(self.name, replace(self._edit, replace=self.text.value))

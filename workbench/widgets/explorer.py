@@ -1,0 +1,153 @@
+"""A table of failure rates in which each cell is a button that shows its outputs."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import ipywidgets as widgets
+from IPython.display import DisplayHandle, display
+
+from workbench.analysis.breakdowns import ACROSS, break_down
+from workbench.analysis.examples import common_reasons, examples, rows_in_cell
+from workbench.analysis.patterns import Patterns, count
+from workbench.views.markup import Html, heading, join, made_from, muted, share, shorten, tag
+from workbench.views.patterns import NOTHING, example_view, reason_list
+from workbench.views.trends import heat
+from workbench.widgets.kernel import attended
+
+ROWS, COLUMNS, OUTPUTS = 10, 8, 3
+_VERSIONS = {
+    "original": "the latest original",
+    "best": "the latest result",
+    "measured": "originals and results",
+    "all": "all, with trials",
+}
+
+
+def explore(patterns: Patterns) -> "Html | Explorer":
+    """Widgets need a person and a kernel, so a stored notebook gets a line of text."""
+    if not patterns.overall["checks"]:
+        return muted(NOTHING)
+    return Explorer(patterns) if attended() else muted("Run this notebook in JupyterLab to pick a cell here.")
+
+
+class Explorer:
+    def __init__(self, patterns: Patterns) -> None:
+        self._all = self.patterns = patterns
+        self._skip = 0
+        versions = [(name, key) for key, name in (_VERSIONS | patterns.checks.labels).items()]
+        self.filters = {"version": _menu("Version", versions, patterns.version)}
+        for key in ("run", "model", "tag"):
+            if len(known := patterns.options(key)) > 1:
+                choices = [("all", ""), *((shorten(value, 60), value) for value in known)]
+                self.filters[key] = _menu(key.capitalize(), choices, getattr(patterns, key) or "")
+        kinds = [("themes", "theme")] * patterns.themed + [("criteria", "criterion")]
+        self.rows = _menu("Rows", kinds, kinds[0][1])
+        self.across = _menu("Columns", [(f"{name}s", name) for name in ACROSS], "case")
+        self.page = _menu("Show", [("", 0)], 0)
+        self.more = widgets.Button(description="Next outputs")
+        self.scope, self.outputs = widgets.HTML(), widgets.HTML()
+        # The grid's widgets are made once and relabelled, which is many times quicker than making them anew.
+        self._heads = [widgets.HTML() for _ in range(COLUMNS + 2)]
+        self._names = [widgets.HTML() for _ in range(ROWS)]
+        self.buttons = [[self._button(row, column) for column in range(COLUMNS + 1)] for row in range(ROWS)]
+        self._grid = widgets.GridBox(layout={"grid_gap": "2px", "align_items": "center", "max_width": "1000px"})
+        menus = widgets.HBox([*self.filters.values(), self.rows, self.across, self.page], layout={"flex_flow": "wrap"})
+        self.widget = widgets.VBox([menus, self.scope, self._grid, self.outputs, self.more])
+        self._drawing = False
+        for menu in (*self.filters.values(), self.rows, self.across, self.page):
+            menu.observe(self._draw, "value")
+        self.more.on_click(self._show_more)
+        self._draw()
+
+    def _ipython_display_(self) -> DisplayHandle | None:
+        return display(self.widget)
+
+    def pick(self, row: int, column: int) -> None:
+        """Column 0 is the row's total."""
+        totals = self._table.totals
+        value, label = (totals[key].iloc[column - 1] if column else None for key in (self.across.value, "label"))
+        self._picked = rows_in_cell(self.patterns, self._table, self._shown[row], value)
+        self._title = shorten(self._readable[row], 200) + (f", {self.across.value} {shorten(label)}" if column else "")
+        for buttons in self.buttons:
+            for button in buttons:
+                button.layout.border = "2px solid" if button is self.buttons[row][column] else "none"
+        self._skip = 0
+        self._show_outputs()
+
+    def _button(self, row: int, column: int) -> widgets.Button:
+        button = widgets.Button(layout={"width": "auto", "margin": "0", "padding": "0"})
+        button.on_click(partial(lambda row, column, _: self.pick(row, column), row, column))
+        return button
+
+    def _draw(self, change: Mapping[str, Any] | None = None) -> None:
+        if self._drawing:  # setting the menu of pages calls this again
+            return
+        self._drawing = True
+        try:
+            self._draw_table(self.page.value if change and change["owner"] in (self.page, self.across) else 0)
+        finally:
+            self._drawing = False
+
+    def _draw_table(self, first: int) -> None:
+        patterns = self._all.where(**{key: menu.value for key, menu in self.filters.items()})
+        self.patterns = self.patterns if patterns == self.patterns else patterns
+        key, across = self.rows.value, self.across.value
+        ranked = self.patterns.themes if key == "theme" else self.patterns.criteria
+        starts = range(0, max(len(ranked), 1), ROWS)
+        self.page.options = [(f"rows {n + 1} to {min(n + ROWS, len(ranked))}", n) for n in starts]
+        self.page.value, self.page.layout.display = first, None if len(starts) > 1 else "none"
+        totals = ranked[first : first + ROWS].to_dict("records")
+        self._shown = [row[key] for row in totals]
+        self._readable = [row["wording"] if made_from(row[key], row.get("wording", "")) else row[key] for row in totals]
+        self._table = break_down(self.patterns, across, key, only=self._shown, most=COLUMNS)
+        self.scope.value = muted(self.patterns.scope, " ", self._table.note).page
+        cells = {(row[key], row[across]): row for row in self._table.rates.to_dict("records")}
+        columns = list(self._table.totals[across])
+        for head, text in zip(self._heads, ["", "All", *self._table.totals["label"]], strict=False):
+            head.value = _label(text, "text-align:center;font-weight:600")
+        children = self._heads[: len(columns) + 2]
+        for total, text, name, buttons in zip(totals, self._readable, self._names, self.buttons, strict=False):
+            name.value = _label(text)
+            for button, rates in zip(buttons, [total, *(cells.get((total[key], c)) for c in columns)], strict=False):
+                _paint(button, rates)
+            children += [name, *buttons[: len(columns) + 1]]
+        self._grid.layout.grid_template_columns = f"minmax(140px, 240px) repeat({len(columns) + 1}, minmax(0, 100px))"
+        self._grid.children = children if totals else []
+        if totals:
+            self.pick(0, 0)
+        else:
+            self.outputs.value, self.more.layout.display = muted("No outputs match these choices.").page, "none"
+
+    def _show_more(self, _: object) -> None:
+        self._skip += OUTPUTS
+        self._show_outputs()
+
+    def _show_outputs(self) -> None:
+        found, total = examples(self.patterns, self._picked, OUTPUTS, self._skip)
+        last = self._skip + len(found)
+        reasons = reason_list(common_reasons(self.patterns, self._picked))
+        self.outputs.value = join(
+            heading(self._title),
+            (muted("Reasons given for its failures"), reasons) if reasons else None,
+            muted(f"Outputs {self._skip + 1} to {last} of {total:,}, failing ones first"),
+            map(example_view, found),
+        ).page
+        self.more.layout.display = None if last < total else "none"
+
+
+def _menu(name: str, options: list[tuple[str, Any]], value: object) -> widgets.Dropdown:
+    return widgets.Dropdown(description=name, options=options, value=value, layout={"width": "280px"})
+
+
+def _label(text: str, style: str = "") -> str:
+    return tag("div", shorten(text, 60), title=shorten(text, 300), style=f"font-size:12px;line-height:1.2;{style}").page
+
+
+def _paint(button: widgets.Button, rates: Mapping[Any, Any] | None) -> None:
+    scored = rates if rates and rates["checks"] else None
+    with button.hold_sync():
+        button.disabled = rates is None
+        button.description = share(scored["rate"]) if scored else "unscored" if rates else " "
+        button.tooltip = f"{scored['failed']:,} of {count(scored['checks'], 'check')} failed" if scored else ""
+    button.style.button_color = heat(scored["rate"] if scored else 0)

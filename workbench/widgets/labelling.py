@@ -1,0 +1,101 @@
+"""Labels outputs by click, shows the judge's agreement, and tunes the judge. Its logic is the judge check's."""
+
+import ipywidgets as widgets
+
+from workbench.drafting.judge_check import JudgeCheck
+from workbench.drafting.labels import Item
+from workbench.run import Run
+from workbench.views.agreement import agreement_html, item_html
+from workbench.views.diffs import diff_view
+from workbench.views.markup import Html, join, muted, note, paragraph
+from workbench.views.result import verdict_html
+from workbench.widgets.actions import Status, Worker, button, row, show
+
+
+class Labelling:
+    def __init__(self, check: JudgeCheck, worker: Worker) -> None:
+        self._check, self._status = check, Status(worker)
+        self.item: Item | None = None
+        self._skipped: list[str] = []
+        self._labelled: list[Item] = []
+        self._tuning: Run | None = None
+        self._shown, self._agreement = widgets.HTML(), widgets.HTML()
+        self.note = widgets.Text(placeholder="Why? Optional; it helps to tune the judge", layout={"flex": "1"})
+        self._answers = row(
+            button("✓ Pass", lambda: self._label(True)),
+            button("✗ Fail", lambda: self._label(False)),
+            button("Skip", self._skip),
+            self.note,
+        )
+        self._undo = button("Undo the last label", self._take_back)
+        self._adopt = button("Use these instructions anyway", lambda: self._status.later(self._use_unproven))
+        tools = row(
+            button("Get more outputs", lambda: self._status.later(self._fetch)),
+            self._undo,
+            button("Tune the judge", lambda: self._status.later(self._tune), main=True),
+        )
+        parts = [self._shown, self._answers, self._agreement, tools, self._status.box, self._adopt]
+        self.box = widgets.VBox(parts, layout={"max_width": "1000px"})
+        show(self._adopt, False)
+        worker.redraws["labelling"] = self.redraw
+        self.redraw()
+
+    def redraw(self) -> None:
+        with self._check.desk.lock:
+            queue = [entry for entry in self._check.queue() if entry[0].id not in self._skipped]
+            # What is on show stays, so that a click always labels the output that was read.
+            queue.sort(key=lambda entry: not (self.item and entry[0].id == self.item.id))
+            self.item = queue[0][0] if queue else None
+            empty = note("Nothing is waiting for a label. Press “Get more outputs” to run and judge some.")
+            left = muted(f"{len(queue):,} to label, the doubtful ones first.")
+            self._shown.value = (join(left, item_html(queue[0][0], queue[0][1].why)) if queue else empty).page
+            self._agreement.value = agreement_html(self._check.agreement()).page
+            show(self._answers, queue)
+            show(self._undo, self._labelled)
+
+    def _label(self, passed: bool) -> None:
+        def label() -> None:
+            if self.item:
+                self._check.label(self.item, passed, self.note.value.strip())
+                self._labelled.append(self.item)
+                self.note.value = ""
+
+        self._status.now(label)
+
+    def _skip(self) -> None:
+        self._status.now(lambda: self._skipped.append(self.item.id) if self.item else None)
+
+    def _take_back(self) -> None:
+        def undo() -> None:
+            self.item = self._labelled.pop()
+            self._check.label(self.item, None)
+
+        if self._labelled:
+            self._status.now(undo)
+
+    def _fetch(self) -> None:
+        self._check.fetch_more()
+        self._check.judge_labelled()
+
+    def _tune(self) -> Html:
+        self._tuning = run = self._check.tune()
+        show(self._adopt, run.verdict == "unproven")
+        if run.verdict == "improved":
+            self._check.judge_labelled()
+        return tuning_html(run)
+
+    def _use_unproven(self) -> str:
+        assert self._tuning is not None
+        path = self._check.adopt(self._tuning)
+        show(self._adopt, False)
+        self._check.judge_labelled()
+        return f"The judge now follows {path}."
+
+
+def tuning_html(run: Run) -> Html:
+    """Its score is agreement with the labels."""
+    if run.saved is None:
+        return join(verdict_html(run.result), paragraph("The judge stays as it is."))
+    use = "The judge now follows" if run.verdict == "improved" else "The judge stays as it is. These are saved in"
+    changes = diff_view(run.record.skill.body, run.record.skill_at(run.result["version"]).body)
+    return join(verdict_html(run.result), paragraph(f"{use} {run.saved}."), changes)

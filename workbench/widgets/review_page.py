@@ -1,0 +1,201 @@
+"""The review notebook's steps. With nobody at the notebook, each is static and takes its answer from a parameter."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+import ipywidgets as widgets
+from IPython.display import DisplayHandle, display
+
+from workbench.analysis.review import Review
+from workbench.domain.errors import StudyError, WorkbenchError
+from workbench.notebook import flag, open_study
+from workbench.run import Run
+from workbench.views.diffs import diff_view
+from workbench.views.markup import Html, details, heading, join, muted, note, shorten, tag
+from workbench.views.result import footer, verdict_html
+from workbench.views.review import MOST_PAIRS, blind_html, outputs_html, standing_html, tally_html
+from workbench.widgets import dashboard
+from workbench.widgets.kernel import attended
+
+_VOTES = {"A": "A is better", "tie": "No difference", "B": "B is better"}
+_DECISIONS = {
+    "promote": ("Promote", "Put the new version in the skill's place, and archive the original"),
+    "keep": ("Keep as a new version", "Leave it beside the original, which stays in use"),
+    "discard": ("Discard", "Take the saved version away"),
+    "rollback": ("Roll back", "Put the original back"),
+}
+
+
+class ReviewPage:
+    """Of the named run, or else the newest. With no new version to review, it says so and its steps show nothing."""
+
+    def __init__(self, name: str | None = None, runs_dir: str | Path | None = None, study: str | None = None) -> None:
+        self._named, self._study = name not in (None, ""), study
+        self.review = Review.load(str(name), runs_dir) if self._named else Review.latest(runs_dir, study)
+        self._on_change: dict[str, Callable[[], None]] = {}
+
+    def _repr_html_(self) -> str:
+        return self._introduction().page
+
+    def __repr__(self) -> str:
+        return repr(self._introduction())
+
+    async def fill_in(self, wanted: object = True, **overrides: object) -> None:
+        """Pay for the outputs that are missing. `overrides` are those that the run had, as for `open_study`."""
+        if (
+            not flag("fill_in", wanted)
+            or not (review := self._changed)
+            or len(review.pairs) == len(review.record.cases)
+        ):
+            return
+        record = review.record
+        study = open_study(self._study or record.header["study"], record.folder.parent, **overrides)  # type: ignore[arg-type]
+        await dashboard.watch(study.start_fill_in(review.name))
+        self.review = Review(record)
+
+    def vote(self, votes: Mapping[str, str] | None = None) -> None:
+        if votes:
+            if not isinstance(votes, Mapping):
+                raise StudyError('`votes` maps each case to A, B or tie. With papermill: -y "votes: {my-case: A}".')
+            self._require_named("votes").vote_all(votes)
+        if not (review := self._changed):
+            return
+        if not review.ballot:
+            display(note("No case has two different outputs, so there is nothing to vote on."))
+        elif attended():
+            display(_Ballot(review, self._tell_change).box)
+        else:
+            waiting = [pair for pair in review.ballot if not review.winner(pair)]
+            ballots = [details(f"Case {shorten(pair.case.id)}", blind_html(pair)) for pair in waiting[:MOST_PAIRS]]
+            display(join(ballots or "Every pair has a vote."))
+
+    def diff(self) -> Html | None:
+        if not (review := self._changed):
+            return None
+        diff = diff_view(review.record.skill.body, review.record.skill_at(review.version).body)
+        voting = attended() and review.next_pair()
+        return details("Show the changes (vote first: they can give the sides away)", diff) if voting else diff
+
+    def outputs(self) -> Html | None:
+        return outputs_html(review) if (review := self._changed) else None
+
+    def decide(self, decision: str | None = None) -> None:
+        if decision:
+            self._require_named("decision").decide(decision)
+        if (review := self._changed) and attended():
+            panel = _Decision(review, self._tell_change)
+            self._on_change["decision"] = panel.draw
+            display(panel.box)
+        elif review:
+            display(standing_html(review))
+
+    def summary(self) -> None:
+        """Static, and redrawn after each vote and decision."""
+        output = DisplayHandle()
+        output.display(self._summary())
+        self._on_change["summary"] = lambda: output.update(self._summary())
+
+    @property
+    def _changed(self) -> Review | None:
+        return self.review if self.review and self.review.changed else None
+
+    def _require_named(self, parameter: str) -> Review:
+        if not self._named or not self.review:
+            raise StudyError(f"`{parameter}` needs `name`, since the newest run may not be the one that you mean.")
+        return self.review
+
+    def _tell_change(self) -> None:
+        for redraw in self._on_change.values():
+            redraw()
+
+    def _introduction(self) -> Html:
+        if not (review := self.review):
+            return note("There is no run to review yet. Run the notebook 03_improve first.")
+        title = heading(f"Run {review.name}, of {review.record.skill.name}")
+        counts = f"{len(review.pairs)} of {len(review.record.cases)} cases have an output of both versions."
+        more = " Set fill_in to True to run the rest." * (len(review.pairs) < len(review.record.cases))
+        newest = None if self._named else muted("This is the newest run. Set name to review another.")
+        return join(title, newest, tag("p", counts, more) if review.changed else standing_html(review))
+
+    def _summary(self) -> Html:
+        if not (review := self.review):
+            return self._introduction()
+        result = Run(review.record).result
+        return join(
+            verdict_html(result), tally_html(review) if review.ballot else None, standing_html(review), footer(result)
+        )
+
+
+class _Ballot:
+    """One pair at a time. The tally waits for the end, since each step of it would give a vote away."""
+
+    def __init__(self, review: Review, on_change: Callable[[], None]) -> None:
+        self._review, self._on_change = review, on_change
+        self._place = review.ballot.index(pair) if (pair := review.next_pair()) else len(review.ballot)
+        self._title, self._pair = widgets.HTML(), widgets.HTML()
+        self._votes = {choice: _button(label, partial(self._vote, choice)) for choice, label in _VOTES.items()}
+        self._back, self._skip = _button("Back", partial(self._move, -1)), _button("Skip", partial(self._move, 1))
+        self._back.layout.margin = "2px 2px 2px auto"
+        # The buttons are above the outputs, so that they stay under the pointer from pair to pair.
+        self.box = widgets.VBox(
+            [self._title, widgets.HBox([*self._votes.values(), self._back, self._skip]), self._pair]
+        )
+        self._draw()
+
+    def _vote(self, choice: str) -> None:
+        if self._place >= len(self._review.ballot):  # a second click can arrive before the buttons are disabled
+            return
+        try:
+            self._review.vote(self._review.ballot[self._place].case.id, choice)
+        except WorkbenchError as error:
+            self._draw(note(str(error), status="failed"))
+            return
+        self._move(1)
+        self._on_change()
+
+    def _move(self, step: int) -> None:
+        self._place = min(max(self._place + step, 0), len(self._review.ballot))
+        self._draw()
+
+    def _draw(self, problem: Html | None = None) -> None:
+        review, count = self._review, len(self._review.ballot)
+        pair = review.ballot[self._place] if self._place < count else None
+        for choice, button in self._votes.items():
+            button.disabled = pair is None
+            button.icon = "check" if pair and review.choice(pair) == choice else ""
+        self._back.disabled, self._skip.disabled = self._place == 0, pair is None
+        self._pair.value = (blind_html(pair) if pair else tally_html(review)).page
+        title = f"Pair {self._place + 1} of {count}: which is better?" if pair else "That was the last pair"
+        self._title.value = join(heading(title), muted("Each vote is saved at once."), problem).page
+
+
+class _Decision:
+    def __init__(self, review: Review, on_change: Callable[[], None]) -> None:
+        self._review, self._on_change, self._standing = review, on_change, widgets.HTML()
+        self._buttons = {
+            decision: _button(label, partial(self._decide, decision), tooltip)
+            for decision, (label, tooltip) in _DECISIONS.items()
+        }
+        self._buttons["promote"].button_style = "primary"
+        self.box = widgets.VBox([widgets.HBox(list(self._buttons.values())), self._standing])
+        self.draw()
+
+    def draw(self, problem: Html | None = None) -> None:
+        for decision, button in self._buttons.items():
+            button.disabled = decision not in self._review.decisions
+        self._standing.value = join(problem, standing_html(self._review)).page
+
+    def _decide(self, decision: str) -> None:
+        try:
+            self._review.decide(decision)
+        except WorkbenchError as error:
+            self.draw(note(str(error), status="failed"))
+        else:
+            self._on_change()
+
+
+def _button(label: str, action: Callable[[], None], tooltip: str = "") -> widgets.Button:
+    button = widgets.Button(description=label, tooltip=tooltip, layout={"width": "auto", "min_width": "110px"})
+    button.on_click(lambda _: action())
+    return button
