@@ -8,10 +8,12 @@ import pytest
 from workbench.criteria.build import COMMON_KEYS
 from workbench.criteria.checks import CHECKS
 from workbench.domain.settings import ModelSettings, Settings, StopRules
-from workbench.formats import autoevaluation, evals, excel, files, promptfoo_assertions
-from workbench.formats.cases import CASE_KEYS
+from workbench.formats import files
 from workbench.formats.load import CONTENT_KEYS, load_spec
-from workbench.formats.records import OTHER_NAMES
+from workbench.formats.other_tools import autoevaluation, evals, promptfoo_assertions
+from workbench.formats.study.cases import CASE_KEYS
+from workbench.formats.study.records import OTHER_NAMES
+from workbench.formats.tables import excel
 
 
 def page(name):

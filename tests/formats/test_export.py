@@ -5,7 +5,7 @@ import pytest
 from tests.formats.conftest import checks
 from tests.support.studies import make_study, write_study
 from workbench.formats.load import load_spec
-from workbench.formats.prose import exact_check
+from workbench.formats.study.prose import exact_check
 
 
 def read(path):

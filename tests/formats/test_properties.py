@@ -15,10 +15,10 @@ from workbench.criteria.checks import CHECKS, run_check
 from workbench.domain.errors import StudyError
 from workbench.domain.samples import Output
 from workbench.domain.settings import Settings
-from workbench.formats import assertions, promptfoo_assertions
-from workbench.formats.cases import CASE_KEYS
 from workbench.formats.load import CONTENT_KEYS, load_spec
-from workbench.formats.skill_file import read_skill, specification_notes
+from workbench.formats.other_tools import assertions, promptfoo_assertions
+from workbench.formats.study.cases import CASE_KEYS
+from workbench.formats.study.skill_file import read_skill, specification_notes
 
 EXAMPLES = int(os.environ.get("READER_EXAMPLES", "40"))
 seeded = settings(

@@ -1,7 +1,7 @@
 import pytest
 
 from workbench.formats.load import load_spec
-from workbench.formats.skill_file import read_skill, specification_notes
+from workbench.formats.study.skill_file import read_skill, specification_notes
 from workbench.user_files.confine import OutsideFolder, confine
 
 

@@ -6,8 +6,9 @@ import pytest
 from tests.formats.conftest import checks, refusal
 from workbench.domain.cases import TriggerQuery
 from workbench.domain.edits import Edit
-from workbench.formats import cases, files
+from workbench.formats import files
 from workbench.formats.load import load_spec
+from workbench.formats.study import cases
 
 ONE = "cases: [hello]\ncriteria: [{max_words: 5}]\n"
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from tests.formats.conftest import checks, refusal
-from workbench.formats.excel import cell_text
-from workbench.formats.tables import read_table
+from workbench.formats.tables.excel import cell_text
+from workbench.formats.tables.read import read_table
 
 CLEAN = 'id,input,expected\n007,"Hi, ""you""\nthere",1.10\nb,N/A,no\n'
 CASES = [("007", 'Hi, "you"\nthere', "1.10"), ("b", "N/A", "no")]

@@ -12,7 +12,7 @@ from workbench.cli.common import Outcome, command
 @click.option("--to", "folder", type=click.Path(path_type=Path), help="A new folder. [default: NAME-workspace]")
 def export(source: str, folder: Path | None, runs_dir: Path | None) -> Outcome:
     """Write cases as skill-creator's evals.json, and a run's results as its grading.json files."""
-    from workbench.formats.export import export_named
+    from workbench.formats.other_tools.export import export_named
 
     evals, gradings = export_named(source, runs_dir, folder)
     also = f", and {len(gradings)} grading.json files beside it" if gradings else ""
@@ -25,8 +25,8 @@ def export(source: str, folder: Path | None, runs_dir: Path | None) -> Outcome:
 @click.option("--accept", multiple=True, metavar="ID", help="Approve the offer for this criterion, or `all`.")
 def exact(path: Path, accept: tuple[str, ...], runs_dir: Path | None) -> Outcome:
     """Offer code checks for judge criteria such as "under 300 words". Calls no model."""
-    from workbench.formats import prose
     from workbench.formats.load import load_spec
+    from workbench.formats.study import prose
 
     spec = load_spec(path)
     approved = prose.approve(spec, accept) if accept else None

@@ -19,10 +19,10 @@ from workbench.drafting.review import DraftReview, Samples
 from workbench.drafting.rulebook import Rulebook
 from workbench.drafting.sitting import Sitting
 from workbench.drafting.study_file import StudyFile
-from workbench.formats import prose
-from workbench.formats.cases import EXPECTED_ID
 from workbench.formats.documents import Fields
 from workbench.formats.load import EDIT_KEYS, load_spec
+from workbench.formats.study import prose
+from workbench.formats.study.cases import EXPECTED_ID
 from workbench.models import catalogue
 from workbench.study import Study
 

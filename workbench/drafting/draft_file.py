@@ -9,9 +9,8 @@ from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.edits import Edit
 from workbench.domain.errors import StudyError
-from workbench.drafting import yaml_edits
 from workbench.drafting.study_file import StudyFile, write_text
-from workbench.formats import values
+from workbench.formats import values, yaml_edits
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import read_text
 from workbench.formats.load import EDIT_KEYS

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output, Verdict
 from workbench.drafting import forms
-from workbench.formats.prose import exact_check
+from workbench.formats.study.prose import exact_check
 
 FEWEST_SAMPLES = 3  # to say always or never
 SAME_WORDING = 0.85

@@ -9,7 +9,7 @@ from workbench.criteria.build import COMMON_KEYS, BadCriterion, build_criterion,
 from workbench.criteria.check import Count, Flag, quoted
 from workbench.criteria.checks import CHECKS
 from workbench.domain.cases import CANNOT_RUN, Criterion
-from workbench.formats.prose import exact_check
+from workbench.formats.study.prose import exact_check
 
 LISTS = ("contains_any", "contains_all", "banned_words")
 _TEXTS = ("judge", "rubric", "contains", "not_contains", "equals", "starts_with", "ends_with", "regex", "not_regex")

@@ -17,7 +17,7 @@ from workbench.drafting.power import Reach, reach
 from workbench.drafting.rulebook import Located, Rulebook
 from workbench.drafting.sitting import Question
 from workbench.engine.plan import Plan
-from workbench.formats.prose import Offer, offers
+from workbench.formats.study.prose import Offer, offers
 from workbench.models import catalogue
 
 if TYPE_CHECKING:

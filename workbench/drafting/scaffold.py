@@ -11,13 +11,13 @@ from workbench.criteria.build import criterion_fields
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion
 from workbench.domain.spec import StudySpec
-from workbench.drafting import yaml_edits
 from workbench.drafting.draft_file import with_free_id
 from workbench.drafting.forms import from_question
+from workbench.formats import yaml_edits
 from workbench.formats.files import visible_files
 from workbench.formats.load import load_spec
-from workbench.formats.skill_file import find_file, skill_file
 from workbench.formats.sources import STUDY_FILES
+from workbench.formats.study.skill_file import find_file, skill_file
 from workbench.store.versions import ARCHIVE
 
 _PACKAGE = Path(__file__).parents[1]

@@ -10,15 +10,14 @@ from workbench.criteria.build import criterion_fields
 from workbench.domain.cases import Criterion
 from workbench.domain.errors import StudyError
 from workbench.domain.spec import StudySpec
-from workbench.drafting import yaml_edits
-from workbench.formats import values
-from workbench.formats.cases import CaseReader
+from workbench.formats import values, yaml_edits
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import read_exact_text, read_text
 from workbench.formats.load import load_spec
-from workbench.formats.prose import APPROVED_FILE
-from workbench.formats.skill_file import find_file
 from workbench.formats.sources import STUDY_FILES, open_study
+from workbench.formats.study.cases import CaseReader
+from workbench.formats.study.prose import APPROVED_FILE
+from workbench.formats.study.skill_file import find_file
 from workbench.store.versions import replace_content
 
 _YAML = (".yaml", ".yml")

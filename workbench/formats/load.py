@@ -14,14 +14,17 @@ from workbench.domain.scalars import is_null
 from workbench.domain.settings import Settings
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
-from workbench.formats import evals, prose, values
-from workbench.formats.cases import CaseReader, expected_is_unused
+from workbench.formats import values
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import MAX_SKILL_BYTES, read_text
-from workbench.formats.promptfoo_prompts import first_prompt
+from workbench.formats.other_tools import evals
+from workbench.formats.other_tools.promptfoo_prompts import first_prompt
 from workbench.formats.reads import noting_reads
-from workbench.formats.settings import read_settings
-from workbench.formats.skill_file import (
+from workbench.formats.sources import file_rows, given_rows, open_study
+from workbench.formats.study import prose
+from workbench.formats.study.cases import CaseReader, expected_is_unused
+from workbench.formats.study.settings import read_settings
+from workbench.formats.study.skill_file import (
     RESOURCE_FOLDERS,
     is_skill_folder,
     read_skill,
@@ -29,8 +32,7 @@ from workbench.formats.skill_file import (
     specification_notes,
     tool_notes,
 )
-from workbench.formats.sources import file_rows, given_rows, open_study
-from workbench.formats.triggers import drafted_file, read_trigger_file, read_triggers
+from workbench.formats.study.triggers import drafted_file, read_trigger_file, read_triggers
 from workbench.models.secrets import Secrets
 from workbench.user_files.confine import OutsideFolder, confine
 

@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from workbench.domain.errors import StudyError
-from workbench.formats import autoevaluation, evals, promptfoo, values
-from workbench.formats.cases import CASE_KEYS, CaseReader
+from workbench.formats import values
 from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
 from workbench.formats.files import read_text, visible_files
-from workbench.formats.promptfoo_prompts import needs_nunjucks, prompt_file, prompt_texts
-from workbench.formats.records import OTHER_NAMES, frame_records, is_case_column, record_rows
-from workbench.formats.skill_file import find_file
-from workbench.formats.tables import TABLE_SUFFIXES, read_table
+from workbench.formats.other_tools import autoevaluation, evals, promptfoo
+from workbench.formats.other_tools.promptfoo_prompts import needs_nunjucks, prompt_file, prompt_texts
+from workbench.formats.study.cases import CASE_KEYS, CaseReader
+from workbench.formats.study.records import OTHER_NAMES, frame_records, is_case_column, record_rows
+from workbench.formats.study.skill_file import find_file
+from workbench.formats.tables.read import TABLE_SUFFIXES, read_table
 from workbench.user_files.confine import confine
 
 STUDY_FILES = ("study.yaml", "study.yml")

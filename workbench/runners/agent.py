@@ -19,7 +19,7 @@ from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
 from workbench.domain.tools import AgentSettings
 from workbench.formats.files import read_bytes, visible_files
-from workbench.formats.skill_file import RESOURCE_FOLDERS
+from workbench.formats.study.skill_file import RESOURCE_FOLDERS
 from workbench.models.client import Caller
 from workbench.models.messages import Reply
 from workbench.models.secrets import Secrets

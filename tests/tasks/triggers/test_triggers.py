@@ -9,7 +9,7 @@ from tests.support.studies import SKILL, make_study, write_study
 from workbench import Study
 from workbench.domain.description import with_description
 from workbench.domain.errors import Inconclusive, StudyError
-from workbench.formats.skill_file import read_skill
+from workbench.formats.study.skill_file import read_skill
 from workbench.models import catalogue
 
 RIVALS = [{"name": "filing", "description": "Files a memo."}, {"name": "music", "description": "Plays a tune."}]

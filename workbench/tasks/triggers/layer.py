@@ -12,7 +12,7 @@ from workbench.domain.errors import StudyError
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
 from workbench.formats.documents import read_document
-from workbench.formats.skill_file import find_file, read_skill
+from workbench.formats.study.skill_file import find_file, read_skill
 from workbench.runners.trigger import NO_SKILL
 
 SHOULD, SHOULD_NOT = "triggers", "stays-out"  # the ids of the two criteria

@@ -13,7 +13,7 @@ from workbench.domain.spec import StudySpec
 from workbench.drafting import asking
 from workbench.engine.session import Session
 from workbench.formats.files import write_text
-from workbench.formats.triggers import drafted_file, read_trigger_file
+from workbench.formats.study.triggers import drafted_file, read_trigger_file
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.models.prompts import read_turns

@@ -10,8 +10,8 @@ from statistics import median_low
 
 from workbench.domain.errors import StudyError
 from workbench.formats.documents import Fields
-from workbench.formats.excel import Row, read_sheets, trimmed
 from workbench.formats.files import MAX_FILE_BYTES, read_text
+from workbench.formats.tables.excel import Row, read_sheets, trimmed
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", *EXCEL_SUFFIXES)

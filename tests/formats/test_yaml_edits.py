@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workbench.drafting.yaml_edits import edit_list, set_key
 from workbench.formats.documents import parse_yaml
+from workbench.formats.yaml_edits import edit_list, set_key
 
 TEXT = """\
 # top

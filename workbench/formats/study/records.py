@@ -12,10 +12,10 @@ from workbench.domain.cases import JUDGED_KINDS
 from workbench.domain.scalars import Unquoted, is_null
 from workbench.domain.variables import PLACEHOLDER
 from workbench.formats import values
-from workbench.formats.cases import CASE_KEYS, CaseReader
 from workbench.formats.documents import Fields
-from workbench.formats.excel import cell_text
-from workbench.formats.tables import plain_name
+from workbench.formats.study.cases import CASE_KEYS, CaseReader
+from workbench.formats.tables.excel import cell_text
+from workbench.formats.tables.read import plain_name
 
 # The names that stand for each key of a case, likeliest first.
 OTHER_NAMES = {

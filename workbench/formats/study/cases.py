@@ -17,9 +17,9 @@ from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion, typed
 from workbench.domain.variables import PLACEHOLDER, as_lines, placeholders, with_variables
 from workbench.formats import values
-from workbench.formats.conversations import read_turns
 from workbench.formats.documents import Fields
 from workbench.formats.files import MAX_CASES, read_bytes, read_text, refuse_secrets, visible_files
+from workbench.formats.study.conversations import read_turns
 from workbench.user_files.confine import confine
 
 CASE_KEYS = ("id", "input", "input_file", "expected", "answers", "tags", "criteria", "variables", "files", "replies")

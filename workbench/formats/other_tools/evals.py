@@ -8,14 +8,15 @@ from typing import Any
 
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import is_null, typed
-from workbench.formats import assertions, values
-from workbench.formats.cases import CaseReader, expected_criterion
-from workbench.formats.conversations import read_turns
+from workbench.formats import values
 from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
-from workbench.formats.records import OTHER_NAMES
-from workbench.formats.skill_file import find_file
-from workbench.formats.tables import TABLE_SUFFIXES, plain_name, with_plain_keys
-from workbench.formats.typed_assertions import known_type
+from workbench.formats.other_tools import assertions
+from workbench.formats.other_tools.typed_assertions import known_type
+from workbench.formats.study.cases import CaseReader, expected_criterion
+from workbench.formats.study.conversations import read_turns
+from workbench.formats.study.records import OTHER_NAMES
+from workbench.formats.study.skill_file import find_file
+from workbench.formats.tables.read import TABLE_SUFFIXES, plain_name, with_plain_keys
 from workbench.user_files.confine import OutsideFolder, confine
 
 CONTAINERS = ("evals", "cases", "tests", "test_cases", "evaluations", "scenarios", "prompts", "tasks", "examples")

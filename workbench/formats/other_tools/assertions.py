@@ -8,10 +8,10 @@ from workbench.criteria.build import default_id, slug
 from workbench.criteria.checks import CHECKS
 from workbench.domain.scalars import is_null, typed
 from workbench.formats import values
-from workbench.formats.cases import unrunnable
 from workbench.formats.documents import Fields
-from workbench.formats.tables import plain_name, with_plain_keys
-from workbench.formats.typed_assertions import COUNT_KEYS, OPERAND_KEYS, PATH_KEYS, known_type, typed_check
+from workbench.formats.other_tools.typed_assertions import COUNT_KEYS, OPERAND_KEYS, PATH_KEYS, known_type, typed_check
+from workbench.formats.study.cases import unrunnable
+from workbench.formats.tables.read import plain_name, with_plain_keys
 
 PROSE_KEYS = ("text", "description", "check", "assertion", "expectation", "criterion", "criteria", "rubric", "question")
 _TYPE_KEYS = ("type", "check", "kind")

@@ -8,7 +8,7 @@ from workbench.domain.cases import TriggerQuery
 from workbench.domain.scalars import is_null
 from workbench.formats import values
 from workbench.formats.documents import Fields, read_document
-from workbench.formats.tables import TABLE_SUFFIXES, plain_name, read_table, with_plain_keys
+from workbench.formats.tables.read import TABLE_SUFFIXES, plain_name, read_table, with_plain_keys
 
 _QUERY_KEYS = ("query", "prompt", "input", "text", "question", "request", "message")
 _LISTS = {

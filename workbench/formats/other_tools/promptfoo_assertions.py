@@ -7,7 +7,7 @@ from typing import Any
 from workbench.domain.scalars import is_null
 from workbench.formats import values
 from workbench.formats.documents import Fields, parse_yaml
-from workbench.formats.promptfoo_prompts import FILE
+from workbench.formats.other_tools.promptfoo_prompts import FILE
 
 KINDS = {
     **{name: name.replace("-", "_") for name in ("contains", "contains-all", "contains-any", "equals", "regex")},

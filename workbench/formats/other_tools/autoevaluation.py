@@ -6,7 +6,7 @@ from typing import Any
 from workbench.domain.scalars import is_null, typed
 from workbench.formats import values
 from workbench.formats.documents import Fields
-from workbench.formats.skill_file import read_skill
+from workbench.formats.study.skill_file import read_skill
 from workbench.user_files.confine import confine
 
 _METRIC_KEYS = ("llm_judge_dimensions", "deterministic_metrics")

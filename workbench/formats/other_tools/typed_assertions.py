@@ -8,7 +8,7 @@ from workbench.criteria.check import Count, Flag
 from workbench.criteria.checks import CHECKS
 from workbench.formats import values
 from workbench.formats.documents import Fields
-from workbench.formats.tables import plain_name
+from workbench.formats.tables.read import plain_name
 
 OPERAND_KEYS = (
     *("pattern", "patterns", "regex", "value", "values", "expected"),

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.domain.errors import StudyError
-from workbench.formats.excel_formats import number_text, time_text
 from workbench.formats.files import MAX_FILE_BYTES, MAX_VALUES, read_bytes
+from workbench.formats.tables.excel_formats import number_text, time_text
 
 MAX_UNPACKED_BYTES = 4 * MAX_FILE_BYTES
 

@@ -13,14 +13,21 @@ from workbench.criteria.build import default_id
 from workbench.domain.scalars import is_null, typed
 from workbench.domain.variables import PLACEHOLDER, as_lines, placeholders, with_variables
 from workbench.formats import values
-from workbench.formats.assertions import with_distinct_ids
-from workbench.formats.cases import CaseReader, unrunnable
 from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
 from workbench.formats.files import MAX_CASES, read_text, refuse_secrets
-from workbench.formats.promptfoo_assertions import KINDS, checks, from_row
-from workbench.formats.promptfoo_prompts import FILE, as_variables, fill, needs_nunjucks, prompt_file, prompt_texts
-from workbench.formats.records import OTHER_NAMES, is_case_column
-from workbench.formats.tables import TABLE_SUFFIXES, plain_name, read_table
+from workbench.formats.other_tools.assertions import with_distinct_ids
+from workbench.formats.other_tools.promptfoo_assertions import KINDS, checks, from_row
+from workbench.formats.other_tools.promptfoo_prompts import (
+    FILE,
+    as_variables,
+    fill,
+    needs_nunjucks,
+    prompt_file,
+    prompt_texts,
+)
+from workbench.formats.study.cases import CaseReader, unrunnable
+from workbench.formats.study.records import OTHER_NAMES, is_case_column
+from workbench.formats.tables.read import TABLE_SUFFIXES, plain_name, read_table
 from workbench.user_files.confine import confine
 
 _READ = ("description", "vars", "assert", "options", "metadata")

@@ -1,0 +1,1 @@
+"""The files of skill-creator, promptfoo and AutoEvaluation."""

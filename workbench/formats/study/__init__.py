@@ -1,0 +1,1 @@
+"""The parts of a study: its skill, cases, trigger queries and settings."""

@@ -1,0 +1,1 @@
+"""CSV, TSV and Excel files, read into rows of text."""
