@@ -9,7 +9,7 @@ from tests.runners.acting import actor, one_case, only_sample
 from tests.support.studies import make_study
 from workbench.models.messages import Reply
 from workbench.runners.claude_code import read_stream
-from workbench.runners.mcp_tools import _result_text
+from workbench.runners.tools.mcp_tools import _result_text
 
 LINK = {"type": "resource_link", "name": "Manual", "uri": "file:///manual.md"}
 

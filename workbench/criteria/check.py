@@ -14,7 +14,7 @@ _Seen = TypeVar("_Seen")
 Look = Callable[[Criterion, Case, Output], _Seen]
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     passed: bool | None  # None when the check cannot tell
     reason: str
     evidence: str = ""
@@ -23,7 +23,7 @@ class Finding(NamedTuple):
 @dataclass(frozen=True)
 class Check:
     argument: Any  # a type that pydantic validates; the result must be plain JSON
-    function: Look[Finding]
+    function: Look[CheckResult]
     description: str
     # Whether a pass stands on a cut-off output, because more text could not undo it.
     survives_cut: bool | Look[bool] = False

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 from workbench.criteria import patterns
-from workbench.criteria.check import Check, Finding, Flag, shorten
+from workbench.criteria.check import Check, CheckResult, Flag, shorten
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output
 from workbench.domain.scalars import typed
@@ -91,36 +91,36 @@ def _validate_schema(schema: dict[str, Any]) -> dict[str, Any]:
 Schema = Annotated[dict[str, Any], BeforeValidator(typed), AfterValidator(_validate_schema)]
 
 
-def _against(schema: Any, value: Any) -> Finding:
+def _against(schema: Any, value: Any) -> CheckResult:
     if not isinstance(schema, dict):
-        return Finding(True, "Is valid JSON.")
+        return CheckResult(True, "Is valid JSON.")
     from jsonschema.exceptions import best_match
     from referencing.exceptions import Unresolvable
 
     try:
         error = best_match(_validator(schema, value).iter_errors(value))
     except (Unresolvable, RecursionError) as fault:
-        return Finding(None, f"The schema could not be applied: {shorten(str(fault))}")
+        return CheckResult(None, f"The schema could not be applied: {shorten(str(fault))}")
     if error:
-        return Finding(False, f"The JSON breaks the schema at {error.json_path}: {shorten(error.message)}.")
-    return Finding(True, "Is valid JSON that fits the schema.")
+        return CheckResult(False, f"The JSON breaks the schema at {error.json_path}: {shorten(error.message)}.")
+    return CheckResult(True, "Is valid JSON that fits the schema.")
 
 
-def _is_json(criterion: Criterion, case: Case, output: Output) -> Finding:
+def _is_json(criterion: Criterion, case: Case, output: Output) -> CheckResult:
     text = output.text.strip()
     if fenced := _FENCE.fullmatch(text):
         if not criterion.options.get("allow_fence"):
-            return Finding(False, "Is wrapped in a code fence, so it is not valid JSON as it stands.", text[:40])
+            return CheckResult(False, "Is wrapped in a code fence, so it is not valid JSON as it stands.", text[:40])
         text = fenced[1]
     try:
         value = _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
         start = max(getattr(error, "pos", 0) - 40, 0)
-        return Finding(False, f"Is not valid JSON: {error}.", text[start : start + 80])
+        return CheckResult(False, f"Is not valid JSON: {error}.", text[start : start + 80])
     if criterion.kind == "equals_json":
         same = _canonical(value) == _canonical(criterion.argument)
         wanted = shorten(json.dumps(criterion.argument, ensure_ascii=False))
-        return Finding(same, f"{'Is' if same else 'Is not'} the JSON value {wanted}.", shorten(text))
+        return CheckResult(same, f"{'Is' if same else 'Is not'} the JSON value {wanted}.", shorten(text))
     return _against(criterion.argument, value)
 
 
@@ -130,8 +130,8 @@ def _canonical(value: Any) -> str:
     return json.dumps(floats, sort_keys=True)
 
 
-def _contains_json(criterion: Criterion, case: Case, output: Output) -> Finding:
-    finding, end = Finding(False, "Holds no JSON object or list."), 0
+def _contains_json(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+    result, end = CheckResult(False, "Holds no JSON object or list."), 0
     for start in islice(re.finditer(r"\{|\[(?!\d+\])", output.text), _MOST_STARTS):  # [1] is a citation
         if start.start() < end:
             continue
@@ -139,10 +139,10 @@ def _contains_json(criterion: Criterion, case: Case, output: Output) -> Finding:
             value, end = _DECODER.raw_decode(output.text, start.start())
         except (ValueError, RecursionError):
             continue
-        finding = _against(criterion.options.get("schema"), value)
-        if finding.passed:
-            return Finding(True, "Holds valid JSON.", shorten(output.text[start.start() : end]))
-    return finding
+        result = _against(criterion.options.get("schema"), value)
+        if result.passed:
+            return CheckResult(True, "Holds valid JSON.", shorten(output.text[start.start() : end]))
+    return result
 
 
 _FENCE_OPTION = {"allow_fence": bool}

@@ -26,7 +26,7 @@ from workbench.models.secrets import Secrets
 from workbench.runners import claude_code
 from workbench.runners.process import Finished, named_files_digest, run_program, study_file
 from workbench.runners.runner import Runner
-from workbench.runners.tool import safe_name
+from workbench.runners.tools.tool import safe_name
 from workbench.runners.workspace import Workspace, fresh_workspace, text_or_binary
 from workbench.user_files.confine import OutsideFolder, confine
 

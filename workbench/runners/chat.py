@@ -17,11 +17,11 @@ from workbench.domain.tools import REFERENCE_TOOL
 from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.messages import Message, Reply
-from workbench.runners.calling import NativeCalling, PromptedCalling, assistant_message, calls_tools
 from workbench.runners.references import inline, listing, reference_tool, those_that_fit, unreadable_note
 from workbench.runners.runner import Runner
-from workbench.runners.tool import Toolbox
-from workbench.runners.toolset import Toolset
+from workbench.runners.tools.calling import NativeCalling, PromptedCalling, assistant_message, calls_tools
+from workbench.runners.tools.tool import Toolbox
+from workbench.runners.tools.toolset import Toolset
 from workbench.runners.workspace import checks_files, fixtures, fresh_workspace, text_or_binary
 
 TOOL_TURNS = 2  # typical, for planning

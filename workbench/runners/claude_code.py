@@ -11,7 +11,7 @@ import orjson
 from workbench.domain.samples import Step, Turn
 from workbench.domain.tools import REFERENCE_TOOL, TOOL_ERROR
 from workbench.models.messages import Reply
-from workbench.runners.tool import clipped
+from workbench.runners.tools.tool import clipped
 
 PROGRAM = "claude"
 SETTINGS_FOLDER = ".claude"

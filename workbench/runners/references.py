@@ -7,7 +7,7 @@ from workbench.domain.matching import path_parts
 from workbench.domain.skill import Skill
 from workbench.domain.tools import REFERENCE_TOOL
 from workbench.formats.files import MAX_SKILL_BYTES, visible_files
-from workbench.runners.tool import LONGEST_RESULT, Arguments, Tool, ToolError, text_parameters
+from workbench.runners.tools.tool import LONGEST_RESULT, Arguments, Tool, ToolError, text_parameters
 
 MOST_LISTED = 200
 PAGE = LONGEST_RESULT - 200  # characters, leaving room to say how to go on

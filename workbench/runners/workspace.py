@@ -13,7 +13,7 @@ from workbench.domain.errors import CallFailed, StudyError
 from workbench.domain.matching import BINARY, NOT_STORED, path_matches
 from workbench.formats.files import MAX_FOLDER_FILES, read_text, visible_files
 from workbench.runners.references import listing, page, reading_parameters
-from workbench.runners.tool import Arguments, Tool, ToolError, as_text, text_parameters
+from workbench.runners.tools.tool import Arguments, Tool, ToolError, as_text, text_parameters
 from workbench.user_files.confine import confine
 
 FILE_CHECKS = ("file_exists", "file_matches")

@@ -12,7 +12,7 @@ from workbench.models import catalogue
 from workbench.runners.chat import TOOL_TURNS, ChatRunner, conversation, stretches
 from workbench.runners.references import PAGE
 from workbench.runners.runner import Runner
-from workbench.runners.tool import LONGEST_RESULT, as_text
+from workbench.runners.tools.tool import LONGEST_RESULT, as_text
 from workbench.runners.trigger import TriggerRunner
 from workbench.runners.workspace import fixtures
 

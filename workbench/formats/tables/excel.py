@@ -17,12 +17,12 @@ from workbench.formats.tables.excel_formats import number_text, time_text
 MAX_UNPACKED_BYTES = 4 * MAX_FILE_BYTES
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     number: int
     cells: list[str]
 
 
-def read_sheets(path: Path) -> dict[str, list[Row]]:
+def read_sheets(path: Path) -> dict[str, list[TableRow]]:
     """The rows that are not empty, of each visible sheet that has any."""
     content = read_bytes(path)
     try:
@@ -38,7 +38,7 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
         raise StudyError(f"{path} cannot be read as an Excel workbook ({error}). {cure}") from None
 
 
-def _sheets(content: bytes, path: Path) -> dict[str, list[Row]]:
+def _sheets(content: bytes, path: Path) -> dict[str, list[TableRow]]:
     from openpyxl import load_workbook
 
     with (
@@ -50,7 +50,7 @@ def _sheets(content: bytes, path: Path) -> dict[str, list[Row]]:
     return {name: rows for name, rows in sheets.items() if rows}
 
 
-def _rows(results: Any, formulas: Any, path: Path) -> list[Row]:
+def _rows(results: Any, formulas: Any, path: Path) -> list[TableRow]:
     rows, size = [], 0
     for sheet in (results, formulas):
         sheet.reset_dimensions()  # some programs save a wrong size, which would cut the table short
@@ -64,13 +64,13 @@ def _rows(results: Any, formulas: Any, path: Path) -> list[Row]:
                 cure = "Open the file in Excel, correct the cell if need be, and save it."
                 raise StudyError(f"{path}, sheet {results.title}, cell {source.coordinate}: it holds {problem}. {cure}")
         if any(texts := [cell_text(cell.value, cell.number_format or "") for cell in cells]):
-            rows.append(Row(number, texts))
+            rows.append(TableRow(number, texts))
     with results._get_source() as source:
         _fill_merged(rows, source.read())
     return rows
 
 
-def _fill_merged(rows: list[Row], sheet_xml: bytes) -> None:
+def _fill_merged(rows: list[TableRow], sheet_xml: bytes) -> None:
     """A cell that is merged downwards speaks for each of its rows. openpyxl's read-only mode does not report them."""
     from openpyxl.utils import column_index_from_string
 

@@ -11,7 +11,7 @@ from statistics import median_low
 from workbench.domain.errors import StudyError
 from workbench.formats.documents import Fields
 from workbench.formats.files import MAX_FILE_BYTES, read_text
-from workbench.formats.tables.excel import Row, read_sheets, trimmed
+from workbench.formats.tables.excel import TableRow, read_sheets, trimmed
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", *EXCEL_SUFFIXES)
@@ -44,7 +44,7 @@ def read_table(path: Path, known: Recogniser = lambda name: False, notes: list[s
     return _records(sheets.get(chosen, []), f"{path}, sheet {chosen}", "row", known, notes)
 
 
-def _delimited_rows(path: Path, known: Recogniser) -> list[Row]:
+def _delimited_rows(path: Path, known: Recogniser) -> list[TableRow]:
     """The rows as split by the delimiter that gives the best header."""
     text = read_text(path)
     csv.field_size_limit(MAX_FILE_BYTES)
@@ -53,7 +53,7 @@ def _delimited_rows(path: Path, known: Recogniser) -> list[Row]:
     return _split(text, best, path, strict=True)
 
 
-def _split(text: str, delimiter: str, path: Path, *, strict: bool) -> list[Row]:
+def _split(text: str, delimiter: str, path: Path, *, strict: bool) -> list[TableRow]:
     # Space after a closing quote is harmless, but the strict reader refuses it.
     cell = rf'( *+"(?:[^"]++|"")*+") *+|[^{delimiter}\n]++'
     text = re.sub(cell, lambda match: match[1] or match[0], text) if strict and '" ' in text else text
@@ -62,7 +62,7 @@ def _split(text: str, delimiter: str, path: Path, *, strict: bool) -> list[Row]:
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells):
-                rows.append(Row(line, list(map(trimmed, cells))))
+                rows.append(TableRow(line, list(map(trimmed, cells))))
             line = reader.line_num + 1
     except csv.Error:
         cure = 'Put the whole cell in quotes, and write each quote inside it twice ("").'
@@ -72,11 +72,11 @@ def _split(text: str, delimiter: str, path: Path, *, strict: bool) -> list[Row]:
     return rows
 
 
-def _filled(row: Row) -> int:
+def _filled(row: TableRow) -> int:
     return sum(map(bool, row.cells))
 
 
-def _header_index(rows: list[Row], known: Recogniser) -> int:
+def _header_index(rows: list[TableRow], known: Recogniser) -> int:
     """The first row with the most known names. Failing that, the first that is as full as the rest."""
     usual = median_low(map(_filled, rows[-200:])) if len(rows) > 2 else max(map(_filled, rows))
 
@@ -90,7 +90,7 @@ def _header_index(rows: list[Row], known: Recogniser) -> int:
     return max(range(min(len(rows), _HEADER_WITHIN)), key=merit)
 
 
-def _fit(rows: list[Row], known: Recogniser) -> tuple[int, bool, int, int, int]:
+def _fit(rows: list[TableRow], known: Recogniser) -> tuple[int, bool, int, int, int]:
     """How well rows read as a table: by known names, no row outrunning the header, rows of its width, and that width.
 
     Counting rows tells semicolons from the decimal commas between them, which the header lacks.
@@ -106,7 +106,7 @@ def _fit(rows: list[Row], known: Recogniser) -> tuple[int, bool, int, int, int]:
     return names, fits, alike, alike - len(body), _filled(header)
 
 
-def _records(rows: list[Row], file: str, unit: str, known: Recogniser, notes: list[str]) -> list[Fields]:
+def _records(rows: list[TableRow], file: str, unit: str, known: Recogniser, notes: list[str]) -> list[Fields]:
     if not rows:
         raise StudyError(f"{file} is empty. Give it a header row, and a row for each entry.")
     start = _header_index(rows, known)

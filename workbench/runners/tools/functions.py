@@ -12,7 +12,7 @@ from workbench.domain.digest import digest
 from workbench.domain.errors import CallFailed, StudyError
 from workbench.domain.scalars import complaint
 from workbench.domain.tools import ToolSettings
-from workbench.runners.tool import Arguments, Tool, ToolError, safe_name, text_parameters
+from workbench.runners.tools.tool import Arguments, Tool, ToolError, safe_name, text_parameters
 from workbench.user_files.functions import UserFunction, call_function
 
 

@@ -12,7 +12,7 @@ from workbench.domain.errors import CallFailed, StudyError
 from workbench.domain.scalars import suggestion
 from workbench.domain.tools import ToolSettings
 from workbench.models.secrets import Secrets
-from workbench.runners.tool import Arguments, Tool, ToolError, as_text, safe_name
+from workbench.runners.tools.tool import Arguments, Tool, ToolError, as_text, safe_name
 
 _REFUSED_CALL = (-32601, -32602)  # JSON-RPC's codes for an unknown method and for invalid parameters
 

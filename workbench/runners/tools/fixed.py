@@ -8,7 +8,7 @@ from typing import Any
 from workbench.domain.digest import digest
 from workbench.domain.matching import has_arguments
 from workbench.domain.tools import ToolSettings
-from workbench.runners.tool import Arguments, Tool, ToolError, text_parameters
+from workbench.runners.tools.tool import Arguments, Tool, ToolError, text_parameters
 
 
 def declared_tool(settings: ToolSettings) -> Tool:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from workbench.domain.settings import ModelSettings
 from workbench.models import catalogue
 from workbench.models.messages import Message, Reply, Request
-from workbench.runners.tool import Tool, as_text
+from workbench.runners.tools.tool import Tool, as_text
 from workbench.user_files.functions import load_function, read_function
 
 _END_OF_CALL = "</tool_call>"

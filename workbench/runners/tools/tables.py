@@ -12,7 +12,7 @@ from workbench.domain.scalars import suggestion, typed
 from workbench.domain.tools import ToolSettings
 from workbench.formats.documents import DOCUMENT_SUFFIXES, read_document
 from workbench.formats.tables.read import TABLE_SUFFIXES, plain_name, read_table
-from workbench.runners.tool import Arguments, Tool, ToolError, as_text, safe_name, text_parameters
+from workbench.runners.tools.tool import Arguments, Tool, ToolError, as_text, safe_name, text_parameters
 
 MOST_ROWS = 20
 NO_MATCH = "No row matches."
