@@ -4,9 +4,9 @@ import pytest
 
 import workbench as wb
 from tests.drafting.shop import INPUTS, STUDY, Proposer, card, flags, open_desk, output_shown, write_shop
+from tests.support.abilities import pretend
 from tests.support.studies import write_study
 from workbench.domain.errors import BudgetError, Inconclusive, Interrupted
-from workbench.models import catalogue
 from workbench.models.messages import Reply
 
 SORRY = {
@@ -170,7 +170,7 @@ def test_only_a_change_that_the_loop_would_take_is_offered(tmp_path, find, new, 
 
 
 def test_a_tiny_model_only_fills_in_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(catalogue, "is_tiny", lambda model: True)
+    pretend(monkeypatch, follows_long_prompts=False)
     lines = iter(['"Where is T3NPB?"', "Give the part's price.", "a b", "c d", "e f"])
 
     def judge(messages):

@@ -175,9 +175,12 @@ def test_a_dollar_budget_needs_a_price(server, tmp_path):
 
 
 def test_listed_prices_are_found_with_or_without_the_provider():
-    assert catalogue.price(ModelSettings(model="openai/gpt-4o")) == catalogue.price(ModelSettings(model="gpt-4o"))
-    assert catalogue.price(ModelSettings(model="gpt-4o")).input > 0
-    assert catalogue.price(ModelSettings(model="openai/no-such-model")) is None
+    assert (
+        catalogue.abilities(ModelSettings(model="openai/gpt-4o")).price
+        == catalogue.abilities(ModelSettings(model="gpt-4o")).price
+    )
+    assert catalogue.abilities(ModelSettings(model="gpt-4o")).price.input > 0
+    assert catalogue.abilities(ModelSettings(model="openai/no-such-model")).price is None
 
 
 @pytest.mark.parametrize(("name", "marked"), [("anthropic/claude-sonnet-4-5", True), ("openai/gpt-5-mini", False)])

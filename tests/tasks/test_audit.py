@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import scripted
+from tests.support.abilities import pretend
 from tests.support.simulation import Conditions, Simulation
 from tests.support.studies import SKILL, write_study
 from workbench.domain.errors import BudgetError
@@ -65,9 +66,6 @@ def test_an_audit_that_cannot_work_says_so_before_it_pays(cli, tmp_path):
 def test_a_local_model_reads_each_new_text_for_several_cases(tmp_path, monkeypatch, job, phase):
     world = Simulation(Conditions(), 0, RULES)
     study = world.study(tmp_path, budget={"calls": 150})
-    monkeypatch.setattr("workbench.models.catalogue.is_small", lambda model: model is study.spec.settings.models.target)
-    monkeypatch.setattr("workbench.models.catalogue.is_tiny", lambda model: False)
-    monkeypatch.setattr("workbench.models.local.embedded.context_tokens", lambda name: 8192)
-    monkeypatch.setattr("workbench.models.catalogue.describe", lambda model: "a local model")
+    pretend(monkeypatch, only=study.spec.settings.models.target, local=True, context=8192)
     samples = getattr(study, job)(progress=False).record.select(phase)
     assert len(samples) > 3 * len({sample.key.version for sample in samples}) > 15

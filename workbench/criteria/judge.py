@@ -10,7 +10,6 @@ from workbench.domain.dialogue import dialogue
 from workbench.domain.digest import digest
 from workbench.domain.samples import Output, Verdict
 from workbench.domain.variables import as_lines
-from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.models.prompts import read_turns
@@ -44,9 +43,9 @@ async def judge(
     temperature: float = 0,
 ) -> list[Verdict]:
     """A verdict for each criterion, or CallFailed. The judge never learns which version wrote the output."""
-    model = caller.client.settings.models.for_role("judge")
-    instructions = instructions or default_instructions(catalogue.is_tiny(model))
-    if catalogue.is_tiny(model):
+    model = caller.client.model("judge").abilities
+    instructions = instructions or default_instructions(not model.follows_long_prompts)
+    if not model.follows_long_prompts:
         sections = _sections(case, output)
         return [
             _read(criterion, await judge_small.answer(criterion, sections, instructions, caller, temperature), output)
@@ -58,7 +57,7 @@ async def judge(
         {"role": "user", "content": f"{_list_questions(questions)}\n\n{material(case, output)}"},
     ]
     schema = object_schema({key: _answer_schema(criterion) for key, criterion in questions.items()})
-    limit = {"max_tokens": LOCAL_ANSWER_TOKENS * len(criteria)} if catalogue.is_small(model) else {}
+    limit = {"max_tokens": LOCAL_ANSWER_TOKENS * len(criteria)} if model.local else {}
     return await caller.ask_json(
         "judge",
         Request(messages, schema, defaults={"temperature": temperature, **limit}),

@@ -24,19 +24,13 @@ _RENAMED = "max_completion_tokens"
 
 
 class Additions:
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: ModelSettings, abilities: catalogue.Abilities) -> None:
         self.refused: set[str] = set()  # by this model, so they are not tried again
-        self._longest_reply = catalogue.output_tokens(settings) or math.inf
-        self._least = catalogue.least_tokens(settings)
-        provider = catalogue.provider_name(settings)
-        # Claude caches only what is marked; other providers find the stable start by themselves.
-        self._marks_cache = (
-            "claude" in settings.model
-            and provider != "openai"
-            and not (settings.api_base and "/" not in settings.model)
-        )
+        self._longest_reply = abilities.longest_reply or math.inf
+        self._least = abilities.lowest_limit
+        self._marks_cache = abilities.caches_only_marked
         # The Responses API makes a tool strict unless told otherwise, and its optional arguments then required.
-        self._loosens_tools = provider in ("openai", "azure", "azure_ai")
+        self._loosens_tools = catalogue.provider_name(settings) in ("openai", "azure", "azure_ai")
 
     def apply(
         self, given: Mapping[str, Any], request: Request, shed: Collection[str]

@@ -7,7 +7,7 @@ import orjson
 
 from workbench.domain.results import Spend
 from workbench.domain.settings import ModelSettings
-from workbench.models import catalogue
+from workbench.models.catalogue import Abilities
 from workbench.models.messages import Reply, Request
 
 MARGIN = 4  # times the dearest call so far, so that an allowance seldom cuts a reply off
@@ -27,8 +27,8 @@ class Quote:
     least: float = 0.0  # dollars for the prompt and the lowest ceiling that the provider takes
 
     @classmethod
-    def of(cls, settings: ModelSettings, request: Request) -> "Quote":
-        if (price := catalogue.price(settings)) is None:
+    def of(cls, settings: ModelSettings, abilities: Abilities, request: Request) -> "Quote":
+        if (price := abilities.price) is None:
             return cls()
         size = len(orjson.dumps([request.messages, request.tools, request.schema], default=str))
         given = {
@@ -36,10 +36,10 @@ class Quote:
             **settings.model_dump(include={"max_tokens"}, exclude_none=True),
             **settings.params,
         }
-        limits = (given.get("max_completion_tokens"), given.get("max_tokens"), catalogue.output_tokens(settings))
+        limits = (given.get("max_completion_tokens"), given.get("max_tokens"), abilities.longest_reply)
         own_limit = 0 if settings.is_function else next(filter(None, limits), math.inf)
         prompt = price.input * size / BYTES_PER_TOKEN
-        return cls(prompt, price.output, own_limit, prompt + price.output * catalogue.least_tokens(settings))
+        return cls(prompt, price.output, own_limit, prompt + price.output * abilities.lowest_limit)
 
     def ceiling(self, usd: float) -> int | None:
         """The tokens that this allowance pays for, unless the model would stop sooner anyway."""

@@ -1,5 +1,7 @@
-"""What is known of a model before calling it: its name, price and context."""
+"""What is known of a model before calling it: its name, and what it can do."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date
 from functools import cache
 from importlib.util import find_spec
@@ -8,6 +10,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from workbench.domain.errors import ModelError
 from workbench.domain.settings import ModelSettings
 from workbench.models.local import embedded
 
@@ -28,63 +31,64 @@ class Price(NamedTuple):
         return self.input * input_tokens + self.output * output_tokens
 
 
+@dataclass(frozen=True)
+class Abilities:
+    """What a model can do. Prompts and pacing are chosen from this, never from the model's name."""
+
+    local: bool  # llama.cpp runs it on this computer: one call at a time, slow to read a new text, and it may run on
+    follows_long_prompts: bool  # if not, it can copy a worked turn and little more
+    calls_tools: bool  # by itself. A Python function does if it takes `tools`, which only its signature says
+    caches_only_marked: bool  # others find the stable start of a prompt by themselves
+    context: int  # tokens of a request and its reply
+    longest_reply: int | None  # tokens, if that is known
+    lowest_limit: int  # on a reply's tokens, that the provider takes
+    price: Price | None
+
+
+def abilities(settings: ModelSettings) -> Abilities:
+    local, listed = _is_local(settings), listing(settings)
+    calls_tools = not local and bool(listed.get("supports_function_calling", True))
+    openai_route = provider_name(settings) == "openai" or (settings.api_base and "/" not in settings.model)
+    return Abilities(
+        local=local,
+        follows_long_prompts=not (local and embedded.is_tiny(settings.model)),
+        calls_tools=calls_tools if settings.tool_calling is None else settings.tool_calling,
+        caches_only_marked="claude" in settings.model and not openai_route,
+        context=settings.context or _context(settings),
+        longest_reply=listed.get("max_output_tokens"),
+        lowest_limit=_lowest_limit(settings),
+        price=_price(settings),
+    )
+
+
 def is_small(settings: ModelSettings) -> bool:
-    """Whether it is a local model, which needs short and simple prompts."""
-    return not settings.is_function and not settings.api_base and embedded.is_embedded(settings.model)
+    return abilities(settings).local
+
+
+def is_tiny(settings: ModelSettings) -> bool:
+    return not abilities(settings).follows_long_prompts
+
+
+def price(settings: ModelSettings) -> Price | None:
+    return abilities(settings).price
+
+
+def context_tokens(settings: ModelSettings) -> int:
+    return abilities(settings).context
 
 
 def is_ollama(settings: ModelSettings) -> bool:
     return provider_name(settings) in ("ollama", "ollama_chat")
 
 
-def is_tiny(settings: ModelSettings) -> bool:
-    """Whether it is too weak to write edits unaided."""
-    return is_small(settings) and embedded.is_tiny(settings.model)
-
-
 def describe(settings: ModelSettings) -> str:
-    return embedded.describe(settings.model) if is_small(settings) else settings.model
+    return embedded.describe(settings.model) if _is_local(settings) else settings.model
 
 
 def provider_name(settings: ModelSettings) -> str:
     """litellm's name for the provider, which the name of its key's variable starts with."""
     prefix, slash, _ = settings.model.partition("/")
     return prefix if slash else str(listing(settings).get("litellm_provider", ""))
-
-
-def price(settings: ModelSettings) -> Price | None:
-    if settings.input_price is not None and settings.output_price is not None:
-        return Price(settings.input_price / 1e6, settings.output_price / 1e6)
-    if is_small(settings) or (is_ollama(settings) and not settings.model.endswith("cloud")):
-        return Price(0, 0)
-    entry = listing(settings)
-    if entry.get("input_cost_per_token") is None or entry.get("output_cost_per_token") is None:
-        return None
-    return Price(entry["input_cost_per_token"], entry["output_cost_per_token"])
-
-
-def context_tokens(settings: ModelSettings) -> int:
-    if settings.context:
-        return settings.context
-    if is_small(settings):
-        return embedded.context_tokens(settings.model)
-    listed = int(listing(settings).get("max_input_tokens") or ASSUMED_CONTEXT)
-    # Ollama is asked for this much, and sets memory aside for all of it.
-    return int(settings.params.get("num_ctx") or min(listed, ASSUMED_CONTEXT)) if is_ollama(settings) else listed
-
-
-def output_tokens(settings: ModelSettings) -> int | None:
-    """The most that the model can write in one reply, if that is known."""
-    return listing(settings).get("max_output_tokens")
-
-
-def least_tokens(settings: ModelSettings) -> int:
-    """The lowest limit on a reply that is valid. Claude wants one above its budget for thinking."""
-    thinking = settings.params.get("thinking")
-    budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
-    if not budget and "claude" in settings.model and not listing(settings).get("supports_adaptive_thinking"):
-        budget = _THINKING_BUDGETS.get(str(settings.params.get("reasoning_effort")))
-    return LEAST_TOKENS + int(budget or 0)
 
 
 def retired_on(settings: ModelSettings) -> date | None:
@@ -102,6 +106,39 @@ def listing(settings: ModelSettings) -> dict[str, Any]:
     unprefixed = _table().get(bare, {})
     same_provider = unprefixed.get("litellm_provider", "").startswith(provider)
     return dict(_table().get(settings.model) or (unprefixed if same_provider else {}))
+
+
+def _is_local(settings: ModelSettings) -> bool:
+    return not settings.is_function and not settings.api_base and embedded.is_embedded(settings.model)
+
+
+def _price(settings: ModelSettings) -> Price | None:
+    if settings.input_price is not None and settings.output_price is not None:
+        return Price(settings.input_price / 1e6, settings.output_price / 1e6)
+    if _is_local(settings) or (is_ollama(settings) and not settings.model.endswith("cloud")):
+        return Price(0, 0)
+    entry = listing(settings)
+    if entry.get("input_cost_per_token") is None or entry.get("output_cost_per_token") is None:
+        return None
+    return Price(entry["input_cost_per_token"], entry["output_cost_per_token"])
+
+
+def _context(settings: ModelSettings) -> int:
+    if _is_local(settings):
+        with suppress(ModelError):  # a file that cannot be read is reported when it is needed
+            return embedded.context_tokens(settings.model)
+    listed = int(listing(settings).get("max_input_tokens") or ASSUMED_CONTEXT)
+    # Ollama is asked for this much, and sets memory aside for all of it.
+    return int(settings.params.get("num_ctx") or min(listed, ASSUMED_CONTEXT)) if is_ollama(settings) else listed
+
+
+def _lowest_limit(settings: ModelSettings) -> int:
+    """Claude wants a limit above its budget for thinking."""
+    thinking = settings.params.get("thinking")
+    budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+    if not budget and "claude" in settings.model and not listing(settings).get("supports_adaptive_thinking"):
+        budget = _THINKING_BUDGETS.get(str(settings.params.get("reasoning_effort")))
+    return LEAST_TOKENS + int(budget or 0)
 
 
 @cache

@@ -59,7 +59,8 @@ class Caller:
     async def ask_until(self, role: Role, request: Request, read: Callable[[Reply], T]) -> T:
         """`read` turns the reply into a value, and raises ValueError, KeyError or TypeError if it cannot."""
         model, problem, request_id = self.client.model(role), None, digest(role, request)
-        pay = partial(self._buy, role, model.settings.model, request_id, Quote.of(model.settings, request))
+        quote = Quote.of(model.settings, model.abilities, request)
+        pay = partial(self._buy, role, model.settings.model, request_id, quote)
         for _ in range(REPLY_ATTEMPTS):
             try:
                 reply = self._replay(request_id) or await model.complete(request, pay)

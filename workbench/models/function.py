@@ -16,11 +16,11 @@ from workbench.user_files.functions import call_function, load_function
 class FunctionModel:
     """Calls `function(messages)`, adding `schema` and `tools` if it takes them. It returns text or a Reply."""
 
-    def __init__(self, settings: ModelSettings, folder: Path) -> None:
+    def __init__(self, settings: ModelSettings, price: catalogue.Price | None, folder: Path) -> None:
         self._settings = settings
         self._function = settings.function or load_function(settings.python or "", folder)
         self._takes = {"schema", "tools"} & inspect.signature(self._function).parameters.keys()
-        self._price = catalogue.price(settings)
+        self._price = price
 
     async def open(self) -> None:
         """A function needs no setting up, and has no limit of its own on calls at once."""

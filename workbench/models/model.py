@@ -11,6 +11,7 @@ import tenacity
 
 from workbench.domain.errors import CallFailed, ProviderDown
 from workbench.domain.settings import ModelSettings
+from workbench.models import catalogue
 from workbench.models.function import FunctionModel
 from workbench.models.messages import Reply, Request, Transient
 from workbench.models.provider import Provider
@@ -36,7 +37,12 @@ class _Attempts:
 class Model:
     def __init__(self, settings: ModelSettings, secrets: Secrets, folder: Path, throttle: Throttle) -> None:
         self.settings = settings
-        self._source = FunctionModel(settings, folder) if settings.is_function else Provider(settings, secrets)
+        self.abilities = catalogue.abilities(settings)
+        self._source = (
+            FunctionModel(settings, self.abilities.price, folder)
+            if settings.is_function
+            else Provider(settings, self.abilities, secrets)
+        )
         self._throttle = throttle
         self._opening: asyncio.Future[int | None] | None = None
         self._last_reply: float | None = None

@@ -59,12 +59,12 @@ def load_litellm() -> Any:
 
 
 class Provider:
-    def __init__(self, settings: ModelSettings, secrets: Secrets) -> None:
+    def __init__(self, settings: ModelSettings, abilities: catalogue.Abilities, secrets: Secrets) -> None:
         self._settings = settings
         self._spacer = Spacer()
-        self._additions = Additions(settings)
-        self._price = catalogue.price(settings)
-        self._local, self._ollama = catalogue.is_small(settings), catalogue.is_ollama(settings)
+        self._additions = Additions(settings, abilities)
+        self._price = abilities.price
+        self._local, self._ollama = abilities.local, catalogue.is_ollama(settings)
         bare = "/" not in settings.model
         listing = catalogue.listing(settings)
         self._priced_by_litellm = bool(listing) and settings.input_price is None and not self._ollama
@@ -82,7 +82,7 @@ class Provider:
         if self._name in ("openai", "azure", "") and not listing and "reasoning_effort" in settings.params:
             self._arguments.setdefault("allowed_openai_params", ["reasoning_effort"])  # or litellm drops it
         if self._ollama:
-            self._arguments |= _ollama_arguments(settings, self._arguments.get("extra_body", {}))
+            self._arguments |= _ollama_arguments(settings, abilities.context, self._arguments.get("extra_body", {}))
 
     async def open(self) -> int | None:
         """Get ready to call. Returns how many calls it can take at once, if it has a limit."""
@@ -156,10 +156,10 @@ def _key_in_place_of_openais(model: str) -> str | None:
     return str(litellm.get_llm_provider(model)[2] or "no-key")
 
 
-def _ollama_arguments(settings: ModelSettings, extra_body: Json) -> dict[str, Any]:
+def _ollama_arguments(settings: ModelSettings, context: int, extra_body: Json) -> dict[str, Any]:
     """Only its chat route has real tool calls. Unless told not to, it cuts prompts to a small context."""
     return {
         "model": f"ollama_chat/{settings.model.partition('/')[2]}",
-        "num_ctx": catalogue.context_tokens(settings),
+        "num_ctx": context,
         "extra_body": {"truncate": False, "shift": False, **extra_body},
     }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tests.support.studies import make_study
 from workbench.domain.settings import ModelSettings
+from workbench.models import catalogue
 from workbench.models.background import background_loop
 from workbench.models.messages import Request
 from workbench.models.provider import Provider
@@ -26,7 +27,8 @@ def outputs(run):
 
 def sender(model):
     """Sends one prompt at a time to the same Provider."""
-    provider = Provider(ModelSettings.model_validate(model), Secrets(Path(__file__).parent))
+    settings = ModelSettings.model_validate(model)
+    provider = Provider(settings, catalogue.abilities(settings), Secrets(Path(__file__).parent))
 
     async def send(request):
         await provider.open()

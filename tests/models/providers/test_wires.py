@@ -100,7 +100,7 @@ def test_the_budgets_ceiling_bounds_the_reply_and_is_valid(hosted, own):
     for affordable in (5000, 1, 5_000_000):
         ask(affordable_tokens=affordable)
     bounded, least, ample = (asked.limit for asked in hosted.answered)
-    assert (bounded, least) == (5000, catalogue.least_tokens(ModelSettings(**model)))
+    assert (bounded, least) == (5000, catalogue.abilities(ModelSettings(**model)).lowest_limit)
     assert ample == 9000 or not own
     assert not hosted.denied or isinstance(hosted, Azure)
 
@@ -201,7 +201,7 @@ def test_openrouters_own_charge_is_the_cost(charge, usd):
 def test_ollama_reads_a_long_prompt_whole_or_says_that_it_cannot(tmp_path):
     with Ollama() as hosted:
         assert sender(hosted.model())("word " * 10_000).usd == 0
-        assert hosted.requests[0]["options"]["num_ctx"] == catalogue.context_tokens(ModelSettings(model=hosted.name))
+        assert hosted.requests[0]["options"]["num_ctx"] == catalogue.abilities(ModelSettings(model=hosted.name)).context
         with pytest.raises(CallFailed, match="does not fit the context"):
             sender(hosted.model(context=8000))("word " * 10_000)
 

@@ -7,8 +7,9 @@ from types import SimpleNamespace
 from workbench.criteria.checks import run_check
 from workbench.domain.cases import Case
 from workbench.domain.samples import Output, Sample, SampleKey
-from workbench.domain.settings import Settings
+from workbench.domain.settings import ModelSettings
 from workbench.domain.skill import Skill
+from workbench.models import catalogue
 from workbench.models.messages import Reply
 from workbench.search.propose.request import Brief, propose
 
@@ -34,7 +35,8 @@ def case(name, *criteria, **fields):
 
 class RecordingCaller:
     def __init__(self, model, replies):
-        self.client = SimpleNamespace(settings=Settings(models={"proposer": model}))
+        abilities = catalogue.abilities(ModelSettings.model_validate(model))
+        self.client = SimpleNamespace(model=lambda role: SimpleNamespace(abilities=abilities))
         self.replies, self.requests = iter(replies), []
 
     async def ask(self, role, request):

@@ -2,15 +2,16 @@ import itertools
 import json
 
 import pytest
+from workbench.formats.skill_file import read_skill
 
 from tests.runners.acting import write
 from tests.support import scripted
+from tests.support.abilities import pretend
 from tests.support.studies import SKILL, make_study, write_study
 from workbench import Study
 from workbench.domain.description import with_description
 from workbench.domain.errors import Inconclusive, StudyError
 from workbench.formats.study.skill_file import read_skill
-from workbench.models import catalogue
 
 RIVALS = [{"name": "filing", "description": "Files a memo."}, {"name": "music", "description": "Plays a tune."}]
 MEMOS = {"should_trigger": [f"memo {n}" for n in range(12)], "should_not_trigger": [f"tune {n}" for n in range(6)]}
@@ -136,7 +137,7 @@ def test_a_finished_run_costs_nothing_to_run_again(tmp_path):
 
 
 def test_a_tiny_proposer_drafts_and_edits_a_line_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(catalogue, "is_tiny", lambda settings: True)
+    pretend(monkeypatch, follows_long_prompts=False)
     numbers = itertools.count()
 
     def tiny(messages):

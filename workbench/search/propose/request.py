@@ -6,7 +6,6 @@ from typing import Any
 
 from workbench.criteria.judge import object_schema
 from workbench.domain.edits import Edit
-from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.search.propose.brief import Brief
@@ -20,12 +19,12 @@ LOCAL_REPLY_TOKENS = 1500
 
 async def propose(brief: Brief, caller: Caller) -> list[Edit]:
     """Edits that are not yet checked, each knowing which cases its proposer saw. May raise CallFailed."""
-    settings = caller.client.settings.models.for_role("proposer")
-    if catalogue.is_tiny(settings):
+    model = caller.client.model("proposer").abilities
+    if not model.follows_long_prompts:
         return await (small_description_edits if brief.skill.edits_description else propose_small)(brief, caller)
     lay_out = description_prompt if brief.skill.edits_description else build_prompt
-    prompt = lay_out(brief, catalogue.context_tokens(settings))
-    defaults = {"max_tokens": LOCAL_REPLY_TOKENS} if catalogue.is_small(settings) else {}
+    prompt = lay_out(brief, model.context)
+    defaults = {"max_tokens": LOCAL_REPLY_TOKENS} if model.local else {}
     request = Request(prompt.messages, _schema(brief), defaults=defaults)
     return await caller.ask_json("proposer", request, lambda reply: _read(reply, brief, prompt.seen))
 
