@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from workbench.domain.check_result import CheckResult
 from workbench.domain.copies import mark_copies
 from workbench.domain.errors import StudyError
 from workbench.domain.redaction import redacted
@@ -51,6 +52,10 @@ class Study:
     def check(self) -> dict[str, Any]:
         """The counts, the plan and its estimated cost. Calls no model."""
         return redacted(check_study(self.plan, self.runs_dir), message=True)
+
+    def checked(self) -> CheckResult:
+        """What `check` gives, as a typed value."""
+        return CheckResult.model_validate(self.check())
 
     def baseline(
         self, name: str | None = None, *, no_skill: bool = False, fresh: bool = False, progress: bool = True

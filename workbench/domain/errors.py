@@ -1,7 +1,10 @@
 """Failures that a user can act on. The command prints the message and exits with the status."""
 
+from typing import Literal
+
 from workbench.domain.redaction import redact
 
+FailureKind = Literal["error", "stopped"]  # how an attempt at a run ended without a result
 WAITING = "Stopping: waiting for the calls that were sent. Stop again to drop them."
 
 
@@ -9,6 +12,7 @@ class WorkbenchError(Exception):
     """A failure whose message names the cause and, where there is one, the cure."""
 
     exit_status = 2
+    kind: FailureKind = "error"
 
     def __init__(self, message: str = "") -> None:
         super().__init__(redact(message))
@@ -60,6 +64,7 @@ class Interrupted(WorkbenchError):
     """The job was stopped before it had a result. The run can resume."""
 
     exit_status = 130
+    kind = "stopped"
 
 
 class CallFailed(WorkbenchError):

@@ -1,11 +1,18 @@
-"""What a run spent, how it went round by round, and what it concluded."""
+"""What a run spent, how it went round by round, and what it concluded: one result for each kind of run."""
 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from pydantic import BaseModel, ConfigDict, Field
+
+from workbench.domain.cases import TriggerQuery
+from workbench.domain.samples import Withheld
+
 Conclusion = Literal["improved", "unproven", "no_gain"]
+Shorter = Literal["none", "worse", "unconfirmed", "confirmed"]
+Interval = tuple[float, float]
 
 
 class Estimate(NamedTuple):
@@ -14,6 +21,10 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+    @property
+    def interval(self) -> Interval:
+        return self.low, self.high
 
 
 @dataclass
@@ -79,3 +90,205 @@ class Confirmation:
     cases: tuple[str, ...] = ()
     held_out: bool = False  # False: the result holds for these cases only
     fell: tuple[str, ...] = ()  # criteria that clearly did
+
+
+class Value(BaseModel):
+    """A part of a result. A field with a default is missing from older runs, or from some runs."""
+
+    model_config = ConfigDict(frozen=True, populate_by_name=True, defer_build=True)
+
+    def as_dict(self) -> dict[str, Any]:
+        """As `--json` prints it and the journal holds it."""
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+
+class Result(Value):
+    notes: tuple[str, ...] = ()  # on how the study was read, and what the run could not do
+
+
+class SampleCounts(Value):
+    samples: int
+    errors: int  # samples with an unscored check
+    unscored_checks: int
+    cut_off: int
+    tools: str | None  # live, fixed or mixed
+    withheld: dict[Withheld, int] = {}
+    planned_samples: int = 0  # only where the number is fixed beforehand
+
+
+class CriterionScore(Value):
+    score: float
+    interval: Interval
+
+
+class Measurement(Result, SampleCounts):
+    """One version's score on every case."""
+
+    score: float | None
+    score_interval: Interval | None
+    criteria: dict[str, CriterionScore]
+
+
+class NoSkill(SampleCounts):
+    score: float | None
+    lift: float | None  # what the skill adds
+    lift_interval: Interval | None
+
+
+class BaselineResult(Measurement):
+    rescored_from: str | None  # the run that lent its outputs
+    no_skill: NoSkill | None = None
+
+
+class Change(Value):
+    """A score then and now."""
+
+    before: float
+    after: float
+    lift: float
+    lift_interval: Interval
+    p: float  # the chance of so clear a fall, in the score or any criterion, if nothing changed
+    fell: bool
+
+
+class Changes(Value):
+    cases: int
+    score: Change
+    criteria: dict[str, Change]
+
+
+class VerifyResult(Measurement):
+    against: str
+    passed: bool
+    drifted: bool
+    fell: tuple[str, ...]  # criteria, the largest fall first
+    lift: float
+    lift_interval: Interval
+    min_pass_rate: float | None
+    below_minimum: bool
+    changed: dict[str, str]  # for each part of the study that differs, a few words on how
+    compared: Changes
+
+
+class VersionResult(Result, SampleCounts):
+    """Another version of the skill against the original."""
+
+    version: str
+    saved: str | None
+    explanation: str
+    baseline: float | None
+    score: float | None
+    lift: float | None
+    lift_interval: Interval | None
+
+
+class ConfirmedResult(VersionResult):
+    """Whether the version is better, on samples that played no part in choosing it."""
+
+    conclusion: Conclusion = Field(validation_alias="verdict", serialization_alias="verdict")
+    confirmed_on: tuple[str, ...]  # cases
+    held_out: bool  # False: the result holds for these cases only
+    fell: tuple[str, ...]  # criteria that clearly did
+
+
+class ImproveResult(ConfirmedResult):
+    stopped: str  # the rule that ended the search, or `interrupted`
+    rounds: int
+    edits_kept: int
+    held_out_uses: int = 0
+
+
+class CarryOverResult(ConfirmedResult):
+    source: str  # the run that found the version
+    tuned_on: str | None  # that run's target model
+
+
+class RuleWorth(Value):
+    rule: str
+    line: int
+    tokens: int
+    mark: str  # helps, no measurable effect or harms
+    worth: float
+    low: float
+    high: float
+    criterion: str | None  # the one that it bears on most
+    left_out: int  # the samples without it
+    dropped: bool
+
+
+class AuditResult(VersionResult):
+    shorter: Shorter
+    rules: tuple[RuleWorth, ...]
+    tokens_before: int
+    tokens_saved: int
+
+
+class QueryRate(Value):
+    query: str
+    should_trigger: bool
+    rate: float
+    picks: dict[str, int]
+
+
+class TriggerRates(Value):
+    recall: float | None
+    recall_interval: Interval | None
+    precision: float | None
+    precision_interval: Interval | None
+    misses: dict[str, int]  # by the skill that was picked instead
+    queries: tuple[QueryRate, ...]
+
+
+class Control(Value):
+    """Whether a description that quotes the query is picked, asked when nothing triggered the skill."""
+
+    picked: int
+    samples: int
+    works: bool | None
+    explanation: str
+
+
+class TriggersResult(Result, SampleCounts):
+    triggers: TriggerRates
+    control: Control | None
+
+
+class TriggersImproveResult(ImproveResult):
+    triggers: TriggerRates | None  # None when nothing was confirmed
+    triggers_before: TriggerRates | None
+    control: Control | None
+
+
+class DraftedQueriesResult(Result):
+    drafted_queries: tuple[TriggerQuery, ...]
+    path: str
+
+
+class ThemesResult(Result):
+    themes: tuple[str, ...]
+    # An assertion's case, criterion and wording, then its theme, its rule's place and how that was matched.
+    placements: tuple[tuple[str, str, str, str, int | None, str | None], ...]
+
+
+class FillInResult(Result):
+    outputs: int
+
+
+RESULT_TYPES: dict[str, type[Result]] = {
+    "baseline": BaselineResult,
+    "verify": VerifyResult,
+    "improve": ImproveResult,
+    "judge": ImproveResult,
+    "carry-over": CarryOverResult,
+    "audit": AuditResult,
+    "triggers": TriggersResult,
+    "triggers-improve": TriggersImproveResult,
+    "triggers-draft": DraftedQueriesResult,
+    "themes": ThemesResult,
+    "review": FillInResult,
+}
+
+
+def read_result(kind: str, stored: Mapping[str, Any]) -> Result:
+    """A kind with nothing to report, such as drafting, has only notes."""
+    return RESULT_TYPES.get(kind, Result).model_validate(stored)

@@ -44,7 +44,7 @@ def counting_uses(improve: "Procedure") -> "Procedure":
     return counted
 
 
-def wear_warning(uses: int) -> str | None:
+def overuse_warning(uses: int) -> str | None:
     if uses < MOST_USES:
         return None
     return (
@@ -84,3 +84,6 @@ def _journalled_uses(folder: Path) -> Iterator[_Use]:
 
 def _uses(run: str, result: Mapping[str, Any], held: Mapping[str, str]) -> list[_Use]:
     return [_Use(run, result["version"], held[name]) for name in result["confirmed_on"] if name in held]
+
+
+wear_warning = overuse_warning
