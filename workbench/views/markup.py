@@ -1,44 +1,14 @@
 """Static HTML in which anything that is not already `Html` is shown as text."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cache
-from html import escape, unescape
-from pathlib import Path
+from html import escape
 from re import sub
 
+from workbench.views.html import Html
 from workbench.views.style import BLUE, GREY, INLINE, mark, tint
 
 LONGEST_TEXT = 20_000
 _EMPTY_ELEMENTS = ("br", "hr", "img", "input", "link", "meta")
-
-
-@cache
-def style_sheet() -> str:
-    return Path(__file__).with_name("style.css").read_text(encoding="utf-8")
-
-
-@dataclass(frozen=True, repr=False)
-class Html:
-    """Markup that is safe as it stands. A notebook displays it, and `page` is the value for a `widgets.HTML`."""
-
-    markup: str = ""
-
-    @property
-    def page(self) -> str:
-        # The two further classes keep MathJax from reading "$5 and $10" as a formula.
-        return f'<style>{style_sheet()}</style><div class="wb tex2jax_ignore mathjax_ignore">{self.markup}</div>'
-
-    def _repr_html_(self) -> str:
-        return self.page
-
-    def __bool__(self) -> bool:
-        return bool(self.markup)
-
-    def __repr__(self) -> str:
-        """The words alone, for a terminal."""
-        spaced = sub(r"</(td|th)>", "  ", sub(r"</(div|p|tr|li|summary|h\d)>|<br>", "\n", self.markup))
-        return sub(r"\n\s*\n", "\n", unescape(sub(r"<[^>]*>", "", spaced))).strip()
 
 
 def join(*parts: object) -> Html:

@@ -1,5 +1,6 @@
 """The shared look. Colours are from Okabe and Ito's palette, and no meaning rests on colour alone."""
 
+import re
 from typing import NamedTuple
 
 GREEN = "#009e73"
@@ -17,6 +18,10 @@ INLINE = {
     "note": "padding:7px 12px;margin:8px 0",
     "card": "border:1px solid rgba(138,144,153,0.35);border-radius:6px;padding:8px 12px;margin:8px 0",
     "code": "font-family:monospace;font-size:12.5px",
+    "text": "white-space:pre-wrap;padding:6px 10px;margin:2px 0 6px;background-color:rgba(138,144,153,0.08)",
+    "column": "display:inline-block;vertical-align:top;margin-right:1%",
+    "tile": "display:inline-block;margin:5px 32px 5px 0;vertical-align:top",
+    "lines": "white-space:pre-wrap",
     "nowrap": "white-space:nowrap",
     "words": "text-align:left",
     "number": "text-align:right",
@@ -36,6 +41,16 @@ MARKS = {
     **dict.fromkeys(("discarded", "failed", "harms", "broke", "drifted"), BAD),
     **dict.fromkeys(("undecided", "unproven", "flaky"), OPEN),
 }
+
+
+def inline(markup: str) -> str:
+    """Writes the styles of its classes into each element. Its own `style` must come straight after its `class`."""
+
+    def styled(found: re.Match[str]) -> str:
+        styles = [*map(INLINE.get, found[1].split()), found[2]]
+        return f' class="{found[1]}" style="{";".join(filter(None, styles))}"'
+
+    return re.sub(r' class="([^"]*)"(?: style="([^"]*)")?', styled, markup)  # escaped text holds no quotes
 
 
 def mark(status: str) -> Mark:

@@ -11,6 +11,7 @@ from pathlib import Path
 from workbench.domain.errors import StoreError, WorkbenchError
 from workbench.store.journal import request_stop
 from workbench.store.record import Record
+from workbench.views.html import TEMPLATES
 from workbench.views.markup import Html, note
 from workbench.views.progress import Panels, activity
 from workbench.views.result import result_html
@@ -65,7 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(json.dumps(self.server.view()).encode(), "application/json")
         elif route in _FILES:
             name, kind = _FILES[route]
-            self._send(Path(__file__).with_name(name).read_bytes(), kind)
+            self._send((TEMPLATES / name).read_bytes(), kind)
         else:
             self.send_error(HTTPStatus.NOT_FOUND, "Open the whole address that workbench watch printed")
 
