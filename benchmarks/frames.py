@@ -16,6 +16,8 @@ from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import orjson
+
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output, Verdict
 from workbench.domain.skill import Skill
@@ -44,14 +46,18 @@ def write_runs(folder: Path, runs: int) -> None:
         skill = Skill(folder / "skill.md", f"{body}- Revision {number // 50}.\n", name="skill")
         began, model = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=number), f"model-{number % 3}"
         journal = Writer(folder / f"run-{number}")
+
+        def log(event: dict[str, object], journal: Writer = journal) -> None:
+            journal.append(orjson.dumps(event, default=str, option=orjson.OPT_APPEND_NEWLINE))
+
         header = {
             "created": began.isoformat(),
             "study": folder / "study.yaml",
             "models": {role: {"model": model, "description": model} for role in ("target", "judge")},
             "fingerprint": dict.fromkeys(("cases", "criteria", "judge"), "same"),
         }
-        journal.append({"type": "run", "format": FORMAT, "kind": "baseline", "skill": "skill", **header})
-        journal.append({"type": "study", "skill": asdict(skill), "cases": cases, "holdout": []})
+        log({"type": "run", "format": FORMAT, "kind": "baseline", "skill": "skill", **header})
+        log({"type": "study", "skill": asdict(skill), "cases": cases, "holdout": []})
         call = {"type": "call", "model": model, "time": began.timestamp(), "elapsed": 1, "usd": 0.001}
         call |= {"input_tokens": 900, "output_tokens": 120, "cached_tokens": 0}
         for repeat in range(REPEATS):
@@ -61,10 +67,10 @@ def write_runs(folder: Path, runs: int) -> None:
                 verdicts = [Verdict(name, score, text(10), output.text[:27]) for name, score in scores.items()]
                 for role in ("target", "judge"):
                     scope = f"{skill.version}/{case.id}/{repeat}"
-                    journal.append(call | {"role": role, "scope": scope, "text": output.text})
+                    log(call | {"role": role, "scope": scope, "text": output.text})
                 key = {"version": skill.version, "case": case.id, "repeat": repeat, "phase": "baseline", "round": 0}
-                journal.append({"type": "sample", **key, "output": output, "error": None, "verdicts": verdicts})
-        journal.append({"type": "result", "result": {}})
+                log({"type": "sample", **key, "output": output, "error": None, "verdicts": verdicts})
+        log({"type": "result", "result": {}})
         journal.close()
 
 
