@@ -15,7 +15,6 @@ from workbench.formats.files import MAX_DEPTH, MAX_VALUES, read_text
 
 _JSON_LINES = (".jsonl", ".ndjson")
 DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json", *_JSON_LINES)
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class Fields(dict[str, Any]):
@@ -127,6 +126,10 @@ def parse_yaml(text: str, file: Path | str, notes: list[str] | None = None) -> A
     return document
 
 
+def yaml_events(text: str) -> Iterator[Any]:
+    return yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+
+
 def _cure(text: str, line: int) -> str | None:
     """For what comes along when text is pasted from a chat or a web page."""
     if text.split("\n")[line - 1].lstrip().startswith("```"):
@@ -140,7 +143,7 @@ class _Builder:
     """Builds from the parser's events, so that depth and size are refused before they cost anything."""
 
     def __init__(self, text: str, file: Path | str) -> None:
-        self.events, self.file = yaml.parse(text, _LOADER), file
+        self.events, self.file = yaml_events(text), file
         self.lines = re.split("[\n\x85\u2028\u2029]", text) if " #" in text else []
         self.cuts: list[tuple[int, str]] = []
         self.anchors: dict[str, tuple[Any, int, int]] = {}  # the value, its size and its depth

@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from workbench.criteria.build import build_criterion
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.errors import StudyError
 from workbench.domain.spec import StudySpec
-from workbench.formats import values
+from workbench.formats import values, yaml_edits
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import read_text, write_text
 
@@ -110,11 +108,8 @@ def approve(spec: StudySpec, chosen: Iterable[str]) -> Path:
     path = spec.path.parent / APPROVED_FILE
     added = {offer.prose: offer.check for offer in open_offers if chosen & {"all", offer.criterion}}
     if added:
-        before = (
-            read_text(path).rstrip("\n") if path.exists() else "# Each wording is checked by code, not by the judge."
-        )
-        text = yaml.safe_dump(added, allow_unicode=True, sort_keys=False, width=1000)
-        write_text(path, f"{before}\n{text}")
+        before = read_text(path) if path.exists() else "# Each wording is checked by code, not by the judge."
+        write_text(path, f"{before.rstrip()}\n{yaml_edits.dump(added)}")
     return path
 
 
