@@ -2,7 +2,6 @@ import itertools
 import json
 
 import pytest
-from workbench.formats.skill_file import read_skill
 
 from tests.runners.acting import write
 from tests.support import scripted
