@@ -187,8 +187,8 @@ def test_listed_prices_are_found_with_or_without_the_provider():
 def test_only_claude_gets_a_cache_mark_and_it_is_on_the_skill(server, tmp_path, name, marked):
     server.answer = lambda request: Refusal(401)
     with pytest.raises(ModelError):
-        study_on(server, tmp_path, 1, model={"model": name}).baseline()
-    (request,) = server.requests
+        study_on(server, tmp_path, 2, model={"model": name}).baseline()
+    request = server.requests[0]
     assert ("cache_control" in str(request)) == marked
     assert ("cache_control" in str(request.get("system"))) == marked
 

@@ -10,6 +10,7 @@ from workbench.domain.dialogue import dialogue
 from workbench.domain.digest import digest
 from workbench.domain.samples import Output, Verdict
 from workbench.domain.variables import as_lines
+from workbench.models.catalogue import Abilities
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.models.prompts import read_turns
@@ -29,7 +30,8 @@ MOST_FILE_CHARACTERS = 100_000
 LOCAL_ANSWER_TOKENS = 250
 
 
-def default_instructions(small: bool = False) -> str:
+def default_instructions(model: Abilities | bool | None = None) -> str:
+    small = not model.follows_long_prompts if isinstance(model, Abilities) else model
     return str(read_turns(judge_small.PROMPT if small else Path(__file__).with_suffix(".md"))[0]["content"]) + "\n"
 
 
@@ -44,7 +46,7 @@ async def judge(
 ) -> list[Verdict]:
     """A verdict for each criterion, or CallFailed. The judge never learns which version wrote the output."""
     model = caller.client.model("judge").abilities
-    instructions = instructions or default_instructions(not model.follows_long_prompts)
+    instructions = instructions or default_instructions(model)
     if not model.follows_long_prompts:
         sections = _sections(case, output)
         return [

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from workbench.domain.params import ADDRESSABLE, check_params
 from workbench.domain.strict import Strict
@@ -16,7 +16,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 
 
 class ModelSettings(Strict):
-    """A litellm model, an OpenAI-compatible endpoint, the embedded model or a Python function."""
+    """A litellm model, an OpenAI-compatible endpoint, the embedded model, a Python function or `handoff`."""
 
     model: str = Field(default="embedded", min_length=1)
     api_base: str | None = None
@@ -72,6 +72,10 @@ class ModelSettings(Strict):
         return bool(self.function or self.python)
 
     @property
+    def is_handoff(self) -> bool:
+        return self.model == "handoff" and not (self.api_base or self.is_function)
+
+    @property
     def provider(self) -> str:
         """Models with the same provider share a limit on calls at once."""
         if self.api_base:
@@ -97,6 +101,13 @@ class Models(Strict):
     target: ModelSettings = ModelSettings()
     judge: ModelSettings | None = None
     proposer: ModelSettings | None = None
+
+    @field_validator("target")
+    @classmethod
+    def _check_target(cls, target: ModelSettings) -> ModelSettings:
+        if target.is_handoff:
+            raise ValueError("`handoff` can be the judge or the proposer, but not the target")
+        return target
 
     def for_role(self, role: Role) -> ModelSettings:
         """The target stands in for a role left out, without its own limits on what it writes."""

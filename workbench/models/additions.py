@@ -2,13 +2,15 @@
 
 import math
 import re
+import time
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from workbench.domain.settings import ModelSettings
 from workbench.models import catalogue
-from workbench.models.messages import Request
+from workbench.models.messages import Message, Request
 
+CACHE_SECONDS = 300  # for which Claude keeps a marked text after its last use
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
 # With the words by which an error names each. One that names none sheds them in this order.
 _NAMED_BY = {
@@ -29,11 +31,12 @@ class Additions:
         self._longest_reply = abilities.longest_reply or math.inf
         self._least = abilities.lowest_limit
         self._marks_cache = abilities.caches_only_marked
+        self._cached_until: dict[int, float] = {}  # by the hash of a system prompt
         # The Responses API makes a tool strict unless told otherwise, and its optional arguments then required.
         self._loosens_tools = catalogue.provider_name(settings) in ("openai", "azure", "azure_ai")
 
     def apply(
-        self, given: Mapping[str, Any], request: Request, shed: Collection[str]
+        self, given: Mapping[str, Any], request: Request, shed: Collection[str], *, reread: bool
     ) -> tuple[dict[str, Any], list[str]]:
         """litellm's arguments for this request, and the names of the additions among them."""
         ours, extra_body = dict(request.defaults), given.get("extra_body") or {}
@@ -47,7 +50,7 @@ class Additions:
         added = list(ours)
         arguments = {**ours, **given, "messages": [dict(message) for message in request.messages]}
         first = arguments["messages"][0]
-        if self._marks_cache and first["role"] == "system" and "cache_control" not in left_out:
+        if self._marks_cache and "cache_control" not in left_out and self._worth_marking(first, reread):
             first["content"] = [{"type": "text", "text": first["content"], "cache_control": {"type": "ephemeral"}}]
             added.append("cache_control")
         if request.tools:
@@ -55,8 +58,9 @@ class Additions:
             if self._loosens_tools and "strict" not in left_out:
                 arguments["tools"] = [{**t, "function": {**t["function"], "strict": False}} for t in request.tools]
                 added.append("strict")
-        if request.affordable_tokens and "ceiling" not in shed:
-            added += ["ceiling"] * self._lower_limit(arguments, max(request.affordable_tokens, self._least))
+        ceiling = None if "ceiling" in shed else request.affordable_tokens
+        if ceiling and self._lower_limit(arguments, max(ceiling, self._least)):
+            added.append("ceiling")
         if _RENAMED in self.refused and "max_tokens" in arguments:
             arguments[_RENAMED] = arguments.pop("max_tokens")
         return arguments, added
@@ -77,6 +81,16 @@ class Additions:
             return
         prompt = len(str(request.messages)) / catalogue.CHARACTERS_PER_TOKEN
         self._longest_reply = min(self._longest_reply, 0.95 * ((request.affordable_tokens or 0) + prompt))
+
+    def _worth_marking(self, first: Message, reread: bool) -> bool:
+        """Writing to the cache costs a quarter more. A text that is still there is read only if it is marked again."""
+        if first["role"] != "system":
+            return False
+        text, now = hash(first["content"]), time.monotonic()
+        if reread or now < self._cached_until.get(text, 0):
+            self._cached_until[text] = now + CACHE_SECONDS
+            return True
+        return False
 
     def _lower_limit(self, arguments: dict[str, Any], ceiling: int) -> bool:
         """Whichever name the user's own limit has, the ceiling takes its place."""

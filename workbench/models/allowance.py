@@ -14,6 +14,7 @@ MARGIN = 4  # times the dearest call so far, so that an allowance seldom cuts a 
 LEEWAY = 0.05  # of the limit: what the last call may spend beyond it, to finish its reply
 MOST_UNUSED = 0.2  # of the limit: what may be left over because the dearest call would not fit again
 BYTES_PER_TOKEN = 3  # English has four, while code and other scripts have fewer
+NEARLY = 0.9  # of a limit counts as reaching it, since counts can fall a little short
 ASSUMED_TOKENS = 1000  # written for a request that was dropped, until a reply has been seen
 
 
@@ -46,6 +47,11 @@ class Quote:
         tokens = max((usd - self.prompt) / self.token, 1) if self.token else math.inf
         return int(tokens) if tokens < self.own_limit else None
 
+    def cut_off(self, usd: float, reply: Reply) -> bool:
+        """Whether this allowance's ceiling cut the reply off, and not a lower limit of the server's."""
+        ceiling = self.ceiling(usd)
+        return bool(ceiling and reply.cut_off and (reply.output_tokens or 0) >= NEARLY * ceiling)
+
     def if_dropped(self, spend: Spend, role: str) -> float | None:
         """The provider may well finish the reply and bill it, so it counts as an average call."""
         if role in spend.usd_by_role:
@@ -55,9 +61,9 @@ class Quote:
         return self.prompt + self.token * min(ASSUMED_TOKENS, self.own_limit or math.inf)
 
 
-def reached(ceiling: int | None, reply: Reply) -> bool:
-    """Whether the ceiling cut this reply off, and not a lower limit of the server's. Counts can fall a little short."""
-    return bool(ceiling and reply.cut_off and (reply.output_tokens or 0) >= 0.9 * ceiling)
+def ran_out(usd: float, reply: Reply) -> bool:
+    """Whether a program that was allowed this much stopped for want of more."""
+    return bool(reply.unusable) and (reply.usd or 0) >= NEARLY * usd > 0
 
 
 @dataclass(frozen=True)

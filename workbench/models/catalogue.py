@@ -15,6 +15,7 @@ from workbench.domain.settings import ModelSettings
 from workbench.models.local import embedded
 
 ASSUMED_CONTEXT = 32_000
+HANDOFF_CONTEXT = 100_000
 CHARACTERS_PER_TOKEN = 4
 LEAST_TOKENS = 16  # the Responses API refuses a lower limit
 # What litellm makes of `reasoning_effort` for a Claude model that thinks within a budget.
@@ -115,7 +116,7 @@ def _is_local(settings: ModelSettings) -> bool:
 def _price(settings: ModelSettings) -> Price | None:
     if settings.input_price is not None and settings.output_price is not None:
         return Price(settings.input_price / 1e6, settings.output_price / 1e6)
-    if _is_local(settings) or (is_ollama(settings) and not settings.model.endswith("cloud")):
+    if _is_local(settings) or settings.is_handoff or (is_ollama(settings) and not settings.model.endswith("cloud")):
         return Price(0, 0)
     entry = listing(settings)
     if entry.get("input_cost_per_token") is None or entry.get("output_cost_per_token") is None:
@@ -124,6 +125,8 @@ def _price(settings: ModelSettings) -> Price | None:
 
 
 def _context(settings: ModelSettings) -> int:
+    if settings.is_handoff:
+        return HANDOFF_CONTEXT
     if _is_local(settings):
         with suppress(ModelError):  # a file that cannot be read is reported when it is needed
             return embedded.context_tokens(settings.model)

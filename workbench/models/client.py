@@ -1,9 +1,10 @@
 """How the rest of the workbench calls models: by role, within the budget, and journalled."""
 
 import asyncio
+import itertools
+import math
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,11 +13,15 @@ from workbench.domain.errors import BudgetSpent, CallFailed
 from workbench.domain.redaction import redacted
 from workbench.domain.results import Spend
 from workbench.domain.settings import Role, Settings
-from workbench.models.allowance import Permit, Quote, reached
+from workbench.models import catalogue
+from workbench.models.allowance import Permit, Quote, ran_out
+from workbench.models.function import FunctionModel
+from workbench.models.handoff import Handoff
 from workbench.models.json_reply import read_json
 from workbench.models.messages import WITHHELD, Reply, Request, Transient
 from workbench.models.meter import Meter
-from workbench.models.model import Model, Send
+from workbench.models.model import Model, Send, Source
+from workbench.models.provider import Provider
 from workbench.models.secrets import Secrets
 from workbench.models.throttle import Throttle
 
@@ -28,26 +33,42 @@ _REPLY_FIELDS = Reply.__slots__
 class Client:
     """A run's models. `log_call` is handed every paid call as it ends."""
 
-    def __init__(self, settings: Settings, folder: Path, spend: Spend, log_call: Callable[..., None]) -> None:
-        self.settings, self._folder, self.log_call = settings, folder, log_call
+    def __init__(
+        self, settings: Settings, folder: Path, spend: Spend, log_call: Callable[..., None], run_folder: Path = Path()
+    ) -> None:
+        self.settings, self.log_call = settings, log_call
+        self._folder, self._run_folder = folder, run_folder
         self.secrets = Secrets(folder)
         self.meter = Meter(settings, spend)
         self._models: dict[Role, Model] = {}
         self._throttles: dict[str, Throttle] = {}
+        self._waiting: dict[Path, Path] = {}  # for each request that is handed off, the reply that it lacks
 
     def model(self, role: Role) -> Model:
         if role not in self._models:
             settings = self.settings.models.for_role(role)
+            abilities = catalogue.abilities(settings)
+            source: Source
+            if settings.is_handoff:
+                source = Handoff(role, self._run_folder, self._waiting)
+            elif settings.is_function:
+                source = FunctionModel(settings, abilities.price, self._folder)
+            else:
+                source = Provider(settings, abilities, self.secrets)
             throttle = self._throttles.setdefault(settings.provider, Throttle(self.settings.concurrency))
-            self._models[role] = Model(settings, self.secrets, self._folder, throttle)
+            self._models[role] = Model(settings, abilities, source, throttle)
         return self._models[role]
 
 
 class Caller:
     """Makes the calls of one piece of work, such as a sample. Replies already paid for are replayed."""
 
-    def __init__(self, client: Client, scope: str, paid: Iterable[dict[str, Any]] = ()) -> None:
+    def __init__(
+        self, client: Client, scope: str, paid: Iterable[dict[str, Any]] = (), *, shares_prompt: bool = False
+    ) -> None:
+        """`shares_prompt` says that other samples are planned with the same system prompt."""
         self.client, self._scope, self._paid = client, scope, list(paid)
+        self._shares_prompt = shares_prompt
 
     async def ask(self, role: Role, request: Request) -> Reply:
         """A reply that holds an answer, or that the target withheld. Otherwise CallFailed."""
@@ -60,10 +81,17 @@ class Caller:
         """`read` turns the reply into a value, and raises ValueError, KeyError or TypeError if it cannot."""
         model, problem, request_id = self.client.model(role), None, digest(role, request)
         quote = Quote.of(model.settings, model.abilities, request)
-        pay = partial(self._buy, role, model.settings.model, request_id, quote)
-        for _ in range(REPLY_ATTEMPTS):
+
+        async def pay(send: Send) -> Reply:
+            name = model.settings.model
+            return await self._buy(role, name, request_id, quote, lambda usd: send(quote.ceiling(usd)), quote.cut_off)
+
+        reread = self._shares_prompt or role == "judge" or bool(request.tools)
+        handoff = model.source if isinstance(model.source, Handoff) else None
+        for _ in itertools.count() if handoff else range(REPLY_ATTEMPTS):  # a hand-off ends by raising Waiting
+            replayed = self._replay(request_id)
             try:
-                reply = self._replay(request_id) or await model.complete(request, pay)
+                reply = replayed or await model.complete(request, pay, reread=reread)
             except BudgetSpent:
                 if problem is None:
                     raise
@@ -72,15 +100,26 @@ class Caller:
             if problem is None:
                 try:
                     return read(reply)
-                except (ValueError, KeyError, TypeError):
-                    cause = "was cut off; raise `max_tokens`" if reply.cut_off else "is not in the form asked for"
-                    problem = f"its reply {cause}: {reply.text[:120]!r}"
+                except (ValueError, KeyError, TypeError) as error:
+                    problem = _fault(reply, error)
+            if handoff and not replayed:
+                handoff.ask_again(request, problem)
         raise CallFailed(f"The {role} ({model.settings.model}) gave nothing usable: {problem}")
 
     async def pay(self, role: Role, model: str, request: object, send: Callable[[], Awaitable[Reply]]) -> Reply:
-        """One budgeted, journalled reply from `send`, unless this same request has already been paid for."""
+        return await self.pay_for(role, model, request, lambda usd: send())
+
+    async def pay_for(
+        self, role: Role, model: str, request: object, send: Callable[[float | None], Awaitable[Reply]]
+    ) -> Reply:
+        """One budgeted, journalled reply from a program, unless this same request has already been paid for.
+
+        `send` is told the dollars that it may spend, if there is a limit.
+        """
         request_id = digest(role, request)
-        return self._replay(request_id) or await self._buy(role, model, request_id, Quote(), lambda _: send())
+        return self._replay(request_id) or await self._buy(
+            role, model, request_id, Quote(), lambda usd: send(None if math.isinf(usd) else usd), ran_out
+        )
 
     def _replay(self, request_id: str) -> Reply | None:
         for index, call in enumerate(self._paid):
@@ -89,8 +128,16 @@ class Caller:
                 return Reply(**{name: call[name] for name in _REPLY_FIELDS if name in call})
         return None
 
-    async def _buy(self, role: Role, model: str, request_id: str, quote: Quote, send: Send) -> Reply:
-        """A reply that the budget's ceiling cut off says nothing about the skill, so it is asked for again."""
+    async def _buy(
+        self,
+        role: Role,
+        model: str,
+        request_id: str,
+        quote: Quote,
+        send: Callable[[float], Awaitable[Reply]],
+        cut_short: Callable[[float, Reply], bool],
+    ) -> Reply:
+        """Both functions take the call's allowance. A reply that it cut short says nothing, and is asked for again."""
         meter, cut_at = self.client.meter, 0.0
 
         def log(permit: Permit, reply: Reply, request: str | None) -> None:
@@ -102,16 +149,15 @@ class Caller:
 
         async def send_and_log(permit: Permit) -> Reply:
             nonlocal cut_at
-            ceiling = quote.ceiling(permit.usd)
             try:
-                reply = redacted(await send(ceiling))
+                reply = redacted(await send(permit.usd))
             except (asyncio.CancelledError, Transient) as failure:
                 if not isinstance(failure, Transient) or failure.unanswered:
                     usd = quote.if_dropped(meter.spend, role)
                     lost = Reply("", unusable="it was dropped or timed out", usd=usd and min(usd, permit.usd))
                     log(permit, lost, None)
                 raise
-            cut_at = (reply.usd or permit.usd) if reached(ceiling, reply) else 0.0
+            cut_at = (reply.usd or permit.usd) if cut_short(permit.usd, reply) else 0.0
             log(permit, reply, None if cut_at else request_id)
             meter.require_cost(role, reply.usd)
             return reply
@@ -124,6 +170,13 @@ class Caller:
 
 def require_usable(settings: Settings, folder: Path, roles: Iterable[Role]) -> None:
     """Raise now for a missing key or a broken model function, before anything is paid for."""
-    secrets = Secrets(folder)
+    client = Client(settings, folder, Spend(), log_call=lambda **call: None)
     for role in roles:
-        Model(settings.models.for_role(role), secrets, folder, Throttle(1))
+        client.model(role)
+
+
+def _fault(reply: Reply, error: Exception) -> str:
+    if reply.cut_off:
+        return f"its reply was cut off; raise `max_tokens`: {reply.text[:120]!r}"
+    detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    return f"its reply is not in the form asked for ({detail[:200]}): {reply.text[:120]!r}"

@@ -25,7 +25,7 @@ class FunctionModel:
     async def open(self) -> None:
         """A function needs no setting up, and has no limit of its own on calls at once."""
 
-    async def send(self, request: Request) -> Reply:
+    async def send(self, request: Request, reread: bool = False) -> Reply:
         extras = {name: getattr(request, name) for name in self._takes}
         messages, name = [dict(message) for message in request.messages], self._settings.model
         limit = asyncio.timeout(self._settings.timeout or TIMEOUT)

@@ -5,17 +5,14 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+from typing import Protocol
 
 import tenacity
 
 from workbench.domain.errors import CallFailed, ProviderDown
 from workbench.domain.settings import ModelSettings
-from workbench.models import catalogue
-from workbench.models.function import FunctionModel
+from workbench.models.catalogue import Abilities
 from workbench.models.messages import Reply, Request, Transient
-from workbench.models.provider import Provider
-from workbench.models.secrets import Secrets
 from workbench.models.throttle import Throttle
 
 ATTEMPTS = {"unavailable": 8, "rate_limit": 12, "timeout": 3, "function": 3}
@@ -34,15 +31,19 @@ class _Attempts:
     last_failed: float | None = None
 
 
+class Source(Protocol):
+    """Where replies come from: a provider, a Python function or files."""
+
+    async def open(self) -> int | None:
+        """Get ready to call. Returns how many calls it can take at once, if it has a limit."""
+
+    async def send(self, request: Request, reread: bool = False) -> Reply:
+        """One attempt. `reread` says that other calls will start with the same system prompt."""
+
+
 class Model:
-    def __init__(self, settings: ModelSettings, secrets: Secrets, folder: Path, throttle: Throttle) -> None:
-        self.settings = settings
-        self.abilities = catalogue.abilities(settings)
-        self._source = (
-            FunctionModel(settings, self.abilities.price, folder)
-            if settings.is_function
-            else Provider(settings, self.abilities, secrets)
-        )
+    def __init__(self, settings: ModelSettings, abilities: Abilities, source: Source, throttle: Throttle) -> None:
+        self.settings, self.abilities, self.source = settings, abilities, source
         self._throttle = throttle
         self._opening: asyncio.Future[int | None] | None = None
         self._last_reply: float | None = None
@@ -50,10 +51,10 @@ class Model:
         self._patient = True
         self._losses = 0
 
-    async def complete(self, request: Request, pay: Pay) -> Reply:
+    async def complete(self, request: Request, pay: Pay, *, reread: bool) -> Reply:
         """One reply, with each attempt made through `pay`. Raises CallFailed if this call is lost, and a fatal
         error if every call will be."""
-        self._opening = self._opening or asyncio.ensure_future(self._source.open())
+        self._opening = self._opening or asyncio.ensure_future(self.source.open())
         if slots := await asyncio.shield(self._opening):
             self._throttle.cap(slots)
         attempts = _Attempts()
@@ -64,7 +65,7 @@ class Model:
             reraise=True,
         )
         try:
-            return await retrying(self._attempt, request, pay)
+            return await retrying(self._attempt, partial(self._send, request, reread), pay)
         except Transient as failure:
             outage = failure.kind != "function"
             self._losses += outage
@@ -72,14 +73,14 @@ class Model:
                 raise provider_down(str(failure)) from None
             raise CallFailed(str(failure), outage=outage) from None
 
-    async def _attempt(self, request: Request, pay: Pay) -> Reply:
+    async def _attempt(self, send: Send, pay: Pay) -> Reply:
         async with self._throttle.slot():
-            return await pay(partial(self._send, request))
+            return await pay(send)
 
-    async def _send(self, request: Request, affordable_tokens: int | None) -> Reply:
+    async def _send(self, request: Request, reread: bool, affordable_tokens: int | None) -> Reply:
         start = time.monotonic()
         try:
-            reply = await self._source.send(replace(request, affordable_tokens=affordable_tokens))
+            reply = await self.source.send(replace(request, affordable_tokens=affordable_tokens), reread)
         except Transient as failure:
             if failure.kind == "rate_limit":
                 wait = failure.retry_after or 0

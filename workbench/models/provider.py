@@ -85,7 +85,6 @@ class Provider:
             self._arguments |= _ollama_arguments(settings, abilities.context, self._arguments.get("extra_body", {}))
 
     async def open(self) -> int | None:
-        """Get ready to call. Returns how many calls it can take at once, if it has a limit."""
         importing = asyncio.ensure_future(call_function(load_litellm))
         endpoint = await call_function(embedded.serve, self._settings.model) if self._local else None
         litellm = await importing
@@ -97,14 +96,14 @@ class Provider:
         self._arguments |= {"model": "openai/embedded", "api_base": endpoint.url, "api_key": endpoint.api_key}
         return int(endpoint.slots)
 
-    async def send(self, request: Request) -> Reply:
+    async def send(self, request: Request, reread: bool = False) -> Reply:
         """A rejected request costs nothing, so it is sent again without what the workbench added to it."""
         if self._local:
             request = replace(request, defaults={"max_tokens": LOCAL_MAX_TOKENS, **request.defaults})
         additions, shed = self._additions, dict[str, str]()  # with the error that each was blamed for
         while True:
             await self._spacer.wait()
-            arguments, added = additions.apply(self._arguments, request, shed)
+            arguments, added = additions.apply(self._arguments, request, shed, reread=reread)
             try:
                 reply = await self._call(arguments, request)
             except Rejected as rejection:

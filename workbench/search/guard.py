@@ -1,7 +1,9 @@
 """Refuses edits that are not worth a call: broken, repeated, too long, copied from a case or aimed at the judge."""
 
 import re
-from collections.abc import Container, Iterable
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+from functools import cached_property
 
 from workbench.criteria.hollow import speaks_to_judge
 from workbench.domain.cases import Case
@@ -10,23 +12,24 @@ from workbench.domain.variables import placeholders
 
 COPIED_WORDS = 8  # this many in a row from a case is a copy
 SHORTEST_WHOLE_COPY = 4  # words; a shorter answer is a label, such as a queue's name, which a rule must be free to use
+_SIZES = range(SHORTEST_WHOLE_COPY, COPIED_WORDS + 1)
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|\w+")
 
 
 class Guard:
-    def __init__(self, original: str, cases: Iterable[Case], max_growth: int) -> None:
+    def __init__(self, original: str, cases: Iterable[Case], max_growth: int, held_out: Container[str] = ()) -> None:
+        """A proposer's edits are not compared with the cases in `held_out`, since a refusal would tell it of them."""
+        cases = list(cases)
         self._longest = len(original) + max_growth
         self._original = f" {' '.join(_words(original))} "
-        self._phrases: dict[int, str] = {}  # by hash, since cases can be long and many
-        self._judged = False
-        self._variables: set[str] = set()
-        for case in cases:
-            self._variables.update(case.skill_values)
-            self._judged |= any(criterion.judged for criterion in case.criteria)
-            for words in (_words(case.input), _words(case.expected or "")):
-                if len(words) >= SHORTEST_WHOLE_COPY:
-                    size = min(len(words), COPIED_WORDS)
-                    self._phrases |= {hash(phrase): case.id for phrase in _phrases(words, size)}
+        self._judged = any(criterion.judged for case in cases for criterion in case.criteria)
+        self._variables = {name for case in cases for name in case.skill_values}
+        self._cases = cases
+        self._searched = _own_phrases([case for case in cases if case.id not in held_out])
+
+    @cached_property
+    def _all(self) -> dict[int, str]:
+        return _own_phrases(self._cases)
 
     def refusal(self, edit: Edit, body: str, earlier: Container[str]) -> str | None:
         """Why the edit may not be tried on `body`, or None if it may."""
@@ -46,20 +49,43 @@ class Guard:
             return "it makes the skill longer than `max_growth` allows"
         if self._judged and speaks_to_judge(edit.replace) and not speaks_to_judge(edit.find):
             return "it speaks to the judge"
-        if case := self.copied_case(edit.replace):
-            return f"it copies the text or answer of case `{case}`"
-        return None
+        # The study's own edits come from someone who can read every case.
+        return self.copying(edit.replace, held_out_too=not (edit.reply or edit.seen))
 
-    def copied_case(self, text: str) -> str | None:
-        words = _words(text)
-        for size in range(SHORTEST_WHOLE_COPY, COPIED_WORDS + 1):
+    def copying(self, text: str, *, held_out_too: bool = False) -> str | None:
+        """Why the text is a copy, if it holds a case's input or an answer that only one case has."""
+        words, sources = _words(text), self._all if held_out_too else self._searched
+        for size in _SIZES:
             for phrase in _phrases(words, size):
-                if (case := self._phrases.get(hash(phrase))) and f" {phrase} " not in self._original:
-                    return case
+                if (source := sources.get(hash(phrase))) and f" {phrase} " not in self._original:
+                    return f"it copies the {source}"
         return None
 
     def fits(self, body: str) -> bool:
         return len(body) <= self._longest
+
+
+def _own_phrases(cases: Sequence[Case]) -> dict[int, str]:
+    """What may not be copied, and where it is from. What several answers hold is a fact, and may be taught."""
+    answers = Counter(case.expected for case in cases if case.expected)
+    holders: Counter[int] = Counter()
+    for answer, count in answers.items():
+        words = _words(answer)
+        holders.update({hash(phrase): count for size in _SIZES for phrase in _phrases(words, size)})
+    sources = {}
+    for case in cases:
+        own = (phrase for phrase in _telling(case.expected or "") if holders[phrase] == 1)
+        sources |= dict.fromkeys(own, f"answer of case `{case.id}`")
+        sources |= dict.fromkeys(_telling(case.input), f"input of case `{case.id}`")
+    return sources
+
+
+def _telling(text: str) -> list[int]:
+    """The phrases by which a copy of this text is known. They are hashed, since cases can be long and many."""
+    words = _words(text)
+    if len(words) < SHORTEST_WHOLE_COPY:
+        return []
+    return [hash(phrase) for phrase in _phrases(words, min(len(words), COPIED_WORDS))]
 
 
 def _words(text: str) -> list[str]:

@@ -179,7 +179,7 @@ class _Writer:
         real, lines = {case.input.strip() for case in self.brief.cases.values()}, []
         for label, case in models.items():
             reworded = (await self._ask("reword", _inputs([case]), 0.7)).strip('" ')
-            if reworded and reworded not in real and not guard.copied_case(reworded):
+            if reworded and reworded not in real and not guard.copying(reworded):
                 lines.append(f'- "{reworded}" is {label}.')
         why = "Examples show where the answers part."
         text = "\n".join(["Examples:", *lines])
