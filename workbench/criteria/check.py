@@ -14,7 +14,7 @@ _Seen = TypeVar("_Seen")
 Look = Callable[[Criterion, Case, Output], _Seen]
 
 
-class CheckResult(NamedTuple):
+class Observation(NamedTuple):
     passed: bool | None  # None when the check cannot tell
     reason: str
     evidence: str = ""
@@ -23,7 +23,7 @@ class CheckResult(NamedTuple):
 @dataclass(frozen=True)
 class Check:
     argument: Any  # a type that pydantic validates; the result must be plain JSON
-    function: Look[CheckResult]
+    function: Look[Observation]
     description: str
     # Whether a pass stands on a cut-off output, because more text could not undo it.
     survives_cut: bool | Look[bool] = False

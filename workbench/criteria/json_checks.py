@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 from workbench.criteria import patterns
-from workbench.criteria.check import Check, CheckResult, Flag, shorten
+from workbench.criteria.check import Check, Flag, Observation, shorten
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output
 from workbench.domain.scalars import typed
@@ -91,36 +91,36 @@ def _validate_schema(schema: dict[str, Any]) -> dict[str, Any]:
 Schema = Annotated[dict[str, Any], BeforeValidator(typed), AfterValidator(_validate_schema)]
 
 
-def _against(schema: Any, value: Any) -> CheckResult:
+def _against(schema: Any, value: Any) -> Observation:
     if not isinstance(schema, dict):
-        return CheckResult(True, "Is valid JSON.")
+        return Observation(True, "Is valid JSON.")
     from jsonschema.exceptions import best_match
     from referencing.exceptions import Unresolvable
 
     try:
         error = best_match(_validator(schema, value).iter_errors(value))
     except (Unresolvable, RecursionError) as fault:
-        return CheckResult(None, f"The schema could not be applied: {shorten(str(fault))}")
+        return Observation(None, f"The schema could not be applied: {shorten(str(fault))}")
     if error:
-        return CheckResult(False, f"The JSON breaks the schema at {error.json_path}: {shorten(error.message)}.")
-    return CheckResult(True, "Is valid JSON that fits the schema.")
+        return Observation(False, f"The JSON breaks the schema at {error.json_path}: {shorten(error.message)}.")
+    return Observation(True, "Is valid JSON that fits the schema.")
 
 
-def _is_json(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _is_json(criterion: Criterion, case: Case, output: Output) -> Observation:
     text = output.text.strip()
     if fenced := _FENCE.fullmatch(text):
         if not criterion.options.get("allow_fence"):
-            return CheckResult(False, "Is wrapped in a code fence, so it is not valid JSON as it stands.", text[:40])
+            return Observation(False, "Is wrapped in a code fence, so it is not valid JSON as it stands.", text[:40])
         text = fenced[1]
     try:
         value = _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
         start = max(getattr(error, "pos", 0) - 40, 0)
-        return CheckResult(False, f"Is not valid JSON: {error}.", text[start : start + 80])
+        return Observation(False, f"Is not valid JSON: {error}.", text[start : start + 80])
     if criterion.kind == "equals_json":
         same = _canonical(value) == _canonical(criterion.argument)
         wanted = shorten(json.dumps(criterion.argument, ensure_ascii=False))
-        return CheckResult(same, f"{'Is' if same else 'Is not'} the JSON value {wanted}.", shorten(text))
+        return Observation(same, f"{'Is' if same else 'Is not'} the JSON value {wanted}.", shorten(text))
     return _against(criterion.argument, value)
 
 
@@ -130,8 +130,8 @@ def _canonical(value: Any) -> str:
     return json.dumps(floats, sort_keys=True)
 
 
-def _contains_json(criterion: Criterion, case: Case, output: Output) -> CheckResult:
-    result, end = CheckResult(False, "Holds no JSON object or list."), 0
+def _contains_json(criterion: Criterion, case: Case, output: Output) -> Observation:
+    result, end = Observation(False, "Holds no JSON object or list."), 0
     for start in islice(re.finditer(r"\{|\[(?!\d+\])", output.text), _MOST_STARTS):  # [1] is a citation
         if start.start() < end:
             continue
@@ -141,7 +141,7 @@ def _contains_json(criterion: Criterion, case: Case, output: Output) -> CheckRes
             continue
         result = _against(criterion.options.get("schema"), value)
         if result.passed:
-            return CheckResult(True, "Holds valid JSON.", shorten(output.text[start.start() : end]))
+            return Observation(True, "Holds valid JSON.", shorten(output.text[start.start() : end]))
     return result
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import regex
 
-from workbench.criteria.check import Check, CheckResult, Count, Flag, shorten
+from workbench.criteria.check import Check, Count, Flag, Observation, shorten
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output
 
@@ -58,21 +58,21 @@ def _most_sentences(text: str) -> int:
 def _limits(
     unit: str, count: Callable[[str], int], meaning: str, most: Callable[[str], int] | None = None
 ) -> dict[str, Check]:
-    def result(output: Output, fits: Callable[[int], bool], limit: str) -> CheckResult:
+    def result(output: Output, fits: Callable[[int], bool], limit: str) -> Observation:
         low = count(output.text)
         high = most(output.text) if most else low
         number = f"{low:,}" if low == high else f"{low:,} to {high:,}"
         words = f"Has {number} {unit.removesuffix('s') if high == 1 else unit}; {limit}."
         if fits(low) != fits(high):
-            return CheckResult(
+            return Observation(
                 None, f"{words} Its script does not mark where they end, so limit words, or ask the judge."
             )
-        return CheckResult(fits(low), words)
+        return Observation(fits(low), words)
 
-    def at_most(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+    def at_most(criterion: Criterion, case: Case, output: Output) -> Observation:
         return result(output, lambda n: n <= criterion.argument, f"the most allowed is {criterion.argument:,}")
 
-    def at_least(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+    def at_least(criterion: Criterion, case: Case, output: Output) -> Observation:
         return result(output, lambda n: n >= criterion.argument, f"the least allowed is {criterion.argument:,}")
 
     return {
@@ -81,22 +81,22 @@ def _limits(
     }
 
 
-def _last_line_not_question(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _last_line_not_question(criterion: Criterion, case: Case, output: Output) -> Observation:
     """Hashtags, emoji and a closing rule may follow the question."""
     text = _HASHTAG.sub(lambda tag: " " * len(tag[0]), output.text)
     after_last_word = _LETTER.split(text)[-1]
     last = output.text[text.rfind("\n", 0, len(text) - len(after_last_word)) + 1 :].strip()
     asks = bool(regex.search(r"[?？؟፧\u037e]|\p{Greek};", text[-len(after_last_word) - 1 :]))
-    return CheckResult(not asks, f"The last line {'is' if asks else 'is not'} a question.", last[-200:])
+    return Observation(not asks, f"The last line {'is' if asks else 'is not'} a question.", last[-200:])
 
 
-def _first_line_alone(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _first_line_alone(criterion: Criterion, case: Case, output: Output) -> Observation:
     first, second, *_ = [*output.text.strip().splitlines(), "", ""]
     if (sentences := count_sentences(first)) != 1:
-        return CheckResult(False, f"The first line holds {sentences} sentences, not one.", shorten(first))
+        return Observation(False, f"The first line holds {sentences} sentences, not one.", shorten(first))
     if second.strip():
-        return CheckResult(False, "No blank line follows the first line.", shorten(first))
-    return CheckResult(True, "The first line stands alone.", shorten(first))
+        return Observation(False, "No blank line follows the first line.", shorten(first))
+    return Observation(True, "The first line stands alone.", shorten(first))
 
 
 SHAPE_CHECKS = {

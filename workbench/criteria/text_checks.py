@@ -12,9 +12,9 @@ from workbench.criteria import numbers, patterns
 from workbench.criteria.check import (
     CASE_OPTION,
     Check,
-    CheckResult,
     Flag,
     Look,
+    Observation,
     Phrases,
     Text,
     Texts,
@@ -87,31 +87,31 @@ def _phrases(criterion: Criterion) -> list[str]:
     return [criterion.argument] if isinstance(criterion.argument, str) else list(criterion.argument)
 
 
-def _has_all(phrases: list[str], criterion: Criterion, text: str) -> CheckResult:
+def _has_all(phrases: list[str], criterion: Criterion, text: str) -> Observation:
     found = _found(phrases, criterion, text)
     if missing := [phrase for phrase in phrases if phrase not in found]:
         other_case = _found(missing[:1], criterion, text, ignore_case=True).get(missing[0], "")
         hint = " (it is there in another letter case)" if other_case else ""
-        return CheckResult(False, f"Does not contain {quoted(*missing)}{hint}.", other_case)
-    return CheckResult(True, f"Contains {quoted(*phrases)}.", found[phrases[0]])
+        return Observation(False, f"Does not contain {quoted(*missing)}{hint}.", other_case)
+    return Observation(True, f"Contains {quoted(*phrases)}.", found[phrases[0]])
 
 
-def _contains(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _contains(criterion: Criterion, case: Case, output: Output) -> Observation:
     return _has_all(_phrases(criterion), criterion, output.text)
 
 
-def _contains_any(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _contains_any(criterion: Criterion, case: Case, output: Output) -> Observation:
     phrases = _phrases(criterion)
     if found := _found(phrases, criterion, output.text):
-        return CheckResult(True, f"Contains {quoted(*found)}.", next(iter(found.values())))
-    return CheckResult(False, f"{'Contains none of' if len(phrases) > 1 else 'Does not contain'} {quoted(*phrases)}.")
+        return Observation(True, f"Contains {quoted(*found)}.", next(iter(found.values())))
+    return Observation(False, f"{'Contains none of' if len(phrases) > 1 else 'Does not contain'} {quoted(*phrases)}.")
 
 
-def _contains_expected(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _contains_expected(criterion: Criterion, case: Case, output: Output) -> Observation:
     return _best([_has_all([answer], criterion, output.text) for answer in _answers(case)])
 
 
-def _best(results: list[CheckResult]) -> CheckResult:
+def _best(results: list[Observation]) -> Observation:
     return max(results, key=lambda result: bool(result.passed))
 
 
@@ -120,36 +120,36 @@ def _compare(how: Callable[[str, str], bool], wanted: str, criterion: Criterion,
     return how(text.casefold(), wanted.casefold()) if criterion.options.get("ignore_case") else how(text, wanted)
 
 
-def _is(wanted: str, criterion: Criterion, text: str) -> CheckResult:
+def _is(wanted: str, criterion: Criterion, text: str) -> Observation:
     same = _compare(str.__eq__, wanted, criterion, text)
-    return CheckResult(same, f"{'Is' if same else 'Is not'} exactly {quoted(wanted.strip())}.", shorten(text.strip()))
+    return Observation(same, f"{'Is' if same else 'Is not'} exactly {quoted(wanted.strip())}.", shorten(text.strip()))
 
 
-def _equals(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _equals(criterion: Criterion, case: Case, output: Output) -> Observation:
     return _is(criterion.argument, criterion, output.text)
 
 
-def _equals_expected(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _equals_expected(criterion: Criterion, case: Case, output: Output) -> Observation:
     return _best([_is(answer, criterion, output.text) for answer in _answers(case)])
 
 
-def _starts_with(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _starts_with(criterion: Criterion, case: Case, output: Output) -> Observation:
     starts = _compare(str.startswith, criterion.argument, criterion, output.text)
     reason = f"{'Starts' if starts else 'Does not start'} with {quoted(criterion.argument)}."
-    return CheckResult(starts, reason, output.text.strip()[:80])
+    return Observation(starts, reason, output.text.strip()[:80])
 
 
-def _ends_with(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _ends_with(criterion: Criterion, case: Case, output: Output) -> Observation:
     ends = _compare(str.endswith, criterion.argument, criterion, output.text)
     reason = f"{'Ends' if ends else 'Does not end'} with {quoted(criterion.argument)}."
-    return CheckResult(ends, reason, output.text.strip()[-80:])
+    return Observation(ends, reason, output.text.strip()[-80:])
 
 
-def _matches(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _matches(criterion: Criterion, case: Case, output: Output) -> Observation:
     text, pattern = _normal(output.text), _normal(criterion.argument)
     if match := patterns.search(pattern, text, ignore_case=bool(criterion.options.get("ignore_case"))):
-        return CheckResult(True, f"Matches the pattern {shorten(pattern)}", around(text, *match.span()))
-    return CheckResult(False, f"Does not match the pattern {shorten(pattern)}")
+        return Observation(True, f"Matches the pattern {shorten(pattern)}", around(text, *match.span()))
+    return Observation(False, f"Does not match the pattern {shorten(pattern)}")
 
 
 def _match_is_final(criterion: Criterion, case: Case, output: Output) -> bool:
@@ -167,26 +167,26 @@ def _match_is_final(criterion: Criterion, case: Case, output: Output) -> bool:
     return None not in spans and min(span[1] for span in spans if span) < len(_normal(output.text))
 
 
-def _phrase_is_final(function: Look[CheckResult]) -> Look[bool]:
+def _phrase_is_final(function: Look[Observation]) -> Look[bool]:
     """The last word of a cut-off text may be half of a longer one."""
     return lambda criterion, case, output: bool(function(criterion, case, Output(f"{output.text}x")).passed)
 
 
-def _has_em_dash(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _has_em_dash(criterion: Criterion, case: Case, output: Output) -> Observation:
     if match := re.search("[—―⸺⸻]", output.text):
-        return CheckResult(True, "Has an em dash.", around(output.text, *match.span()))
-    return CheckResult(False, "Has no em dash.")
+        return Observation(True, "Has an em dash.", around(output.text, *match.span()))
+    return Observation(False, "Has no em dash.")
 
 
-def _has_number(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _has_number(criterion: Criterion, case: Case, output: Output) -> Observation:
     text = re.sub(r"(?m)^[ \t#*]*\d{1,3}[.)](?=[ \t]+\S)", "", output.text)
     if match := re.search(r"\d+", text):
-        return CheckResult(True, "Has a number.", around(text, *match.span()))
-    return CheckResult(False, "Has no number in digits, other than any that number a list.")
+        return Observation(True, "Has a number.", around(text, *match.span()))
+    return Observation(False, "Has no number in digits, other than any that number a list.")
 
 
-def _opposite(function: Look[CheckResult]) -> Look[CheckResult]:
-    def check(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _opposite(function: Look[Observation]) -> Look[Observation]:
+    def check(criterion: Criterion, case: Case, output: Output) -> Observation:
         result = function(criterion, case, output)
         return result._replace(passed=not result.passed)
 

@@ -9,7 +9,7 @@ import orjson
 import regex
 from pydantic import Field
 
-from workbench.criteria.check import CASE_OPTION, Check, CheckResult, Count, Text, Texts, around, quoted, shorten
+from workbench.criteria.check import CASE_OPTION, Check, Count, Observation, Text, Texts, around, quoted, shorten
 from workbench.criteria.patterns import TIMEOUT_SECONDS, Pattern
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.matching import BINARY, NOT_STORED, has_arguments, path_ends_with, path_matches
@@ -59,48 +59,48 @@ def _matching_calls(criterion: Criterion, output: Output) -> tuple[list[Step], s
     return found, _call(criterion.argument, wanted) if wanted else criterion.argument
 
 
-def _tool_called(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _tool_called(criterion: Criterion, case: Case, output: Output) -> Observation:
     found, call = _matching_calls(criterion, output)
     passed, bound = _within_counts(criterion, len(found))
     if found:
-        return CheckResult(passed, f"Called {call} {_plural(len(found), 'time')}{bound}.", _calls(found))
+        return Observation(passed, f"Called {call} {_plural(len(found), 'time')}{bound}.", _calls(found))
     instead = f"It called {_calls(output.trace)}" if output.trace else "It called no tool"
-    return CheckResult(passed, f"Did not call {call}. {instead}.")
+    return Observation(passed, f"Did not call {call}. {instead}.")
 
 
-def _tool_not_called(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _tool_not_called(criterion: Criterion, case: Case, output: Output) -> Observation:
     found, call = _matching_calls(criterion, output)
-    return CheckResult(not found, f"{'Called' if found else 'Did not call'} {call}.", _calls(found))
+    return Observation(not found, f"{'Called' if found else 'Did not call'} {call}.", _calls(found))
 
 
-def _tool_order(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _tool_order(criterion: Criterion, case: Case, output: Output) -> Observation:
     """A call made too early is the fault, even if it is made again later."""
     names, wanted = [step.tool for step in output.trace], criterion.argument
     remaining = iter(names)
     firsts = [name for name in dict.fromkeys(names) if name in wanted]
     passed = all(name in remaining for name in wanted) and firsts == list(dict.fromkeys(wanted))
     made = shorten(", then ".join(names), 300) or "no tool"
-    return CheckResult(passed, f"Called {made}." if passed else f"Called {made}; wanted {', then '.join(wanted)}.")
+    return Observation(passed, f"Called {made}." if passed else f"Called {made}; wanted {', then '.join(wanted)}.")
 
 
-def _reference_read(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _reference_read(criterion: Criterion, case: Case, output: Output) -> Observation:
     def is_wanted(path: str) -> bool:
         return path_ends_with(path, criterion.argument)
 
     if given := next(filter(is_wanted, output.inlined), None):
-        return CheckResult(True, f"{given} was given in the prompt, since this model does not call tools.")
+        return Observation(True, f"{given} was given in the prompt, since this model does not call tools.")
     steps = (step for step in output.trace if step.tool == REFERENCE_TOOL and not step.result.startswith(TOOL_ERROR))
     read = list(dict.fromkeys(str(step.arguments.get("path")) for step in steps))
     if found := next(filter(is_wanted, read), None):
-        return CheckResult(True, f"Read {found}.")
-    return CheckResult(False, f"Did not read {criterion.argument}. It read {quoted(*read) or 'no reference file'}.")
+        return Observation(True, f"Read {found}.")
+    return Observation(False, f"Did not read {criterion.argument}. It read {quoted(*read) or 'no reference file'}.")
 
 
 def _files_at(pattern: str, output: Output) -> list[str]:
     return [path for path in output.files if not path.endswith("/") and path_matches(path, pattern)]
 
 
-def _file_exists(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _file_exists(criterion: Criterion, case: Case, output: Output) -> Observation:
     patterns = criterion.argument
     found = list(dict.fromkeys(path for pattern in patterns for path in _files_at(pattern, output)))
     if not found and _COUNTS.keys().isdisjoint(criterion.options):
@@ -108,11 +108,11 @@ def _file_exists(criterion: Criterion, case: Case, output: Output) -> CheckResul
         found = sorted(folder for folder in folders if any(path_matches(folder, pattern) for pattern in patterns))
     passed, bound = _within_counts(criterion, len(found))
     if found:
-        return CheckResult(passed, f"Found {_plural(len(found), 'match', 'matches')}{bound}: {quoted(*found)}.")
-    return CheckResult(passed, f"Nothing is at {quoted(*patterns)}. {_holdings(output)}")
+        return Observation(passed, f"Found {_plural(len(found), 'match', 'matches')}{bound}: {quoted(*found)}.")
+    return Observation(passed, f"Nothing is at {quoted(*patterns)}. {_holdings(output)}")
 
 
-def _file_matches(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _file_matches(criterion: Criterion, case: Case, output: Output) -> Observation:
     where, pattern = criterion.argument["path"], criterion.argument["pattern"]
     texts = {path: output.files[path] for path in _files_at(where, output)}
     flags = regex.MULTILINE | (regex.IGNORECASE if criterion.options.get("ignore_case") else 0)
@@ -123,34 +123,34 @@ def _file_matches(criterion: Criterion, case: Case, output: Output) -> CheckResu
     passed, bound = _within_counts(criterion, count)
     unread = [path for path, text in texts.items() if text == NOT_STORED]
     if unread and not (passed and _has_no_ceiling(criterion, case, output)):
-        return CheckResult(
+        return Observation(
             None, f"The content of {quoted(*unread)} was not stored: it is too large, or was not needed."
         )
     if not texts:
-        return CheckResult(passed, f"No file is at {quoted(where)}. {_holdings(output)}")
+        return Observation(passed, f"No file is at {quoted(where)}. {_holdings(output)}")
     matches = _plural(count, "match", "matches")
-    return CheckResult(passed, f"{quoted(where)} has {matches} for {quoted(pattern)}{bound}.", evidence)
+    return Observation(passed, f"{quoted(where)} has {matches} for {quoted(pattern)}{bound}.", evidence)
 
 
 def _holdings(output: Output) -> str:
     return f"The workspace holds {quoted(*islice(output.files, 12)) or 'nothing'}."
 
 
-def _max_tool_calls(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _max_tool_calls(criterion: Criterion, case: Case, output: Output) -> Observation:
     made, most = len(output.trace), criterion.argument
-    return CheckResult(made <= most, f"Made {_plural(made, 'tool call')}; the most allowed is {most:,}.")
+    return Observation(made <= most, f"Made {_plural(made, 'tool call')}; the most allowed is {most:,}.")
 
 
-def _max_tokens(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _max_tokens(criterion: Criterion, case: Case, output: Output) -> Observation:
     if output.tokens is None:
-        return CheckResult(None, "The model or agent reports no token counts. Use `max_words` instead.")
+        return Observation(None, "The model or agent reports no token counts. Use `max_words` instead.")
     most = criterion.argument
-    return CheckResult(output.tokens <= most, f"Wrote {_plural(output.tokens, 'token')}; the most allowed is {most:,}.")
+    return Observation(output.tokens <= most, f"Wrote {_plural(output.tokens, 'token')}; the most allowed is {most:,}.")
 
 
-def _max_seconds(criterion: Criterion, case: Case, output: Output) -> CheckResult:
+def _max_seconds(criterion: Criterion, case: Case, output: Output) -> Observation:
     most = criterion.argument
-    return CheckResult(output.seconds <= most, f"Took {output.seconds:.1f} seconds; the most allowed is {most:g}.")
+    return Observation(output.seconds <= most, f"Took {output.seconds:.1f} seconds; the most allowed is {most:g}.")
 
 
 TRACE_CHECKS = {
