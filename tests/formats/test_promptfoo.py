@@ -113,7 +113,7 @@ def test_a_prompt_file_with_no_skill_beside_it_is_the_skill(project):
         ("[{vars: {a: 'file://.env'}}]", "holds keys"),
         ("file://../*.yaml", "outside the folder"),
         ("file://tests.yaml", "in a circle"),
-        ("file://make.js", "Save them as YAML"),
+        ("file://make.js", "Save it as one of .yaml"),
         ("[{vars: {" + ", ".join(f"v{n}: [a, b, c, d]" for n in range(20)) + "}}]", "at most 100,000"),
     ],
     ids=range(8),

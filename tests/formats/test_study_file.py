@@ -173,7 +173,7 @@ def test_limits(project, monkeypatch):
     assert "over the limit of 50 MB" in refusal(project.study, "cases: big.csv")
     assert "levels deep" in refusal(project.cases, "deep.json", "[" * 100 + "]" * 100)
     monkeypatch.setattr(cases, "MAX_CASES", 2)
-    assert "at most 2 cases" in refusal(project.study, "cases: [a, b, c]")
+    assert "cases. Use a sample" in refusal(project.study, "cases: [a, b, c]")
 
 
 def test_loading_imports_nothing_heavy(project):

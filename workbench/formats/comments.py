@@ -28,7 +28,7 @@ def may_end_text(rest_of_line: str, value: str, keys: tuple[str, ...]) -> bool:
 def comment_note(file: object, cuts: list[tuple[int, str]]) -> str:
     """From the line and the text of each such comment."""
     (line, dropped), *others = cuts
-    lines = ", ".join(str(line) for line, _ in others[:10]) + " and more" * (len(others) > 10)
-    also = f" The same goes for line{'s' * (len(others) > 1)} {lines}." if others else ""
+    lines = ", ".join(str(line) for line, _ in others[:10]) + (" and more" if len(others) > 10 else "")
+    also = f" The same goes for {'lines' if len(others) > 1 else 'line'} {lines}." if others else ""
     cure = "If it is part of the text, put the text in quotes. If it is a comment, put two spaces before the #."
     return f"{file}, line {line}: YAML drops `{dropped[:40]}` as a comment.{also} {cure}"

@@ -107,27 +107,31 @@ def parse_yaml(text: str, file: Path | str, notes: list[str] | None = None) -> A
         builder = _Builder(text, file)
         document = builder.document()
     except yaml.MarkedYAMLError as error:
-        mark = error.context_mark if "scanning" in (error.context or "") else error.problem_mark
-        line = min(mark.line + 1 if mark else 1, text.count("\n") + 1)
-        cure = "Check the indentation, and put text that holds a colon, a backslash or a bracket in 'single quotes'."
-        cure = (
-            "Indent with spaces, not tabs."
-            if "tab character" in str(error) or re.match(r" *\t", text.split("\n")[line - 1])
-            else _cure(text, line) or cure
-        )
-        if "nesting depth" in str(error.problem):
-            cure = f"Nest it at most {MAX_DEPTH} levels deep."
-        raise StudyError(f"{file}, line {line}: this is not valid YAML ({error.problem}). {cure}") from None
+        raise _not_yaml(error, text, file) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1 if error.character >= 0 else 1
         raise StudyError(f"{file}, line {line}: it holds an invisible control character. Remove it.") from None
-    if builder.cuts and notes is not None and (note := comment_note(file, builder.cuts)) not in notes:
-        notes.append(note)
+    if builder.cuts and notes is not None:
+        notes.append(comment_note(file, builder.cuts))
     return document
 
 
 def yaml_events(text: str) -> Iterator[Any]:
     return yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+
+
+def _not_yaml(error: yaml.MarkedYAMLError, text: str, file: Path | str) -> StudyError:
+    lines = text.split("\n")
+    seen = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
+    # An unclosed quote or a key with no colon shows only later, so the fault is where the scanner began.
+    began = error.context_mark if isinstance(error, yaml.scanner.ScannerError) else None
+    line = began.line + 1 if began else seen
+    cure = "Check the indentation, and put text that holds a colon, a backslash or a bracket in 'single quotes'."
+    if re.match(r" *\t", lines[seen - 1]):
+        line, cure = seen, "Indent with spaces, not tabs."
+    elif re.search(rf"(?:[\[{{]\s*|- +){{{MAX_DEPTH}}}", text):
+        cure = f"Nest it at most {MAX_DEPTH} levels deep."
+    return StudyError(f"{file}, line {line}: this is not valid YAML ({error.problem}). {_cure(text, line) or cure}")
 
 
 def _cure(text: str, line: int) -> str | None:

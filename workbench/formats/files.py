@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from workbench.domain.errors import StoreError, StudyError
-from workbench.formats.reads import note_read
 
 MAX_FILE_BYTES = 50_000_000
 MAX_SKILL_BYTES = 2_000_000  # the skill's file, and each reference file
@@ -13,6 +13,19 @@ MAX_FOLDER_FILES = 20_000
 MAX_DEPTH = 64
 MAX_VALUES = 5_000_000  # in one file, with every YAML alias written out
 MAX_CASES = 100_000
+TOO_MANY_CASES = f"a study holds at most {MAX_CASES:,} cases. Use a sample of them."
+_CLUTTER = {"__pycache__", "__MACOSX", "node_modules", "Thumbs.db", "desktop.ini"}
+_read: ContextVar[set[Path]] = ContextVar("read")
+
+
+@contextmanager
+def noting_reads() -> Iterator[set[Path]]:
+    """Gathers the files that are read within the block."""
+    token = _read.set(set())
+    try:
+        yield _read.get()
+    finally:
+        _read.reset(token)
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -22,7 +35,7 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
             raise StudyError(f"{path} {cause}.")
         if (size := path.stat().st_size) > limit:
             raise StudyError(f"{path} is {size / 1e6:,.1f} MB, over the limit of {limit / 1e6:g} MB. Make it smaller.")
-        note_read(path)
+        _read.get(set()).add(path.resolve())
         return path.read_bytes()
     except (OSError, ValueError) as error:
         raise StudyError(f"{path} cannot be read: {getattr(error, 'strerror', error)}.") from None
@@ -87,6 +100,3 @@ def visible_files(folder: Path) -> list[Path]:
         if len(found) > MAX_FOLDER_FILES:
             raise StudyError(f"{folder} holds more than {MAX_FOLDER_FILES:,} files. Move out those it does not need.")
     return sorted(found)
-
-
-_CLUTTER = {"__pycache__", "__MACOSX", "node_modules", "Thumbs.db", "desktop.ini"}

@@ -16,10 +16,9 @@ from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
 from workbench.formats import values
 from workbench.formats.documents import Fields, read_document
-from workbench.formats.files import MAX_SKILL_BYTES, read_text
+from workbench.formats.files import MAX_SKILL_BYTES, noting_reads, read_text
 from workbench.formats.other_tools import evals
 from workbench.formats.other_tools.promptfoo_prompts import first_prompt
-from workbench.formats.reads import noting_reads
 from workbench.formats.sources import file_rows, given_rows, open_study
 from workbench.formats.study import prose
 from workbench.formats.study.cases import CaseReader, expected_is_unused
@@ -57,7 +56,7 @@ def load_spec(path: Path, *, overrides: Mapping[str, Any] | None = None, draft: 
     """
     with noting_reads() as read:
         spec = _read_spec(path, overrides, draft)
-    return replace(spec, files=tuple(sorted(read)))
+    return replace(spec, files=tuple(sorted(read)), notes=tuple(dict.fromkeys(spec.notes)))
 
 
 def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> StudySpec:

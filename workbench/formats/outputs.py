@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from workbench.domain.errors import StoreError, WorkbenchError
-from workbench.formats.files import read_text
+from workbench.formats.files import noting_reads, read_text
 from workbench.formats.load import load_spec
-from workbench.formats.reads import noting_reads, study_files
+from workbench.formats.reads import study_files
 from workbench.formats.sources import open_study
 from workbench.store.journal import JOURNAL, Reader, chosen_runs_dirs, read_header, resolve_runs_dir, run_folders
 from workbench.store.places import carried

@@ -1,30 +1,11 @@
 """Which files a study reads, when it loads and when it runs."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 
 from workbench.domain.settings import ROLES
 from workbench.domain.spec import StudySpec
 from workbench.user_files.functions import with_imports
-
-_read: ContextVar[set[Path]] = ContextVar("read")
-
-
-@contextmanager
-def noting_reads() -> Iterator[set[Path]]:
-    """Gathers the files that are read within the block."""
-    token = _read.set(set())
-    try:
-        yield _read.get()
-    finally:
-        _read.reset(token)
-
-
-def note_read(path: Path) -> None:
-    _read.get(set()).add(path.resolve())
 
 
 def study_files(spec: StudySpec) -> list[Path]:

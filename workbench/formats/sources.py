@@ -1,7 +1,6 @@
 """Decides what kind of file holds a study or its cases, and hands it to that kind's reader."""
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +15,7 @@ from workbench.formats.other_tools.promptfoo_prompts import needs_nunjucks, prom
 from workbench.formats.study.cases import CASE_KEYS, CaseReader
 from workbench.formats.study.records import OTHER_NAMES, frame_records, is_case_column, record_rows
 from workbench.formats.study.skill_file import find_file
-from workbench.formats.tables.read import TABLE_SUFFIXES, read_table
+from workbench.formats.tables.read import TABLE_SUFFIXES, read_data
 from workbench.user_files.confine import confine
 
 STUDY_FILES = ("study.yaml", "study.yml")
@@ -95,7 +94,7 @@ def _study_file(folder: Path) -> Path:
         for depth in ("*", "*/*")
         for each in folder.glob(f"{depth}/SKILL.md")
     ]
-    found = f" These folders in it hold a skill: {', '.join(sorted(below)[:20])}." * bool(below)
+    found = f" These folders in it hold a skill: {', '.join(sorted(below)[:20])}." if below else ""
     raise StudyError(f"{folder} has no study.yaml and no SKILL.md.{found} {_NOT_A_STUDY}")
 
 
@@ -103,38 +102,31 @@ def given_rows(source: Fields, reader: CaseReader) -> list[Fields]:
     """The cases that a study lists in place, or that Python gives as a list or a DataFrame."""
     if hasattr(source.get("cases"), "columns"):
         return _table_rows(frame_records(source["cases"], source), reader.folder / "DataFrame", reader)
-    items = values.list_of(source, "cases")
-    return [source.adopt(item if isinstance(item, Mapping) else {"input": item}, "cases") for item in items]
+    return values.cases_of(source, "cases")
 
 
 def file_rows(path: Path, reader: CaseReader) -> list[Fields]:
-    suffix = path.suffix.lower()
     if path.is_dir():
         return _folder_rows(path, reader)
-    if suffix in TABLE_SUFFIXES:
-        return _table_rows(
-            read_table(path, lambda name: is_case_column(name, reader.template), reader.notes), path, reader
-        )
-    if suffix in DOCUMENT_SUFFIXES:
-        return _document_rows(read_document(path, reader.notes), path, reader)
-    kinds = ", ".join((*DOCUMENT_SUFFIXES, ".csv", ".tsv", ".xlsx"))
-    raise StudyError(f"{path}: cases cannot be read from this kind of file. Save it as one of {kinds}.")
+    data = read_data(path, lambda name: is_case_column(name, reader.template), reader.notes)
+    rows = _table_rows if path.suffix.lower() in TABLE_SUFFIXES else _document_rows
+    return rows(data, path, reader)
 
 
 def _table_rows(records: list[Fields], path: Path, reader: CaseReader) -> list[Fields]:
     if promptfoo.looks_like_promptfoo(records[:1]):
-        return promptfoo.promptfoo_rows(records, path, reader)
+        return promptfoo.Suite(records, path, reader).rows()
     return record_rows(records, reader)
 
 
 def _document_rows(document: Any, path: Path, reader: CaseReader) -> list[Fields]:
     if promptfoo.looks_like_promptfoo(document):
-        return promptfoo.promptfoo_rows(document, path, reader)
+        return promptfoo.Suite(document, path, reader).rows()
     records = evals.entries(document, path)
     keys = {key for record in records for key in record}
     is_skills_own = path.stem.lower() == "evals" or (isinstance(document, Fields) and "evals" in document)
     if is_skills_own or evals.looks_like_evals(records) or (path.name.lower() == "prompts.json" and "prompt" in keys):
-        return evals.eval_rows(document, records, path, reader)
+        return evals.EvalsFile(path, reader).rows(document, records)
     if isinstance(document, Fields) and "cases" in document:
         values.refuse_unknown(document, ("cases",), "a file of cases")
     is_own_yaml = path.suffix.lower() in (".yaml", ".yml") and keys.isdisjoint(OTHER_NAMES["input"][1:])
@@ -153,12 +145,13 @@ def _folder_rows(folder: Path, reader: CaseReader) -> list[Fields]:
             answers[match[1]] = file
         elif match and match[2] == ".":  # as-expected.txt may well be a case
             raise StudyError(f"{file} is the answer to no input. Add {match[1]}.txt beside it.")
+
+    def text(file: Path | None) -> str | None:
+        return read_text(confine(folder, file.absolute())).strip("\n") if file else None
+
     answer_files = set(answers.values())
-    rows = []
-    for file, name in names.items():
-        if file not in answer_files:
-            text, answer = (
-                each and read_text(confine(folder, each.absolute())).strip("\n") for each in (file, answers.get(name))
-            )
-            rows.append(Fields({"id": name, "input": text, "expected": answer}, file))
-    return rows
+    return [
+        Fields({"id": name, "input": text(file), "expected": text(answers.get(name))}, file)
+        for file, name in names.items()
+        if file not in answer_files
+    ]

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,18 @@ from workbench.formats.documents import Fields
 from workbench.user_files.confine import confine
 
 _TRUTHS = {**dict.fromkeys(("true", "yes", "y", "1"), True), **dict.fromkeys(("false", "no", "n", "0"), False)}
+
+
+def plain_name(name: object) -> str:
+    """The same for `Expected Output`, `expected-output` and `expectedOutput`."""
+    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", str(name))).casefold()
+    return "_".join(re.findall(r"[^\W_]+", words))
+
+
+def with_plain_keys(fields: Fields) -> Fields:
+    plain = fields.adopt({plain_name(key) or key: value for key, value in fields.items()})
+    plain.lines = {plain_name(key): line for key, line in fields.lines.items()}
+    return plain
 
 
 def refuse_unknown(fields: Fields, known: Collection[str], what: str) -> None:
@@ -61,6 +75,11 @@ def mappings_of(fields: Fields, key: str, example: str) -> list[Fields]:
     if not all(isinstance(item, Mapping) for item in items):
         raise fields.error(f"each item of `{key}` should hold keys and values, such as {example}.", key)
     return [fields.adopt(item, key) for item in items]
+
+
+def cases_of(fields: Fields, key: str) -> list[Fields]:
+    """A case that is only text is its input."""
+    return [fields.adopt(item if isinstance(item, Mapping) else {"input": item}, key) for item in list_of(fields, key)]
 
 
 def first_key(fields: Mapping[str, Any], *keys: str) -> str | None:

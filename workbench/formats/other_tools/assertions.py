@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from workbench.criteria.build import default_id, slug
+from workbench.criteria.build import slug
 from workbench.criteria.checks import CHECKS
 from workbench.domain.scalars import is_null, typed
 from workbench.formats import values
 from workbench.formats.documents import Fields
+from workbench.formats.other_tools.translation import unrunnable
 from workbench.formats.other_tools.typed_assertions import COUNT_KEYS, OPERAND_KEYS, PATH_KEYS, known_type, typed_check
-from workbench.formats.study.cases import unrunnable
-from workbench.formats.tables.read import plain_name, with_plain_keys
+from workbench.formats.values import plain_name, with_plain_keys
 
 PROSE_KEYS = ("text", "description", "check", "assertion", "expectation", "criterion", "criteria", "rubric", "question")
 _TYPE_KEYS = ("type", "check", "kind")
@@ -83,22 +83,6 @@ def keyed(name: str, item: Any) -> Any:
     if isinstance(item, str) and not isinstance(typed(item), int | float) and not name.isdecimal():
         return {"id": name, "type": name, "text": item}
     return {name: item}
-
-
-def with_distinct_ids(criteria: list[Fields], taken: set[str]) -> list[Fields]:
-    """Other tools let ids repeat within a case. An exact repeat is one criterion, and any other gets a number."""
-    taken, distinct, seen = set(taken), [], set()
-    for fields in criteria:
-        if repr(fields) in seen:
-            continue
-        seen.add(repr(fields))
-        stem = name = fields.get("id") or default_id(fields)
-        number = 1
-        while name in taken:
-            name = f"{stem}-{(number := number + 1)}"
-        taken.add(name)
-        distinct.append(fields.adopt({**fields, "id": name}))
-    return distinct
 
 
 def _is_type(key: str, value: Any) -> bool:

@@ -107,9 +107,8 @@ def _rubric(metric: Fields, name: str, config: Fields, skill: Path) -> dict[str,
 
 
 def _script(name: str, config: Fields, folder: Path) -> dict[str, Any]:
+    key = "deterministic_metrics"
     for script in _SCRIPTS:
-        if _is_there(folder, script, config, "deterministic_metrics"):
+        if _is_there(folder, script, config, key):
             return {"python": script, "metric": name}
-    raise config.error(
-        f"`deterministic_metrics` needs {_SCRIPTS[0]}, which does not exist. Add it.", "deterministic_metrics"
-    )
+    raise config.error(f"`{key}` needs {_SCRIPTS[0]}, which does not exist. Add it.", key)

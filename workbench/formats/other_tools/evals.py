@@ -9,24 +9,23 @@ from typing import Any
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import is_null, typed
 from workbench.formats import values
-from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
+from workbench.formats.documents import Fields, read_document
 from workbench.formats.other_tools import assertions
+from workbench.formats.other_tools.translation import Translation, tags_under
 from workbench.formats.other_tools.typed_assertions import known_type
 from workbench.formats.study.cases import CaseReader, expected_criterion
 from workbench.formats.study.conversations import read_turns
 from workbench.formats.study.records import OTHER_NAMES
 from workbench.formats.study.skill_file import find_file
-from workbench.formats.tables.read import TABLE_SUFFIXES, plain_name, with_plain_keys
+from workbench.formats.tables.read import DATA_SUFFIXES
+from workbench.formats.values import plain_name, with_plain_keys
 from workbench.user_files.confine import OutsideFolder, confine
 
 CONTAINERS = ("evals", "cases", "tests", "test_cases", "evaluations", "scenarios", "prompts", "tasks", "examples")
 # As text, one of these may be a table's column.
 _ONLY_AS_LISTS = (
     "quality_checks",
-    "quality_criteria",
-    "acceptance_criteria",
-    "evaluation_criteria",
-    "grading_criteria",
+    *(f"{kind}_criteria" for kind in ("quality", "acceptance", "evaluation", "grading")),
 )
 ASSERTION_KEYS = (
     *("assertions", "expectations", "expected_behavior", "expected_behaviors", "expected_behaviour"),
@@ -37,25 +36,11 @@ _CONVERSATION_KEYS = ("messages", "turns", "conversation")
 _INPUT_KEYS = (*OTHER_NAMES["input"], *_CONVERSATION_KEYS)
 _TAG_KEYS = ("tags", "tag", "category", "genre", "case_set", "split", "difficulty")
 _FILE_KEYS = ("files", "input_files", "fixtures")
-_TRIGGER_KEYS = (
-    "triggers",
-    "trigger_evals",
-    "trigger_queries",
-    "trigger_tests",
-    "should_trigger",
-    "should_not_trigger",
-)
+_TRIGGER_GROUPS = ("triggers", "trigger_evals", "trigger_queries", "trigger_tests")
+_TRIGGER_LISTS = ("should_trigger", "should_not_trigger")
 _LABELS = (
-    "name",
-    "title",
-    "description",
-    "notes",
-    "skill",
-    "skills",
-    "skill_name",
-    "version",
-    "schema_version",
-    "schema",
+    *("name", "title", "description", "notes", "skill", "skills", "skill_name"),
+    *("version", "schema_version", "schema"),
 )
 _READ = {*_INPUT_KEYS, *OTHER_NAMES["id"], *OTHER_NAMES["expected"], *ASSERTION_KEYS, *_TAG_KEYS, *_FILE_KEYS, *_LABELS}
 
@@ -85,7 +70,7 @@ def find_trigger_files(skill_folder: Path | None) -> list[Path]:
     if not skill_folder or not (folder := find_file(skill_folder, "evals")) or not folder.is_dir():
         return []
     files = sorted(folder.iterdir())
-    readable = (file for file in files if file.suffix.lower() in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES))
+    readable = (file for file in files if file.suffix.lower() in DATA_SUFFIXES)
     named = [file for file in readable if re.match(r"(?![.~]).*(trigger|eval[-_]queries)", file.name.lower())]
     return [confine(skill_folder, file) for file in named if "result" not in file.name.lower()]
 
@@ -111,9 +96,7 @@ def entries(document: Any, path: Path) -> list[Fields]:
             raise StudyError(f"{path}: no list of cases is among its keys, {values.keys_found(document)}. {cure}")
     elif document is not None and not isinstance(document, list):
         raise StudyError(f"{path} holds no list of cases. Write each as a list item, such as `- input: text`.")
-    return [
-        holder.adopt(item if isinstance(item, Mapping) else {"input": item}) for item in values.list_of(holder, "cases")
-    ]
+    return values.cases_of(holder, "cases")
 
 
 def _listed(cases: Any) -> list[Any]:
@@ -133,80 +116,104 @@ def _has_request(fields: Fields) -> bool:
     return any(plain_name(key) in (*_INPUT_KEYS, "vars", "input_file") for key in fields)
 
 
-def eval_rows(document: Any, records: list[Fields], path: Path, reader: CaseReader) -> list[Fields]:
-    unread: dict[str, None] = {}
-    judged_types: set[str] = set()
-    if isinstance(document, Fields) and not any(record is document for record in records):
-        if triggers := {key: document[key] for key in document if key in _TRIGGER_KEYS}:
-            lists = {key: triggers.pop(key) for key in list(triggers) if key.startswith("should")}
-            reader.triggers += [*triggers.values(), *([document.adopt(lists)] if lists else [])]
-        unread |= dict.fromkeys(
-            key for key in document if plain_name(key) not in (*CONTAINERS, *_LABELS, *_TRIGGER_KEYS)
+class EvalsFile(Translation):
+    def __init__(self, path: Path, reader: CaseReader) -> None:
+        super().__init__(path, reader)
+        self._judged_types: set[str] = set()
+        reader.in_skill = []  # these cases give no variables, so a {{input}} in the skill is its own text
+
+    def rows(self, document: Any, records: list[Fields]) -> list[Fields]:
+        triggers = self.reader.triggers
+        if isinstance(document, Fields) and not any(record is document for record in records):
+            triggers += [document[key] for key in document if key in _TRIGGER_GROUPS]
+            if lists := {key: document[key] for key in document if key in _TRIGGER_LISTS}:
+                triggers.append(document.adopt(lists))
+            known = (*CONTAINERS, *_LABELS, *_TRIGGER_GROUPS, *_TRIGGER_LISTS)
+            self.skip(key for key in document if plain_name(key) not in known)
+        rows, names_differ = [], len({str(record.get("name")) for record in records}) == len(records)
+        for number, case in enumerate(map(with_plain_keys, records), 1):
+            row = self._row(case)
+            if not row["id"]:
+                row["id"] = case["name"] if case.get("name") and names_differ else f"case-{number}"
+            if "should_trigger" in case:
+                triggers.append(case.adopt({"query": row["input"], "should_trigger": case["should_trigger"]}))
+            if row["criteria"] or "should_trigger" not in case:
+                rows.append(row)
+        self.note_skipped("To have one checked, move its text into `assertions`; to have it sent, into `prompt`.")
+        if self._judged_types:
+            self.note(f"the judge takes assertions that made no code check: {', '.join(sorted(self._judged_types))}.")
+        cure = f"List what to check under `assertions`, or give the answer under `expected_output`. {assertions.HOW}"
+        return self.scorable(rows, f"Its keys are {values.keys_found(records[0])}. {cure}" if records else cure)
+
+    def _row(self, case: Fields) -> Fields:
+        items, expected = self._assertions_and_answers(case)
+        criteria = self.counted([assertions.translate(item, case, self._judged_types) for item in items if item != ""])
+        answer = "\n\n".join(map(_expected_text, expected)).strip()
+        if answer and not criteria and not self.reader.checks_expected:
+            criteria = [case.adopt(expected_criterion(answer))]
+        is_one_list = len(expected) == 1 and isinstance(expected[0], list)
+        files, pasted = _files(case)
+        return case.adopt(
+            {
+                "id": case.get(values.first_key(case, *OTHER_NAMES["id"]) or ""),
+                "input": self._input(case, pasted),
+                "expected": expected[0] if self.reader.checks_expected and is_one_list else answer or None,
+                "tags": tags_under(case, _TAG_KEYS),
+                "criteria": self.with_distinct_ids(criteria),
+                "files": [self._fixture(name) for name in files],
+            }
         )
-    reader.in_skill = []  # these cases give no variables, so a {{input}} in the skill is its own text
-    rows, names = [], [str(record.get("name")) for record in records]
-    for number, record in enumerate(records, 1):
-        case = with_plain_keys(record)
-        row = _row(case, path, reader, judged_types, unread)
-        if not row["id"]:
-            row["id"] = case["name"] if case.get("name") and len(set(names)) == len(names) else f"case-{number}"
-        if "should_trigger" in case:
-            reader.triggers.append(case.adopt({"query": row["input"], "should_trigger": case["should_trigger"]}))
-            if not row["criteria"]:
+
+    def _assertions_and_answers(self, case: Fields) -> tuple[list[Any], list[Any]]:
+        items, expected = [], []
+        for key, value in case.items():
+            if _is_empty(value):
                 continue
-        rows.append(row)
-    if unread:
-        cure = "To have one checked, move its text into `assertions`; to have it sent, into `prompt`."
-        reader.notes.append(f"{path.name}: these keys are not used: {', '.join(unread)}. {cure}")
-    if judged_types:
-        reader.notes.append(
-            f"{path.name}: the judge takes assertions that made no code check: {', '.join(sorted(judged_types))}."
-        )
-    cure = f"List what to check under `assertions`, or give the answer under `expected_output`. {assertions.HOW}"
-    found = f"Its keys are {values.keys_found(records[0])}. " if records else ""
-    return reader.scorable(rows, f"{found}{cure}")
-
-
-def _row(case: Fields, path: Path, reader: CaseReader, judged_types: set[str], unread: dict[str, None]) -> Fields:
-    items, expected = [], []
-    for key, value in case.items():
-        if _is_empty(value):
-            continue
-        if key in OTHER_NAMES["expected"] or (key.startswith("expected_behavio") and not isinstance(value, list)):
-            if isinstance(value, dict) and all(map(known_type, value)):
+            if key in OTHER_NAMES["expected"] or (key.startswith("expected_behavio") and not isinstance(value, list)):
+                if isinstance(value, dict) and all(map(known_type, value)):
+                    items += _assertion_items(value)
+                else:
+                    expected.append(value)
+            elif key in ASSERTION_KEYS:
                 items += _assertion_items(value)
-            else:
-                expected.append(value)
-        elif key in ASSERTION_KEYS:
-            items += _assertion_items(value)
-        elif re.match(r"(must|should|expected)_(not_)?(contain|match)", key) and known_type(key):
-            items.append({"type": key, "value": value})
-        elif key not in _READ and key != "should_trigger":
-            unread[key] = None
-    unread |= {
-        f"{key} (of an assertion)": None
-        for item in items
-        if isinstance(item, dict)
-        for key in item
-        if not assertions.is_read(key, item)
-    }
-    criteria = [assertions.translate(item, case, judged_types) for item in items if item != ""]
-    criteria = reader.counted(criteria)
-    answer = "\n\n".join(map(_expected_text, expected)).strip()
-    if answer and not criteria and not reader.checks_expected:
-        criteria = [case.adopt(expected_criterion(answer))]
-    is_one_list = len(expected) == 1 and isinstance(expected[0], list)
-    files, pasted = _files(case, path, reader)
-    return case.adopt(
-        {
-            "id": case.get(values.first_key(case, *OTHER_NAMES["id"]) or ""),
-            "input": _input(case, pasted, reader.notes, unread),
-            "expected": expected[0] if reader.checks_expected and is_one_list else answer or None,
-            "tags": [tag for key in _TAG_KEYS for tag in values.list_of(case, key) if isinstance(tag, str) and tag],
-            "criteria": assertions.with_distinct_ids(criteria, {criterion.id for criterion in reader.shared}),
-            "files": files,
-        }
-    )
+            elif re.match(r"(must|should|expected)_(not_)?(contain|match)", key) and known_type(key):
+                items.append({"type": key, "value": value})
+            elif key not in _READ and key != "should_trigger":
+                self.skip([key])
+        for item in items:
+            if isinstance(item, dict):
+                self.skip(f"{key} (of an assertion)" for key in item if not assertions.is_read(key, item))
+        return items, expected
+
+    def _input(self, case: Fields, pasted: list[str]) -> Any:
+        """The request's text or, if any part of it is a conversation, its turns."""
+        counts = [key for key in _CONVERSATION_KEYS if isinstance(typed(case.get(key)), int)]  # such as `turns: 3`
+        self.skip(counts)
+        parts = {key: part for key, part in case.items() if key in _INPUT_KEYS and not _is_empty(part)}
+        parts = {key: part for key, part in parts.items() if key not in counts}
+        if not parts:
+            cure = "Rename the key that holds the request to `prompt`."
+            raise case.error(f"this case has no request. Its keys are {values.keys_found(case)}. {cure}")
+        lists = [k for k in parts if isinstance(parts[k], list) and (k in _CONVERSATION_KEYS or len(parts) == 1)]
+        texts = [values.as_written(part) for key, part in parts.items() if key not in lists]
+        if not lists:
+            return "\n\n".join([*texts, *pasted])
+        turns = [turn for key in lists for turn in read_turns(parts[key], case, self.reader.notes)]
+        if texts and (own := {"role": "user", "content": "\n\n".join(texts)}) not in turns:
+            comes_last = turns[-1]["role"] == "assistant" or next(iter(parts)) in lists
+            turns.insert(len(turns) if comes_last else 0, own)
+        opening = next((turn for turn in turns if turn["role"] == "user"), turns[0])
+        opening["content"] = "\n\n".join([opening["content"], *pasted])
+        return turns
+
+    def _fixture(self, name: str) -> str:
+        """Fixtures are meant to be named from the skill's root, but are as often named from the eval file."""
+        folder, beside = self.reader.folder, self.path.resolve().parent
+        for base in (beside.parent, beside):
+            with suppress(OutsideFolder):
+                if (found := confine(folder, base / name)).exists():
+                    return found.relative_to(folder).as_posix()
+        return name
 
 
 def _expected_text(value: Any) -> str:
@@ -225,35 +232,12 @@ def _assertion_items(value: Any) -> list[Any]:
     return [assertions.keyed(name, item) for name, item in value.items()]
 
 
-def _input(case: Fields, pasted: list[str], notes: list[str], unread: dict[str, None]) -> Any:
-    """The request's text or, if any part of it is a conversation, its turns."""
-    parts = {key: part for key, part in case.items() if key in _INPUT_KEYS and not _is_empty(part)}
-    for key in _CONVERSATION_KEYS:
-        if isinstance(typed(parts.get(key)), int):  # a count of turns
-            del parts[key]
-            unread[key] = None
-    if not parts:
-        cure = "Rename the key that holds the request to `prompt`."
-        raise case.error(f"this case has no request. Its keys are {values.keys_found(case)}. {cure}")
-    lists = [key for key in parts if isinstance(parts[key], list) and (key in _CONVERSATION_KEYS or len(parts) == 1)]
-    texts = [values.as_written(part) for key, part in parts.items() if key not in lists]
-    if not lists:
-        return "\n\n".join([*texts, *pasted])
-    turns = [turn for key in lists for turn in read_turns(parts[key], case, notes)]
-    if texts and (own := {"role": "user", "content": "\n\n".join(texts)}) not in turns:
-        comes_last = turns[-1]["role"] == "assistant" or next(iter(parts)) in lists
-        turns.insert(len(turns) if comes_last else 0, own)
-    opening = next((turn for turn in turns if turn["role"] == "user"), turns[0])
-    opening["content"] = "\n\n".join([opening["content"], *pasted])
-    return turns
-
-
 def _is_empty(value: Any) -> bool:
     return is_null(value) or value in ("", [], {})
 
 
-def _files(case: Fields, path: Path, reader: CaseReader) -> tuple[list[str], list[str]]:
-    """Fixtures by their path from the study's folder, and those whose content is in the eval file itself."""
+def _files(case: Fields) -> tuple[list[str], list[str]]:
+    """The names of fixtures, and the text of those whose content is in the eval file itself."""
     names, pasted = [], []
     items = [item for key in _FILE_KEYS for item in values.list_of(case, key)]
     for item in items:
@@ -267,14 +251,5 @@ def _files(case: Fields, path: Path, reader: CaseReader) -> tuple[list[str], lis
             if contents:
                 continue
             item = name
-        names.append(_fixture(values.as_text(item, case, "files").replace("\\", "/"), path, reader.folder))
+        names.append(values.as_text(item, case, "files").replace("\\", "/"))
     return names, pasted
-
-
-def _fixture(name: str, path: Path, folder: Path) -> str:
-    """Fixtures are meant to be named from the skill's root, but are as often named from the eval file."""
-    for base in (path.resolve().parent.parent, path.resolve().parent):
-        with suppress(OutsideFolder):
-            if (found := confine(folder, base / name)).exists():
-                return found.relative_to(folder).as_posix()
-    return name

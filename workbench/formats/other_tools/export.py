@@ -91,7 +91,9 @@ def statement(criterion: Criterion) -> str:
     else:
         argument = "" if criterion.argument is True else f": {as_written(criterion.argument)}"
         options = {name: value for name, value in criterion.options.items() if name != "negate"}
-        text = CHECKS[criterion.kind].description.rstrip(".") + argument + f" {as_written(options)}" * bool(options)
+        text = CHECKS[criterion.kind].description.rstrip(".") + argument
+        if options:
+            text += f" {as_written(options)}"
     return f"The opposite of this holds: {text}" if criterion.options.get("negate") else text
 
 

@@ -13,9 +13,8 @@ from workbench.criteria.build import default_id
 from workbench.domain.scalars import is_null, typed
 from workbench.domain.variables import PLACEHOLDER, as_lines, placeholders, with_variables
 from workbench.formats import values
-from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
-from workbench.formats.files import MAX_CASES, read_text, refuse_secrets
-from workbench.formats.other_tools.assertions import with_distinct_ids
+from workbench.formats.documents import Fields, read_document
+from workbench.formats.files import MAX_CASES, TOO_MANY_CASES, read_text, refuse_secrets
 from workbench.formats.other_tools.promptfoo_assertions import KINDS, checks, from_row
 from workbench.formats.other_tools.promptfoo_prompts import (
     FILE,
@@ -25,57 +24,55 @@ from workbench.formats.other_tools.promptfoo_prompts import (
     prompt_file,
     prompt_texts,
 )
-from workbench.formats.study.cases import CaseReader, unrunnable
+from workbench.formats.other_tools.translation import Translation, tags_under, unrunnable
+from workbench.formats.study.cases import CaseReader
 from workbench.formats.study.records import OTHER_NAMES, is_case_column
-from workbench.formats.tables.read import TABLE_SUFFIXES, plain_name, read_table
+from workbench.formats.tables.read import DATA_SUFFIXES, TABLE_SUFFIXES, read_data
+from workbench.formats.values import plain_name
 from workbench.user_files.confine import confine
 
+_READ_OF_CONFIG = ("tests", "defaultTest", "prompts", "description", "assertionTemplates")
 _READ = ("description", "vars", "assert", "options", "metadata")
 _READ_OF_ASSERTION = ("type", "value", "weight", "metric")
 _CODE = re.compile(r"\.(py|[cm]?js|ts|rb)(:\w+)?$")
-_TESTS_FILE = re.compile(rf"\S+({'|'.join(map(re.escape, (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES)))})")
+_TESTS_FILE = re.compile(rf"\S+({'|'.join(map(re.escape, DATA_SUFFIXES))})")
 
 
 def looks_like_promptfoo(document: Any) -> bool:
     is_config = isinstance(document, dict) and "tests" in document
+
+    def is_test(test: Any) -> bool:
+        if isinstance(test, str):
+            return test.startswith(FILE) or (is_config and bool(_TESTS_FILE.fullmatch(test)))
+        return isinstance(test, dict) and any(key in ("vars", "assert") or key.startswith("__") for key in test)
+
     tests = document["tests"] if is_config else document
-    return (isinstance(document, dict) and "defaultTest" in document) or any(
-        test.startswith(FILE) or (is_config and _TESTS_FILE.fullmatch(test))
-        if isinstance(test, str)
-        else isinstance(test, dict) and any(key in ("vars", "assert") or key.startswith("__") for key in test)
-        for test in (tests if isinstance(tests, list) else [tests])
-    )
+    has_default = isinstance(document, dict) and "defaultTest" in document
+    return has_default or any(map(is_test, tests if isinstance(tests, list) else [tests]))
 
 
-def promptfoo_rows(document: Any, path: Path, reader: CaseReader) -> list[Fields]:
-    """`document` is a configuration, or a list of tests or table rows."""
-    is_config = isinstance(document, Fields) and not {"tests", "defaultTest"}.isdisjoint(document)
-    return _Suite(document if is_config else Fields({"tests": document}, path), path, reader).rows()
-
-
-class _Suite:
-    def __init__(self, config: Fields, path: Path, reader: CaseReader) -> None:
-        self.config, self.path, self.reader = config, path, reader
+class Suite(Translation):
+    def __init__(self, document: Any, path: Path, reader: CaseReader) -> None:
+        """`document` is a configuration, or a list of tests or table rows."""
+        super().__init__(path, reader)
+        is_config = isinstance(document, Fields) and not {"tests", "defaultTest"}.isdisjoint(document)
+        self.config = config = document if is_config else Fields({"tests": document}, path)
         self.base = path.resolve().parent
         self.root = reader.folder if self.base.is_relative_to(reader.folder) else self.base
-        self.unread = dict.fromkeys(
-            key for key in config if key not in ("tests", "defaultTest", "prompts", "description", "assertionTemplates")
-        )
+        self.skip(key for key in config if key not in _READ_OF_CONFIG)
         self._template_is_whole_request = bool(reader.template and "input" not in PLACEHOLDER.findall(reader.template))
         file = prompt_file(config, self.base)
         self._prompt_is_skill = bool(file and file.resolve() == reader.skill.resolve())
         prompt = self._prompt(file)
         self.prompt = "" if reader.template else prompt
         if self._prompt_is_skill and needs_nunjucks(reader.instructions):
-            self._note("the prompt's Nunjucks filters and blocks are sent as written. Use plain {{variables}}.")
+            self.note("the prompt's Nunjucks filters and blocks are sent as written. Use plain {{variables}}.")
 
     def rows(self) -> list[Fields]:
-        default = values.mapping_of(
-            self.config.adopt({"defaultTest": self._load(self.config.get("defaultTest"), self.config)}), "defaultTest"
-        )
+        default = self._mapping(self.config, "defaultTest")
         rows: list[Fields] = []
         for test in self._tests(self.config, frozenset()):
-            self.unread |= dict.fromkeys(key for key in (*default, *test) if key not in _READ)
+            self.skip(key for key in (*default, *test) if key not in _READ)
             for variables in self._variables(default, test, MAX_CASES - len(rows)):
                 rows.append(self._row(default, test, variables))
         names = Counter(row["id"] for row in rows)
@@ -85,13 +82,12 @@ class _Suite:
         given = {name for row in rows for name in row["variables"]} & {*self.reader.in_skill}
         for row in rows:  # promptfoo shows nothing for a variable that a test lacks
             row["variables"] = dict.fromkeys(given, "") | row["variables"]
-        if self.unread:
-            self._note(f"these keys are not used: {', '.join(self.unread)}.")
-        return self.reader.scorable(rows, "Add an assertion such as contains or llm-rubric.")
+        self.note_skipped()
+        return self.scorable(rows, "Add an assertion such as contains or llm-rubric.")
 
-    def _note(self, text: str) -> None:
-        if (note := f"{self.path.name}: {text}") not in self.reader.notes:
-            self.reader.notes.append(note)
+    def _mapping(self, holder: Fields, key: str) -> Fields:
+        """Given in place, or in a file."""
+        return values.mapping_of(holder.adopt({key: self._load(holder.get(key), holder)}), key)
 
     def _file(self, reference: str, holder: Fields) -> Path:
         with values.placed(holder):
@@ -121,9 +117,9 @@ class _Suite:
         if others and file:
             self.reader.skill_holds_prompts = self._prompt_is_skill
             self.reader.used.add(file)  # or the target would read the others as a reference
-            self._note(f"its prompt file holds {len(others) + 1} prompts, and only the first is used.")
+            self.note(f"its prompt file holds {len(others) + 1} prompts, and only the first is used.")
         if not self.reader.skill.exists():
-            self._note("its prompt is the message, and the skill starts empty. To give one, put a SKILL.md beside it.")
+            self.note("its prompt is the message, and the skill starts empty. To give one, put a SKILL.md beside it.")
         return first
 
     def _tests(self, holder: Fields, opened: frozenset[Path]) -> list[Fields]:
@@ -141,34 +137,29 @@ class _Suite:
                     raise holder.error(
                         f"{item} names files of tests in a circle, or too deep. List the tests directly."
                     )
-                tests += self._tests(Fields({"tests": self._read_tests(file, holder)}, file), opened | {file})
+                tests += self._tests(Fields({"tests": self._read_tests(file)}, file), opened | {file})
                 if len(tests) > MAX_CASES:
-                    raise holder.error(f"a study holds at most {MAX_CASES:,} cases. Use a sample of them.")
+                    raise holder.error(TOO_MANY_CASES)
         return tests
 
-    def _read_tests(self, file: Path, holder: Fields) -> Any:
+    def _read_tests(self, file: Path) -> Any:
+        data = read_data(file, lambda name: is_case_column(name, self.prompt), self.reader.notes)
         if file.suffix.lower() in TABLE_SUFFIXES:
-            return [
-                from_row(row)
-                for row in read_table(file, lambda name: is_case_column(name, self.prompt), self.reader.notes)
-            ]
-        if file.suffix.lower() not in DOCUMENT_SUFFIXES:
-            raise holder.error(f"the tests in {file.name} cannot be read. Save them as YAML, JSON or CSV.", "tests")
-        document = read_document(file, self.reader.notes)
-        return document.get("tests", document) if isinstance(document, dict) else document
+            return [from_row(row) for row in data]
+        return data.get("tests", data) if isinstance(data, dict) else data
 
     def _variables(self, default: Fields, test: Fields, room: int) -> list[dict[str, str]]:
         """A variable that is a list of texts makes a case for each, as in promptfoo."""
         given: dict[str, Any] = {}
         for source in (default, test):
-            given |= values.mapping_of(source.adopt({"vars": self._load(source.get("vars"), source)}), "vars")
+            given |= self._mapping(source, "vars")
         expand = not typed(self._options(default, test).get("disableVarExpansion"))
         choices = [
             value if expand and isinstance(value, list) and value and isinstance(typed(value[0]), str) else [value]
             for value in given.values()
         ]
         if math.prod(map(len, choices)) > room:
-            raise test.error(f"a study holds at most {MAX_CASES:,} cases. Use a sample of them.")
+            raise test.error(TOO_MANY_CASES)
         loaded = [[self._load(value, test) for value in each] for each in choices]
         wanted = placeholders(f"{self.prompt} {self.reader.template} {self.reader.instructions} {default} {test}")
         wanted += placeholders(str(self.config.get("assertionTemplates")))
@@ -181,12 +172,12 @@ class _Suite:
         options = self._options(default, test)
         known: tuple[str, ...] = ("disableVarExpansion", "disableDefaultAsserts", "transform", "postprocess")
         known += () if self._template_is_whole_request else ("prefix", "suffix")
-        self.unread |= {f"options.{key}": None for key in options if key not in known}
+        self.skip(f"options.{key}" for key in options if key not in known)
         sources = [test] if typed(options.get("disableDefaultAsserts")) else [default, test]
         asserts = [each for source in sources for each in self._asserts(source)]
         transformed = bool(options.get("transform") or options.get("postprocess"))
         criteria = [criterion for each in asserts for criterion in self._criteria(each, variables, transformed)]
-        criteria = self.reader.counted(criteria)
+        criteria = self.counted(criteria)
         answers = [name for name in variables if plain_name(name) in (*OTHER_NAMES["expected"], "reference")]
         text = self._input(test, variables, asserts, answers)
         metadata = values.mapping_of(test, "metadata")
@@ -196,10 +187,8 @@ class _Suite:
                 "input": text and f"{options.get('prefix') or ''}{text}{options.get('suffix') or ''}",
                 "variables": self._offered(variables, answers),
                 "expected": variables[answers[0]] if answers else None,
-                "tags": [
-                    tag for key in metadata for tag in values.list_of(metadata, key) if isinstance(tag, str) and tag
-                ],
-                "criteria": with_distinct_ids(criteria, {criterion.id for criterion in self.reader.shared}),
+                "tags": tags_under(metadata, metadata),
+                "criteria": self.with_distinct_ids(criteria),
             }
         )
 
@@ -232,14 +221,14 @@ class _Suite:
         if not has_request and self.prompt and "{{" not in self.prompt and not needs_nunjucks(self.prompt):
             return self.prompt
         if self.config.get("prompts") and not self._prompt_is_skill and not self.reader.template:
-            self._note("`prompts` is not one plain text with {{variables}}, so it is not used. Set `template` instead.")
+            self.note("`prompts` is not one plain text with {{variables}}, so it is not used. Set `template` instead.")
         sent = sent or variables
         if unsent := [name for name in variables if name not in (*sent, *placed, *answers, *self.reader.in_skill)]:
-            self._note(f"these variables are not sent, as they may hold the answer: {', '.join(unsent)}.")
+            self.note(f"these variables are not sent, as they may hold the answer: {', '.join(unsent)}.")
         if len(sent) == 1:
             return next(iter(sent.values()))
         if sent:
-            self._note(f"the variables {', '.join(sent)} are sent as `name: value` lines. Set `template` to word them.")
+            self.note(f"the variables {', '.join(sent)} are sent as `name: value` lines. Set `template` to word them.")
         return as_lines(sent)
 
     def _asserts(self, holder: Fields) -> list[Fields]:
@@ -251,7 +240,7 @@ class _Suite:
             is_plain_set = each.get("type") == "assert-set" and "threshold" not in each and "$ref" not in str(each)
             found += self._asserts(each) if is_plain_set else [each]
             if is_plain_set:
-                self.unread |= {f"{key} (of an assert-set)": None for key in each if key not in ("type", "assert")}
+                self.skip(f"{key} (of an assert-set)" for key in each if key not in ("type", "assert"))
         return found
 
     def _criteria(self, given: Fields, variables: dict[str, str], transformed: bool) -> list[Fields]:
@@ -261,7 +250,7 @@ class _Suite:
         plain = name.removeprefix("not-")
         if obstacle := "after options.transform" if transformed else _obstacle(name, given, variables):
             return [unrunnable(given, name if obstacle == name else f"{name} {obstacle}")]
-        self.unread |= {f"{key} (of an assertion)": None for key in given if key not in _READ_OF_ASSERTION}
+        self.skip(f"{key} (of an assertion)" for key in given if key not in _READ_OF_ASSERTION)
         value = self._load(given.get("value"), given)
         shared = {"ignore_case": True} if plain.startswith("icontains") else {}
         shared |= {"negate": True} if plain != name else {}

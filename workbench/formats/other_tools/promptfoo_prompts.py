@@ -11,7 +11,7 @@ from workbench.domain.variables import PLACEHOLDER, placeholders, with_variables
 from workbench.formats import values
 from workbench.formats.documents import Fields
 from workbench.formats.files import MAX_FILE_BYTES, read_text
-from workbench.formats.tables.read import plain_name
+from workbench.formats.values import plain_name
 
 FILE = "file://"
 _NEXT_PROMPT = re.compile(r"(?<=\S)\s*\n[ \t]*---[ \t]*(?:\n|\Z)")

@@ -8,7 +8,7 @@ from workbench.criteria.check import Count, Flag
 from workbench.criteria.checks import CHECKS
 from workbench.formats import values
 from workbench.formats.documents import Fields
-from workbench.formats.tables.read import plain_name
+from workbench.formats.values import plain_name
 
 OPERAND_KEYS = (
     *("pattern", "patterns", "regex", "value", "values", "expected"),
@@ -137,7 +137,7 @@ def _content_check(
         each = "".join(rf"(?=[\s\S]*?(?:{pattern}))" for pattern in patterns)
         patterns = [rf"\A{each}" if every else "|".join(f"(?:{pattern})" for pattern in patterns)]
     modes = "".join(flag for flag in "ms" if flag in _flags(fields))
-    pattern = f"(?{modes})" * bool(modes) + patterns[0]
+    pattern = f"(?{modes}){patterns[0]}" if modes else patterns[0]
     if not paths:
         return {"regex": pattern}
     counts = _counts(fields, name) if counted or (key != "expected" and "expected" in fields) else {}

@@ -1,14 +1,13 @@
 """Builds cases and their criteria from mappings in the study file's own keys."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from workbench.criteria.build import build_criterion, criterion_fields, slug
+from workbench.criteria.build import build_criterion, criterion_fields
 from workbench.criteria.checks import CHECKS
 from workbench.criteria.text_checks import any_of
 from workbench.domain.cases import CANNOT_RUN, Case, Criterion
@@ -18,7 +17,7 @@ from workbench.domain.scalars import suggestion, typed
 from workbench.domain.variables import PLACEHOLDER, as_lines, placeholders, with_variables
 from workbench.formats import values
 from workbench.formats.documents import Fields
-from workbench.formats.files import MAX_CASES, read_bytes, read_text, refuse_secrets, visible_files
+from workbench.formats.files import MAX_CASES, TOO_MANY_CASES, read_bytes, read_text, refuse_secrets, visible_files
 from workbench.formats.study.conversations import read_turns
 from workbench.user_files.confine import confine
 
@@ -32,15 +31,6 @@ def expected_criterion(expected: str) -> dict[str, str]:
         f"Does the output agree in substance with this expected answer, or description of one? {expected.strip()}"
     )
     return {"id": EXPECTED_ID, "judge": question, "description": "Agrees with the case's expected output."}
-
-
-def unrunnable(assertion: Fields, what: str) -> Fields:
-    """Stands for another tool's assertion that cannot run here, so that it stays in view, unscored."""
-    written = {key: value for key, value in assertion.items() if key not in ("type", "weight")}
-    wording = " ".join(f"{what}: {values.as_written(written.get('value') or written)}".split())
-    return assertion.adopt(
-        {"id": slug(wording), CANNOT_RUN: what, "description": wording, "weight": assertion.get("weight")}
-    )
 
 
 @dataclass
@@ -58,7 +48,6 @@ class CaseReader:
     missing: dict[Path, str] = field(default_factory=dict)  # a problem for each fixture, however many cases need it
     used: set[Path] = field(default_factory=set)  # every file that the study has read
     triggers: list[Any] = field(default_factory=list)  # trigger queries found among the cases
-    _unrunnable: Counter[str] = field(default_factory=Counter)
     _built: dict[str, Criterion] = field(default_factory=dict)
 
     def criteria(self, items: list[Any], parent: Fields) -> tuple[Criterion, ...]:
@@ -73,12 +62,14 @@ class CaseReader:
 
     def cases(self, rows: list[Fields]) -> tuple[Case, ...]:
         if len(rows) > MAX_CASES:
-            raise rows[MAX_CASES].error(f"a study holds at most {MAX_CASES:,} cases. Use a sample of them.")
+            raise rows[MAX_CASES].error(TOO_MANY_CASES)
         cases, places = [], dict[str, Fields]()
         for number, row in enumerate(rows, 1):
             case = self._case(row, number)
-            if (first := places.setdefault(case.id, row)) is not row or len(places) < number:
-                raise row.error(f"the case id `{case.id}` is also at {first.place('id')}. Give each its own.", "id")
+            if case.id in places:
+                first = places[case.id].place("id")
+                raise row.error(f"the case id `{case.id}` is also at {first}. Give each its own.", "id")
+            places[case.id] = row
             cases.append(case)
         given = {name for case in cases for name in case.skill_values}
         for case in () if self.draft else cases:
@@ -96,39 +87,13 @@ class CaseReader:
     def checks_expected(self) -> bool:
         return any(map(_needs_expected, self.shared))
 
-    def counted(self, criteria: list[Fields]) -> list[Fields]:
-        """Another tool's assertions, less those that the study leaves out, by a weight of 0 or as unrunnable."""
-        weighty = [criterion for criterion in criteria if typed(criterion.get("weight")) != 0]
-        if len(weighty) < len(criteria):
-            note = f"{Path(criteria[0].file).name}: assertions of weight 0 are left out."
-            self.notes += [note] * (note not in self.notes)
-        self._unrunnable.update(criterion[CANNOT_RUN] for criterion in weighty if CANNOT_RUN in criterion)
-        return [criterion for criterion in weighty if not (self.leave_out_unrunnable and CANNOT_RUN in criterion)]
-
-    def scorable(self, rows: list[Fields], cure: str) -> list[Fields]:
-        """Another tool's cases, less those that have nothing to check, which a note names."""
-        if not rows:
-            return rows
-        file = Path(rows[0].file).name
-        if cannot := ", ".join(f"{what} ({count})" for what, count in self._unrunnable.items()):
-            fate = "left out" if self.leave_out_unrunnable else "unscored, unless `leave_out_unrunnable` is set"
-            self.notes.append(f"{file}: these assertions cannot run here and are {fate}: {cannot}.")
-            cure = f"These assertions cannot run: {cannot}. {cure}"
-        if self.draft or self.shared:
-            return rows
-        if not any(row["expected"] or any(CANNOT_RUN not in each for each in row["criteria"]) for row in rows):
-            raise rows[0].error(f"this case has nothing to check. {cure}")
-        if bare := ", ".join(str(row["id"]) for row in rows if not row["criteria"] and not row["expected"]):
-            self.notes.append(f"{file}: these cases have nothing to check and are left out: {bare}.")
-        return [row for row in rows if row["criteria"] or row["expected"]]
-
     def _criterion(self, fields: Fields) -> Criterion:
         if CANNOT_RUN in fields:
             reason = f"This assertion cannot run here: {fields[CANNOT_RUN]}."
-            weight = weight if isinstance(weight := typed(fields.get("weight")), int | float) and weight > 0 else 1.0
-            return Criterion(
-                str(fields.get("id")), CANNOT_RUN, reason, weight, description=fields.get("description") or reason
-            )
+            given = typed(fields.get("weight"))
+            weight = given if isinstance(given, int | float) and given > 0 else 1.0
+            description = fields.get("description") or reason
+            return Criterion(str(fields.get("id")), CANNOT_RUN, reason, weight, description=description)
         key = repr(fields) + repr(typed(fields))  # thousands of cases often repeat a few criteria
         if key not in self._built:
             with values.placed(fields, label=f"criterion `{fields['id']}`: " if fields.get("id") else "criterion: "):
@@ -237,9 +202,8 @@ class CaseReader:
                     continue
                 for file in visible_files(path) if path.is_dir() else [path]:
                     relative = file.relative_to(self.folder)
-                    contents.append(
-                        (relative.as_posix(), digest(read_bytes(refuse_secrets(confine(self.folder, relative)))))
-                    )
+                    content = read_bytes(refuse_secrets(confine(self.folder, relative)))
+                    contents.append((relative.as_posix(), digest(content)))
         return tuple(names), digest(contents) if contents else ""
 
 

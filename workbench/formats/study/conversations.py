@@ -7,14 +7,13 @@ from typing import Any
 from workbench.formats import values
 from workbench.formats.documents import Fields
 
-Turn = dict[str, str]
 _ROLES = {
     **dict.fromkeys(("user", "human", "prompt", "input"), "user"),
     **dict.fromkeys(("assistant", "ai"), "assistant"),
 }
 
 
-def read_turns(items: Sequence[Any], case: Fields, notes: list[str]) -> list[Turn]:
+def read_turns(items: Sequence[Any], case: Fields, notes: list[str]) -> list[dict[str, str]]:
     """Text alone is the user's; `{user: ...}` and `{role: ..., content: ...}` say whose it is."""
     turns = []
     for item in items:
@@ -29,15 +28,12 @@ def read_turns(items: Sequence[Any], case: Fields, notes: list[str]) -> list[Tur
                 f"a turn does not say whose it is. Its keys are {values.keys_found(said)}. {cure}", "input"
             )
         turns += [_turn(role, content, case) for role, content in spoken]
-        if (
-            said
-            and (note := f"{Path(case.file).name}: these keys of a turn are not used: {', '.join(said)}.") not in notes
-        ):
-            notes.append(note)
+        if said:
+            notes.append(f"{Path(case.file).name}: these keys of a turn are not used: {', '.join(said)}.")
     return turns
 
 
-def _turn(role: str, content: Any, case: Fields) -> Turn:
+def _turn(role: str, content: Any, case: Fields) -> dict[str, str]:
     if role not in _ROLES:
         cure = "The skill is the system prompt, so remove" if role == "system" else "Remove"
         raise case.error(f"a turn is the user's or the assistant's, not `{role}`. {cure} that turn.", "input")

@@ -15,24 +15,14 @@ from workbench.formats import values
 from workbench.formats.documents import Fields
 from workbench.formats.study.cases import CASE_KEYS, CaseReader
 from workbench.formats.tables.excel import cell_text
-from workbench.formats.tables.read import plain_name
+from workbench.formats.values import plain_name
 
 # The names that stand for each key of a case, likeliest first.
 OTHER_NAMES = {
     "id": ("id", "case_id", "eval_id", "test_id"),
     "input": (
-        "input",
-        "inputs",
-        "prompt",
-        "query",
-        "question",
-        "user_input",
-        "user_prompt",
-        "user_message",
-        "message",
-        "request",
-        "text",
-        "task",
+        *("input", "inputs", "prompt", "query", "question", "user_input", "user_prompt", "user_message"),
+        *("message", "request", "text", "task"),
     ),
     "expected": (
         *("expected", "expected_output", "expected_answer", "expected_response", "expected_result"),
@@ -130,14 +120,11 @@ def _keys(
     free = {plain_name(column): column for column in columns}
     free = {name: column for name, column in free.items() if name not in wanted or name in _COLUMN_KEYS}
     keys = {column: name for name, column in free.items() if name in (*_COLUMN_KEYS, *CHECKS, *JUDGED_KINDS)}
+    like_expected = [column for name, column in free.items() if name.startswith("expected_")]
     for key, names in OTHER_NAMES.items():
         found = [free[name] for name in names if name in free]
-        if (
-            key == "expected"
-            and not found
-            and len(alike := [name for name in free if name.startswith("expected_")]) == 1
-        ):
-            found = [free[alike[0]]]
+        if key == "expected" and not found and len(like_expected) == 1:
+            found = like_expected
         if key in keys.values() or (key == "input" and has_template and key not in wanted):
             continue
         if len(found) > 1 and key in ("input", "expected"):
@@ -174,9 +161,8 @@ def _row(record: Fields, keys: Mapping[str, str], wanted: Mapping[str, str], in_
             continue
         if key in CHECKS or key in JUDGED_KINDS:
             is_list = key in ("contains_any", "contains_all", "banned_words", "tool_order")
-            criteria.append(
-                {"id": key.replace("_", "-"), key: _split(cell, _BETWEEN_ITEMS) if is_list else _loose(cell)}
-            )
+            argument = Unquoted(cell) if isinstance(cell, str) else cell
+            criteria.append({"id": key.replace("_", "-"), key: _split(cell, _BETWEEN_ITEMS) if is_list else argument})
         elif key == "criteria":
             criteria += _split(cell, r"\n") if isinstance(cell, str) else values.list_of(record, column)
         elif key == "answers":
@@ -196,10 +182,6 @@ def _answers(cell: Any) -> list[Any]:
             cell = ast.literal_eval(" ".join(cell.split()))
     is_flat = isinstance(cell, list | tuple) and all(isinstance(item, str | int | float) for item in cell)
     return list(cell) if is_flat else [values.as_written(cell)]
-
-
-def _loose(cell: Any) -> Any:
-    return Unquoted(cell) if isinstance(cell, str) else cell
 
 
 def _split(cell: Any, separators: str) -> Any:

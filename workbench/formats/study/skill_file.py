@@ -11,7 +11,7 @@ from workbench.domain.settings import Settings
 from workbench.domain.skill import Skill
 from workbench.formats.documents import parse_yaml
 from workbench.formats.files import MAX_SKILL_BYTES, read_exact_text, read_text, visible_files
-from workbench.formats.tables.read import plain_name
+from workbench.formats.values import plain_name
 from workbench.user_files.confine import confine
 
 SPECIFIED_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")

@@ -7,8 +7,9 @@ from typing import Any
 from workbench.domain.cases import TriggerQuery
 from workbench.domain.scalars import is_null
 from workbench.formats import values
-from workbench.formats.documents import Fields, read_document
-from workbench.formats.tables.read import TABLE_SUFFIXES, plain_name, read_table, with_plain_keys
+from workbench.formats.documents import Fields
+from workbench.formats.tables.read import read_data
+from workbench.formats.values import plain_name, with_plain_keys
 
 _QUERY_KEYS = ("query", "prompt", "input", "text", "question", "request", "message")
 _LISTS = {
@@ -28,10 +29,7 @@ def read_triggers(value: Any, parent: Fields, notes: list[str]) -> tuple[Trigger
 
 
 def read_trigger_file(path: Path, notes: list[str]) -> tuple[TriggerQuery, ...]:
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        document = read_table(path, lambda name: plain_name(name) in (*_QUERY_KEYS, *_LISTS), notes)
-    else:
-        document = read_document(path, notes)
+    document = read_data(path, lambda name: plain_name(name) in (*_QUERY_KEYS, *_LISTS), notes)
     return read_triggers(document, Fields((), path), notes)
 
 

@@ -3,33 +3,31 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median_low
+from typing import Any
 
 from workbench.domain.errors import StudyError
-from workbench.formats.documents import Fields
+from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
 from workbench.formats.files import MAX_FILE_BYTES, read_text
 from workbench.formats.tables.excel import TableRow, read_sheets, trimmed
+from workbench.formats.values import plain_name
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", *EXCEL_SUFFIXES)
+DATA_SUFFIXES = (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES)
 _HEADER_WITHIN = 30  # rows that are not empty
 
 Recogniser = Callable[[str], bool]
 
 
-def plain_name(name: object) -> str:
-    """The same for `Expected Output`, `expected-output` and `expectedOutput`."""
-    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", str(name))).casefold()
-    return "_".join(re.findall(r"[^\W_]+", words))
-
-
-def with_plain_keys(fields: Fields) -> Fields:
-    plain = fields.adopt({plain_name(key) or key: value for key, value in fields.items()})
-    plain.lines = {plain_name(key): line for key, line in fields.lines.items()}
-    return plain
+def read_data(path: Path, known: Recogniser, notes: list[str]) -> Any:
+    """A table's rows, or what a YAML or JSON file holds."""
+    if path.suffix.lower() not in DATA_SUFFIXES:
+        kinds = ", ".join((*DOCUMENT_SUFFIXES, ".csv", ".tsv", ".xlsx"))
+        raise StudyError(f"{path}: this kind of file cannot be read. Save it as one of {kinds}.")
+    return read_table(path, known, notes) if path.suffix.lower() in TABLE_SUFFIXES else read_document(path, notes)
 
 
 def read_table(path: Path, known: Recogniser = lambda name: False, notes: list[str] | None = None) -> list[Fields]:

@@ -10,8 +10,8 @@ from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion, typed
 from workbench.domain.tools import ToolSettings
-from workbench.formats.documents import DOCUMENT_SUFFIXES, read_document
-from workbench.formats.tables.read import TABLE_SUFFIXES, plain_name, read_table
+from workbench.formats.tables.read import read_data
+from workbench.formats.values import plain_name
 from workbench.runners.tools.tool import Arguments, Tool, ToolError, as_text, safe_name, text_parameters
 
 MOST_ROWS = 20
@@ -61,13 +61,7 @@ def table_tool(settings: ToolSettings, folder: Path) -> Tool:
 
 
 def _read_rows(path: Path, keys: tuple[str, ...], notes: list[str]) -> list[Row]:
-    suffix = path.suffix.lower()
-    if suffix in TABLE_SUFFIXES:
-        table: Any = read_table(path, lambda name: plain_name(name) in map(plain_name, keys), notes)
-    elif suffix in DOCUMENT_SUFFIXES:
-        table = read_document(path, notes)
-    else:
-        raise StudyError(f"{path} cannot be a tool's table. Name a CSV, TSV, Excel or JSON file.")
+    table = read_data(path, lambda name: plain_name(name) in map(plain_name, keys), notes)
     if isinstance(table, Mapping):
         lists = [value for value in table.values() if _is_rows(value)]
         table = lists[0] if len(lists) == 1 else _keyed_rows(table, keys[0] if keys else "key")
