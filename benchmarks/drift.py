@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from workbench.domain.cases import Case, Criterion
-from workbench.stats.shuffle import compare
+from workbench.stats.shuffle import shuffle_test
 
 CHECKS = 2000
 SHARED_LUCK = 0.3  # the correlation between the checks of one output
@@ -46,7 +46,9 @@ def simulate(shape: Shape, fall: float = 0.0, *, one_criterion: bool = False, ch
         then = dice.beta(3.4, 0.6, size=(shape.cases, shape.criteria))
         now = then.copy()
         now[:, : 1 if one_criterion else None] *= 1 - fall
-        score, criteria = compare(draw(then, shape.stored), draw(now, shape.fresh), cases, seed)
+        changes = shuffle_test(draw(then, shape.stored), draw(now, shape.fresh), cases, seed)
+        assert changes
+        score, criteria = changes.score, changes.criteria
         assert score
         alarms += score.fell or any(change.fell for change in criteria.values())
         covered += score.lift_interval[0] <= (now - then).mean() <= score.lift_interval[1]

@@ -10,6 +10,7 @@ from workbench.domain.check_result import CheckResult
 from workbench.domain.copies import mark_copies
 from workbench.domain.errors import StudyError
 from workbench.domain.redaction import redacted
+from workbench.domain.results import Result, read_result
 from workbench.domain.settings import Role
 from workbench.domain.spec import StudySpec
 from workbench.engine.plan import Plan
@@ -23,10 +24,10 @@ from workbench.runners.choose import choose_runner
 from workbench.runners.runner import Runner
 from workbench.store.journal import read_header, resolve_runs_dir, run_folder
 from workbench.tasks.check import check_study
-from workbench.tasks.held_out_uses import counting_uses
 
 if TYPE_CHECKING:
-    from workbench.engine.job import Job, Procedure
+    from workbench.engine.job import Job
+    from workbench.engine.session import Procedure
     from workbench.run import Run
     from workbench.trigger_study import TriggerStudy
 
@@ -79,7 +80,7 @@ class Study:
         from workbench.tasks.verify import Verification
 
         check = Verification.prepare(self._plan_for(name), self.runs_dir, against, name, min_pass_rate)
-        calls = self.plan.calls(check.repeats() * len(self.spec.cases)) + check.reference.judge_calls
+        calls = self.plan.calls(check.repeats() * len(self.spec.cases)) + check.reference.outputs.judge_calls
         return self.start("verify", check, name, progress=progress, expected_calls=calls)
 
     def start_baseline(
@@ -97,7 +98,7 @@ class Study:
         return self.start("baseline", procedure, name, progress=progress, expected_calls=self.plan.calls(samples))
 
     def start_improve(self, name: str | None = None, *, progress: bool = False) -> "Job":
-        from workbench.tasks.improve import improve
+        from workbench.tasks.improve import improve_skill
 
         plan = self._plan_for(name)
         roles = plan.roles(improving=True)
@@ -105,7 +106,7 @@ class Study:
             return shown
         plan.require_fit("Even the shortest search", plan.fewest_improve_samples())
         holdout = held_out_cases(self.spec)
-        return self.start("improve", counting_uses(improve), name, roles=roles, holdout=holdout, progress=progress)
+        return self.start("improve", improve_skill, name, roles=roles, holdout=holdout, progress=progress)
 
     def audit(self, name: str | None = None, *, progress: bool = True) -> "Run":
         """Measure what each rule is worth, and save a shorter version if one scores as well. The same name resumes."""
@@ -157,9 +158,9 @@ class Study:
     ) -> "Job":
         """Begin or resume a run of any kind. `procedure` gets its session, and returns its result as JSON values."""
         from workbench.engine.job import Job
-        from workbench.engine.notes import with_notes
         from workbench.engine.opening import open_run
         from workbench.engine.session import Session
+        from workbench.run import Run
         from workbench.views.progress_bar import Progress
 
         plan = self._plan_for(name, needs_cases=False)
@@ -170,12 +171,17 @@ class Study:
         require_usable(self.spec.settings, self.spec.folder, roles)
         plan.load_code()
         record = open_run(plan, kind, self.runs_dir, name, roles, holdout)
-        session, procedure = Session(plan, record), partial(with_notes, procedure)
+        session = Session(plan, record)
+
+        async def noted(session: Session) -> Result:
+            result = await procedure(session) or Result()
+            return result.model_copy(update={"notes": (*result.notes, *plan.notes)})
+
         if not progress:
-            return Job(session, procedure)
+            return Job(session, noted, Run)
         bar = Progress(record, expected_calls or self.spec.settings.budget.call_limit)
         record.listeners.append(bar)
-        return Job(session, procedure, bar.close)
+        return Job(session, noted, Run, bar.close)
 
     def _plan_for(self, name: str | None, *, needs_cases: bool = True) -> Plan:
         if problems := [*self.spec.problems, *self.plan.runner.problems]:
@@ -189,14 +195,15 @@ class Study:
         from workbench.engine.job import Job
         from workbench.engine.opening import open_finished
         from workbench.engine.session import Session
+        from workbench.run import Run
 
         if (record := open_finished(self.plan, kind, self.runs_dir, name, roles)) is None:
             return None
 
-        async def stored(session: Session) -> dict[str, Any]:
-            return session.record.result or {}
+        async def stored(session: Session) -> Result:
+            return read_result(kind, session.record.result or {})
 
-        return Job(Session(replace(self.plan, runner=Runner(self.spec)), record), stored)
+        return Job(Session(replace(self.plan, runner=Runner(self.spec)), record), stored, Run)
 
     def _repr_html_(self) -> str:
         from workbench.views.result import study_html

@@ -11,7 +11,6 @@ from workbench.engine.split import held_out_cases
 from workbench.runners.runner import Runner
 from workbench.runners.trigger import TriggerRunner
 from workbench.study import Study
-from workbench.tasks.held_out_uses import counting_uses
 from workbench.tasks.triggers.layer import read_rivals, trigger_spec
 
 if TYPE_CHECKING:
@@ -78,8 +77,7 @@ class TriggerStudy:
         fewest = study.plan.fewest_improve_samples() + PROBES[-1] + CONTROL_QUERIES
         study.plan.for_run(name).require_fit("Even the shortest search", fewest)
         roles, holdout = study.plan.roles(improving=True), held_out_cases(study.spec)
-        procedure = counting_uses(improve_triggers)
-        return study.start("triggers-improve", procedure, name, roles=roles, holdout=holdout, progress=progress)
+        return study.start("triggers-improve", improve_triggers, name, roles=roles, holdout=holdout, progress=progress)
 
     def _layer(self) -> Study:
         spec = trigger_spec(self.spec)

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.drift import Shape, simulate
 from workbench.domain.cases import Case, Criterion
-from workbench.stats.shuffle import compare
+from workbench.stats.shuffle import shuffle_test
 
 
 def cases(*names, weights=(1, 1)):
@@ -24,7 +24,8 @@ def test_a_real_fall_is_caught_with_few_cases_and_among_many_criteria():
 
 
 def test_a_rise_in_one_criterion_does_not_hide_a_fall_in_another():
-    score, criteria = compare(dict.fromkeys("xyz", [[1, 0]] * 3), dict.fromkeys("xyz", [[0, 1]] * 3), cases(*"xyz"))
+    changes = shuffle_test(dict.fromkeys("xyz", [[1, 0]] * 3), dict.fromkeys("xyz", [[0, 1]] * 3), cases(*"xyz"))
+    score, criteria = changes.score, changes.criteria
     assert (score.lift, score.fell, criteria["a"].fell, criteria["b"].fell) == (0, False, True, False)
     assert criteria["a"].lift_interval[1] < 0 < criteria["b"].lift_interval[0]
 
@@ -32,10 +33,11 @@ def test_a_rise_in_one_criterion_does_not_hide_a_fall_in_another():
 def test_cells_count_by_weight_and_only_where_both_sides_are_scored():
     before = {"x": [[1, 1], [1, 0.5]], "y": [[1, None]], "gone": [[0, 0]]}
     after = {"x": [[0, 0.75], [None, 0.75], [1, 0.75]], "y": [[1, 0]], "new": [[0, 0]]}
-    score, criteria = compare(before, after, cases("x", "y", "new", weights=(1, 2)))
+    changes = shuffle_test(before, after, cases("x", "y", "new", weights=(1, 2)))
+    score, criteria = changes.score, changes.criteria
     assert (score.before, score.after) == pytest.approx((3.5 / 4, 3 / 4))
     assert (criteria["a"].lift, criteria["b"].lift) == pytest.approx((-0.25, 0))
 
 
 def test_nothing_scored_on_both_sides_gives_no_figure():
-    assert compare({"x": [[1, None]]}, {"x": [[None, 1]]}, cases("x")) == (None, {})
+    assert shuffle_test({"x": [[1, None]]}, {"x": [[None, 1]]}, cases("x")) is None

@@ -1,9 +1,9 @@
 """Whether a version that was found on one model also beats the original on another."""
 
 from functools import partial
-from typing import Any
 
 from workbench.domain.errors import StudyError
+from workbench.domain.results import CarryOverResult
 from workbench.engine.confirm import FEWEST_PAIRS, conclude
 from workbench.engine.plan import DEFAULT_REPEATS, Plan
 from workbench.engine.session import Session
@@ -29,7 +29,7 @@ def samples_needed(plan: Plan) -> tuple[int, int]:
     return 2 * min(cases, FEWEST_PAIRS), 2 * cases * (plan.spec.settings.repeats or DEFAULT_REPEATS)
 
 
-async def _sample_both(session: Session, source: Record) -> dict[str, Any]:
+async def _sample_both(session: Session, source: Record) -> CarryOverResult:
     record = session.record
     version = session.version(body=source.skill_at((source.result or {})["version"]).body)
     cases = list(record.holdout or session.cases) * (session.spec.settings.repeats or DEFAULT_REPEATS)
@@ -39,20 +39,11 @@ async def _sample_both(session: Session, source: Record) -> dict[str, Any]:
     if not after:
         raise session.meter.spent_error()
     session.require_scored(before)
-    outcome = conclude(session, before, after)
-    return {
-        "source": source.name,
-        "tuned_on": source.header["models"].get("target", {}).get("model"),
-        "verdict": outcome.verdict,
-        "explanation": outcome.explanation,
-        "saved": None,
-        "version": version,
-        "baseline": outcome.baseline,
-        "score": outcome.score,
-        "lift": outcome.lift and outcome.lift.value,
-        "lift_interval": outcome.lift and outcome.lift[1:],
-        "confirmed_on": outcome.cases,
-        "held_out": outcome.held_out,
-        "fell": outcome.fell,
-        **count_samples(samples),
-    }
+    return CarryOverResult(
+        **vars(conclude(session, before, after)),
+        source=source.name,
+        tuned_on=source.header["models"].get("target", {}).get("model"),
+        saved=None,
+        version=version,
+        **count_samples(samples).as_dict(),
+    )

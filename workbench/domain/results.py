@@ -78,20 +78,6 @@ class Round:
     rates: Mapping[str, float] = field(default_factory=dict)  # the best version's, by criterion
 
 
-@dataclass(frozen=True)
-class Confirmation:
-    """The chosen version against the original, on samples that played no part in the choice."""
-
-    verdict: Conclusion
-    explanation: str  # for `unproven`, what would settle it
-    baseline: float | None
-    score: float | None = None
-    lift: Estimate | None = None
-    cases: tuple[str, ...] = ()
-    held_out: bool = False  # False: the result holds for these cases only
-    fell: tuple[str, ...] = ()  # criteria that clearly did
-
-
 class Value(BaseModel):
     """A part of a result. A field with a default is missing from older runs, or from some runs."""
 
@@ -147,14 +133,23 @@ class Change(Value):
     after: float
     lift: float
     lift_interval: Interval
-    p: float  # the chance of so clear a fall, in the score or any criterion, if nothing changed
     fell: bool
+    p: float | None = None  # for drift: the chance of so clear a fall, anywhere, if nothing changed
 
 
 class Changes(Value):
     cases: int
     score: Change
     criteria: dict[str, Change]
+
+    @property
+    def fell(self) -> tuple[str, ...]:
+        """The criteria that clearly did."""
+        return tuple(name for name, change in self.criteria.items() if change.fell)
+
+    @property
+    def any_fell(self) -> bool:
+        return self.score.fell or bool(self.fell)
 
 
 class VerifyResult(Measurement):

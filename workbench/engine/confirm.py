@@ -1,13 +1,12 @@
 """Tests the chosen version against the original, on samples that played no part in choosing it."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
 
-from workbench.criteria.hollow import why_hollow
-from workbench.domain.results import Confirmation, Estimate, Round
+from workbench.domain.results import Change, Conclusion, Interval, Round
 from workbench.domain.samples import Sample, Verdict
+from workbench.engine.compare import Comparison, compare, paired
 from workbench.engine.session import Session
-from workbench.stats.scores import Cells, clearly_fell, lift, worst_case
 from workbench.store.record import Record, sample_scope
 
 SHARE = 0.2  # of the budget
@@ -16,6 +15,21 @@ MOST_REPEATS = 16  # by then the spread between cases is most of what is unknown
 FEWEST_UNTOUCHED = 6
 FEWEST_SPARE_SAMPLES = 30
 _STOPS_THAT_CAN_RETRY = ("perfect", "target")
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """The fields that it gives to a ConfirmedResult."""
+
+    conclusion: Conclusion
+    explanation: str  # for `unproven`, what would settle it
+    baseline: float | None
+    score: float | None = None
+    lift: float | None = None
+    lift_interval: Interval | None = None
+    confirmed_on: tuple[str, ...] = ()
+    held_out: bool = False
+    fell: tuple[str, ...] = ()
 
 
 def calls_to_confirm(session: Session) -> float:
@@ -27,10 +41,12 @@ async def confirm(session: Session, version: str) -> Confirmation:
     record, cases = session.record, _cases_to_run(session)
     if record.stopped not in _STOPS_THAT_CAN_RETRY:  # what the search left over goes to further cases
         cases += record.holdout[len(cases) : 2 * len(cases)]
-    return conclude(session, *await compare(session, version, cases, len(record.rounds)))
+    return conclude(session, *await sample_pairs(session, version, cases, len(record.rounds)))
 
 
-async def compare(session: Session, version: str, cases: list[str], round: int) -> tuple[list[Sample], list[Sample]]:
+async def sample_pairs(
+    session: Session, version: str, cases: list[str], round: int
+) -> tuple[list[Sample], list[Sample]]:
     """Samples of the original and of the version, a pair for each of `cases` that the budget allows.
 
     If this version was confirmed before, as under a smaller budget, those samples count too.
@@ -64,7 +80,7 @@ def release_failed_cases(session: Session, confirmation: Confirmation) -> bool:
     untouched = set(clusters.values()) - {clusters.get(name) for name in used}
     spare = (session.meter.calls_left() - calls_to_confirm(session)) / session.calls_per_sample()
     if (
-        confirmation.verdict != "no_gain"
+        confirmation.conclusion != "no_gain"
         or confirmation.score is None
         or record.stopped not in _STOPS_THAT_CAN_RETRY
         or not used <= set(record.holdout)
@@ -77,36 +93,45 @@ def release_failed_cases(session: Session, confirmation: Confirmation) -> bool:
     return True
 
 
-def conclude(session: Session, before: Sequence[Sample], after: Sequence[Sample]) -> Confirmation:
+def conclude(session: Session, before: list[Sample], after: list[Sample]) -> Confirmation:
     held_out = bool(session.record.holdout)
-    old, new = Cells(before, session.cases), Cells(after, session.cases)
-    worst = worst_case(before, after, session.cases)
-    change, at_worst = (lift(*sides, these_cases_only=not held_out) for sides in ((old, new), worst))
-    fell = clearly_fell(old, worst[1], these_cases_only=not held_out)
-    baseline = old.score()
-    start = baseline.value if baseline else None
-    cases = tuple(sorted({sample.key.case for sample in after}))
+    comparison = compare(before, after, session.cases, paired(these_cases_only=not held_out))
     if not after:
-        return Confirmation("unproven", "No budget was left to confirm it. Raise `budget` and resume.", start)
-    end = None if start is None or change is None else min(max(start + change.value, 0), 1)
-    facts = (start, end, change, cases, held_out, tuple(fell))
-    if hollow := hollow_gain(session, before, after):
-        return Confirmation("no_gain", f"The chosen version does not do the job. {hollow}", *facts)
-    if fell:
-        return Confirmation("no_gain", f"The confirmation shows a clear fall in {', '.join(fell)}.", *facts)
-    if change is None or at_worst is None or min(change.value, at_worst.value) <= 0:
-        return Confirmation("no_gain", "The chosen version did no better than the original when confirmed.", *facts)
-    if min(change.low, at_worst.low) > 0:
-        return Confirmation("improved", "The interval is above zero, and no criterion clearly fell.", *facts)
-    distinct = len({session.cases[case].cluster_id for case in cases})
-    return Confirmation("unproven", _what_would_settle(change, distinct, held_out), *facts)
+        advice = "No budget was left to confirm it. Raise `budget` and resume."
+        return Confirmation("unproven", advice, comparison.baseline)
+    measured = comparison.measured
+    return Confirmation(
+        *_decide(session.record, comparison),
+        baseline=comparison.baseline,
+        score=comparison.score(measured),
+        lift=measured.score.lift if measured else None,
+        lift_interval=measured.score.lift_interval if measured else None,
+        confirmed_on=tuple(sorted({sample.key.case for sample in after})),
+        held_out=held_out,
+        fell=comparison.fell,
+    )
 
 
-def hollow_gain(session: Session, before: Sequence[Sample], after: Sequence[Sample]) -> str | None:
-    record = session.record
-    edits = set(record.versions[after[0].key.version]) if after else set()
-    elsewhere = [s for s in record.select("search") if edits and edits.issubset(record.versions[s.key.version])]
-    return why_hollow(before, after, elsewhere, session.cases)
+def _decide(record: Record, comparison: Comparison) -> tuple[Conclusion, str]:
+    measured, at_worst = comparison.measured, comparison.at_worst
+    if hollow := comparison.hollow(_searched_with(record, comparison.after[0].key.version)):
+        return "no_gain", f"The chosen version does not do the job. {hollow}"
+    if comparison.fell:
+        return "no_gain", f"The confirmation shows a clear fall in {', '.join(comparison.fell)}."
+    if measured is None or at_worst is None or min(measured.score.lift, at_worst.score.lift) <= 0:
+        return "no_gain", "The chosen version did no better than the original when confirmed."
+    if measured.score.lift_interval[0] <= 0:
+        distinct = len({comparison.cases[sample.key.case].cluster_id for sample in comparison.after})
+        return "unproven", _what_would_settle(measured.score, distinct, bool(record.holdout))
+    if at_worst.score.lift_interval[0] <= 0:
+        return "unproven", "The gain rests on samples that went unscored. Fix those errors and run again."
+    return "improved", "The interval is above zero, and no criterion clearly fell."
+
+
+def _searched_with(record: Record, version: str) -> list[Sample]:
+    """The search's samples of any version that holds all of this one's edits."""
+    edits = set(record.versions[version])
+    return [s for s in record.select("search") if edits and edits.issubset(record.versions[s.key.version])]
 
 
 def cut_short(record: Record, version: str) -> list[Sample]:
@@ -129,10 +154,9 @@ def _cases_to_run(session: Session) -> list[str]:
     return cases * repeats if pairs >= len(cases) else cases[:pairs]
 
 
-def _what_would_settle(change: Estimate, cases: int, held_out: bool) -> str:
-    if change.low > 0:
-        return "The gain rests on samples that went unscored. Fix those errors and run again."
-    times = min(((change.value - change.low) / change.value) ** 2 * 1.5, 100)
+def _what_would_settle(change: Change, cases: int, held_out: bool) -> str:
+    margin = change.lift - change.lift_interval[0]
+    times = min((margin / change.lift) ** 2 * 1.5, 100)
     if not held_out:
         return f"About {math.ceil(times)} times the budget would settle a gain of this size."
     return f"About {math.ceil(times * cases)} held-out cases, in place of {cases}, would settle a gain of this size."

@@ -4,32 +4,35 @@ import asyncio
 import concurrent.futures
 import sys
 import time
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
-
-import orjson
+from typing import Any, Generic, TypeVar
 
 from workbench.domain.errors import WAITING, Interrupted, StoreError, WorkbenchError
+from workbench.domain.results import Result
 from workbench.engine.kernel_exit import before_exit
+from workbench.engine.session import Procedure, Session
 from workbench.models.background import background_loop
-from workbench.run import Run
 from workbench.store.journal import STOP_REQUEST
+from workbench.store.record import Record
 
-if TYPE_CHECKING:
-    from workbench.engine.session import Session
-
-Procedure = Callable[["Session"], Awaitable[dict[str, Any]]]
+R = TypeVar("R")
 STOP_POLL = 0.2  # seconds between looks for a stop request from another process
 FAILURE_WAIT = 3.0  # seconds that a failure waits for the other calls that were sent
 
 
-class Job:
-    """`await job` in a notebook keeps its widgets alive; `job.wait()` blocks. Either gives the Run."""
+class Job(Generic[R]):
+    """`await job` in a notebook keeps its widgets alive; `job.wait()` blocks. Either gives `wrap` of the record."""
 
-    def __init__(self, session: "Session", procedure: Procedure, on_end: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        session: Session,
+        procedure: Procedure,
+        wrap: Callable[[Record], R],
+        on_end: Callable[[], None] = lambda: None,
+    ) -> None:
         self.name, self.folder = session.record.name, session.record.folder
-        self._session, self._procedure, self._on_end = session, procedure, on_end
+        self._session, self._procedure, self._wrap, self._on_end = session, procedure, wrap, on_end
         self._task: asyncio.Task[Any] | None = None  # while the procedure runs
         self._stops = 0
         self._last_request: int | None = None  # when the stop file was touched, as last seen
@@ -53,7 +56,7 @@ class Job:
         while not self._ended:
             time.sleep(0.02)
 
-    def wait(self) -> Run:
+    def wait(self) -> R:
         try:
             with before_exit(self.halt):
                 while not self.done:  # a signal that lands on another thread is seen only between waits
@@ -66,10 +69,10 @@ class Job:
             return self.wait()
         return self._future.result()
 
-    def __await__(self) -> Generator[Any, None, Run]:
+    def __await__(self) -> Generator[Any, None, R]:
         return self._await().__await__()
 
-    async def _await(self) -> Run:
+    async def _await(self) -> R:
         try:
             with before_exit(self.halt):
                 return await asyncio.shield(asyncio.wrap_future(self._future))
@@ -107,12 +110,12 @@ class Job:
             self._stop()
         background_loop().call_later(STOP_POLL, self._heed_stop_request)
 
-    async def _run(self) -> Run:
+    async def _run(self) -> R:
         record = self._session.record
         try:
             self._task = asyncio.current_task()
             background_loop().call_soon(self._heed_stop_request)
-            result = await self._outcome()
+            result = (await self._outcome()).as_dict()
             if result != record.result or record.failure:
                 record.log("result", result=result, elapsed=self._session.meter.elapsed)
         except WorkbenchError as error:
@@ -125,9 +128,9 @@ class Job:
                 self._on_end()
             finally:
                 self._ended = True
-        return Run(record)
+        return self._wrap(record)
 
-    async def _outcome(self) -> dict[str, Any]:
+    async def _outcome(self) -> Result:
         try:
             if self._stops:
                 raise asyncio.CancelledError
@@ -138,5 +141,9 @@ class Job:
             raise Interrupted(f"Stopped. Run the name `{self.name}` again to go on.") from None
         finally:
             self._task = None
-            await self._session.meter.settle(None if self._stops == 1 else 0 if self._stops else FAILURE_WAIT)
-        return dict(orjson.loads(orjson.dumps(result, default=list, option=orjson.OPT_SERIALIZE_NUMPY)))
+            await self._session.meter.settle(self._patience())
+        return result
+
+    def _patience(self) -> float | None:
+        """Seconds to wait for the calls that were sent: without end after one stop, and not at all after two."""
+        return {0: FAILURE_WAIT, 1: None}.get(self._stops, 0)

@@ -1,12 +1,13 @@
 """What a job will take, worked out before any call is paid for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
 from workbench.criteria.functions import load_criteria
-from workbench.domain.cases import Case
+from workbench.domain.cases import Case, Criterion
 from workbench.domain.errors import BudgetError
 from workbench.domain.settings import DEFAULT_CALLS, ROLES, Budget, Role
 from workbench.domain.spec import StudySpec
@@ -37,6 +38,23 @@ class Plan:
         """By the earlier runs that there are when it is first asked for."""
         return Costs(self.spec, self.runner, self.roles(), past_costs(self))
 
+    @property
+    def notes(self) -> list[str]:
+        """What every result says of how its study was read."""
+        cases, notes = self.spec.cases, [*self.spec.notes, *self.runner.notes]
+        distinct = len({case.cluster_id for case in cases})
+        if distinct < len(cases):
+            notes.append(
+                f"Only {distinct} of the {len(cases)} cases are distinct. Copies and near copies count as one in every "
+                "interval, and are held out together or not at all."
+            )
+        return notes
+
+    @property
+    def problems(self) -> list[str]:
+        """Why it cannot run."""
+        return [*self.spec.problems, *self.runner.problems]
+
     def for_run(self, name: str | None) -> "Plan":
         """A run that resumes keeps the repeats that it began with, whatever has been learnt of costs since."""
         begun = 0
@@ -63,9 +81,16 @@ class Plan:
         return replace(self, spec=replace(spec, settings=settings))
 
     def calls_for(self, case: Case) -> int:
-        one_by_one = catalogue.is_tiny(self.spec.settings.models.for_role("judge"))
-        questions = sum(criterion.judged for criterion in case.criteria)
-        return self.runner.calls_per_sample + (questions if one_by_one else min(questions, 1))
+        return self.runner.calls_per_sample + self.judge_calls(case.criteria)
+
+    def judge_calls(self, criteria: Iterable[Criterion]) -> int:
+        """For one output."""
+        questions = sum(criterion.judged for criterion in criteria)
+        return min(questions, 1) if self._judges_all_at_once else questions
+
+    @cached_property
+    def _judges_all_at_once(self) -> bool:
+        return catalogue.abilities(self.spec.settings.models.for_role("judge")).follows_long_prompts
 
     def roles(self, *, improving: bool = False) -> list[Role]:
         needed = (self.runner.uses_target, any(map(_judged, self.spec.cases)), improving)

@@ -2,18 +2,19 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from workbench.criteria.scoring import score_output
 from workbench.domain.cases import CANNOT_RUN, Case
 from workbench.domain.errors import BudgetSpent, CallFailed, Inconclusive
+from workbench.domain.results import Result
 from workbench.domain.samples import Output, Sample, SampleKey, Verdict
 from workbench.domain.skill import Skill
 from workbench.engine.plan import Plan
+from workbench.engine.score import score
 from workbench.models.client import Caller, Client
 from workbench.models.model import provider_down
 from workbench.store.record import LiveRecord, sample_scope
@@ -77,7 +78,10 @@ class Session:
             held.setdefault(key[:2], []).append(key)
         keys, missing = [], []
         for pair in pairs:
-            keys.append(held[pair].pop()) if held.get(pair) else missing.append(pair)
+            if held.get(pair):
+                keys.append(held[pair].pop())
+            else:
+                missing.append(pair)
         return await self.finish([*keys, *self.schedule(missing, phase, round)])
 
     def schedule(self, pairs: Iterable[tuple[str, str]], phase: str, round: int = 0) -> list[SampleKey]:
@@ -110,7 +114,8 @@ class Session:
 
     def require_scored(self, samples: Sequence[Sample], most: float = MOST_UNSCORED) -> None:
         """Stop if too much of the whole, or most of any one criterion, is unscored, or nearly all is reasoning."""
-        if (unanswered := sum(map(_only_reasoned, samples))) > MOST_REASONING * len(samples):
+        unanswered = sum(map(_only_reasoned, samples))
+        if unanswered > MOST_REASONING * len(samples):
             raise Inconclusive(
                 f"In {unanswered} of {len(samples)} replies every token went to reasoning, and none to an answer. "
                 "Raise the target's `max_tokens`, and use a new name."
@@ -154,7 +159,7 @@ class Session:
             failure = error
             self.log_sample(key, None, [Verdict(c.id, None, str(error)) for c in case.criteria], str(error))
         else:
-            verdicts, failure = await score_output(self.spec, case, output, caller, earlier.verdicts if earlier else ())
+            verdicts, failure = await score(self.spec, case, output, caller, earlier.verdicts if earlier else ())
             self.log_sample(key, output, verdicts)
         self._failure = failure or self._failure
         self._stop_if_hopeless(failure is not None or _only_reasoned(self.record.samples[key]))
@@ -168,6 +173,9 @@ class Session:
         if self._failed_in_a_row >= max(HOPELESS, self.spec.settings.concurrency):
             self.require_scored(list(self.record.samples.values()), most=0.75)
             self._failed_in_a_row = 0
+
+
+Procedure = Callable[[Session], Awaitable[Result]]  # what one kind of run does
 
 
 def _only_reasoned(sample: Sample) -> bool:

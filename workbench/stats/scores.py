@@ -5,7 +5,7 @@ A cell is one criterion on one case. Each cell counts once, by its weight, howev
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from statistics import fmean
 
 import numpy as np
@@ -13,10 +13,9 @@ from numpy.typing import ArrayLike
 from scipy.special import betaincinv, ndtri, stdtrit
 
 from workbench.domain.cases import CANNOT_RUN, Case
-from workbench.domain.results import Estimate
+from workbench.domain.results import Change, Changes, Estimate
 from workbench.domain.samples import Sample
-
-LEVEL = 0.9
+from workbench.domain.wording import LEVEL as LEVEL
 
 
 class Cells:
@@ -56,11 +55,6 @@ class Cells:
 
     def rates(self) -> dict[str, float]:
         return {name: fmean(map(fmean, part.scores.values())) for name, part in self.by_criterion().items()}
-
-
-def worst_case(before: Sequence[Sample], after: Sequence[Sample], cases: Mapping[str, Case]) -> tuple[Cells, Cells]:
-    """Both sides, with unscored checks passed before and failed after, so that none can help the later side."""
-    return Cells(before, cases, unscored_as=1), Cells(after, cases, unscored_as=0)
 
 
 def share_interval(passed: ArrayLike, weight: ArrayLike, checks: int, level: float = LEVEL) -> Estimate:
@@ -114,6 +108,27 @@ def clearly_fell(before: Cells, after: Cells, risk: float = 0.1, *, these_cases_
     return [name for name, change in changes.items() if change and change.high < 0]
 
 
+def paired_test(before: Cells, after: Cells, *, these_cases_only: bool = False) -> Changes | None:
+    """The change in the score and in each criterion, over the cells that are scored on both sides."""
+
+    def change(old: Cells, new: Cells, fell: bool) -> Change | None:
+        if not (gain := lift(old, new, these_cases_only=these_cases_only)):
+            return None
+        shared = [cell for cell in old.scores if cell in new.scores]
+        start = fmean([fmean(old.scores[cell]) for cell in shared], [old.weights[cell] for cell in shared])
+        end = min(max(start + gain.value, 0), 1)
+        return Change(before=start, after=end, lift=gain.value, lift_interval=gain.interval, fell=fell)
+
+    overall = lift(before, after, these_cases_only=these_cases_only)
+    if not overall or not (score := change(before, after, overall.high < 0)):
+        return None
+    fallen = clearly_fell(before, after, these_cases_only=these_cases_only)
+    old, new = before.by_criterion(), after.by_criterion()
+    criteria = {name: each for name in old if name in new and (each := change(old[name], new[name], name in fallen))}
+    cases = {case for case, _ in before.scores} & {case for case, _ in after.scores}
+    return Changes(cases=len(cases), score=score, criteria=criteria)
+
+
 def _sum_by(rows: Iterable[tuple[Hashable, float, float]]) -> np.ndarray:
     """For each cluster that has any weight: that weight, and its weighted sum of values."""
     totals: defaultdict[Hashable, list[float]] = defaultdict(lambda: [0.0, 0.0])
@@ -122,7 +137,3 @@ def _sum_by(rows: Iterable[tuple[Hashable, float, float]]) -> np.ndarray:
             totals[cluster][0] += weight
             totals[cluster][1] += weight * value
     return np.array(list(totals.values())).reshape(-1, 2)
-
-
-def unscored_checks(samples: Sequence[Sample]) -> int:
-    return sum(verdict.score is None for sample in samples for verdict in sample.verdicts)

@@ -7,26 +7,17 @@ of each shuffle, so the risk of a false alarm holds however many there are, and 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from workbench.domain.cases import Case
-from workbench.stats.scores import LEVEL
+from workbench.domain.results import Change, Changes
+from workbench.domain.wording import LEVEL
 
 RISK = 0.04  # of any false alarm in one check; the promise is 5%
 SHUFFLES = 2000
 Scores = Mapping[str, Sequence[Sequence[float | None]]]  # by case: for each sample, a score for each criterion
-
-
-class Change(NamedTuple):
-    before: float
-    after: float
-    lift: float
-    lift_interval: tuple[float, float]
-    p: float  # the chance of so clear a fall, in the score or any criterion, if nothing changed
-    fell: bool
 
 
 @dataclass
@@ -57,12 +48,11 @@ class _Tally:
         # Samples that all agree may do so by luck, so the spread allows for one check that did not.
         margin = float(ndtri((1 + LEVEL) / 2) * np.hypot(self.shifts / self.weight, 1 / self.checks))
         interval = (max(after - before - margin, -1.0), min(after - before + margin, 1.0))
-        return Change(before, after, after - before, interval, p, p <= RISK and after < before)
+        fell = p <= RISK and after < before
+        return Change(before=before, after=after, lift=after - before, lift_interval=interval, p=p, fell=fell)
 
 
-def compare(
-    before: Scores, after: Scores, cases: Mapping[str, Case], seed: int = 0
-) -> tuple[Change | None, dict[str, Change]]:
+def shuffle_test(before: Scores, after: Scores, cases: Mapping[str, Case], seed: int = 0) -> Changes | None:
     """The change in the score and in each criterion, over the cells that are scored on both sides."""
     dice = np.random.default_rng(seed)
     shared = sorted(name for name in before if before[name] and after.get(name))
@@ -76,6 +66,8 @@ def compare(
             if last_case[criterion.id] == name:  # settled at once, since each case may bring criteria of its own
                 fall = tallies[criterion.id].settle()
                 worst, falls[criterion.id] = np.maximum(worst, fall), fall[0]
+    if not total.weight:
+        return None
     overall = total.settle()
     luckiest = np.minimum(_share_reaching(overall, overall), _share_reaching(worst, worst))
 
@@ -83,7 +75,12 @@ def compare(
         return float((luckiest <= (shuffled >= seen).mean()).mean())
 
     criteria = {name: tally.change(chance(worst, falls[name])) for name, tally in tallies.items() if tally.weight}
-    return total.change(chance(overall, overall[0])) if total.weight else None, criteria
+    compared = sum(_any_scored(before[name]) and _any_scored(after[name]) for name in shared)
+    return Changes(cases=compared, score=total.change(chance(overall, overall[0])), criteria=criteria)
+
+
+def _any_scored(rows: Sequence[Sequence[float | None]]) -> bool:
+    return any(score is not None for row in rows for score in row)
 
 
 def _cells(

@@ -4,14 +4,14 @@ import asyncio
 import math
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from workbench.domain.errors import BudgetSpent, StudyError
-from workbench.domain.results import Estimate
+from workbench.domain.results import AuditResult, Shorter
 from workbench.domain.rules import Rule, split_rules, without_rules
-from workbench.engine.confirm import compare, hollow_gain
+from workbench.engine.compare import Comparison, compare, paired
+from workbench.engine.confirm import sample_pairs
 from workbench.engine.plan import Plan
 from workbench.engine.session import Session
 from workbench.models import catalogue
@@ -19,7 +19,6 @@ from workbench.search.context import MOST_UNSCORED
 from workbench.search.pooled.choice import deal
 from workbench.search.pooled.evidence import gather, next_cases, panel_of
 from workbench.search.pooled.strategy import BATCH, LOCAL_CASES_PER_VERSION
-from workbench.stats.scores import Cells, clearly_fell, lift, worst_case
 from workbench.store.versions import save_version
 from workbench.tasks.baseline import count_samples
 from workbench.tasks.rule_worth import LEFT_OUT, Worth, tokens
@@ -41,26 +40,42 @@ def require_auditable(plan: Plan) -> None:
     plan.require_fit("An audit", FEWEST_SAMPLES)
 
 
-async def audit(session: Session) -> dict[str, Any]:
+async def audit(session: Session) -> AuditResult:
     record, body = session.record, session.spec.skill.body
     rules = split_rules(body)
     await session.finish([key for key, (phase, _) in record.pending.items() if phase == "audit"])
     worth = await _measure(session, rules)
     dropped = worth.droppable(rules)
-    shorter = without_rules(body, compress(rules, dropped))
-    outcome = await _confirm_shorter(session, session.version(body=shorter))
-    return {
-        "rules": [worth.describe(n, rule) | {"dropped": bool(dropped[n])} for n, rule in enumerate(rules)],
-        "tokens_before": tokens(body),
-        "tokens_saved": tokens(body) - tokens(shorter) if outcome["saved"] else 0,
-        **outcome,
-        **count_samples(list(record.samples.values())),
-    }
+    text = without_rules(body, compress(rules, dropped))
+    version = session.version(body=text)
+    shorter: Shorter
+    if version == session.original:
+        comparison = compare([], [], session.cases)
+        shorter, explanation = "none", "No rule could go without risking the score."
+    else:
+        comparison = await _compare_shorter(session, version)
+        shorter, explanation = _decide(comparison)
+    saved = None if shorter in ("none", "worse") else save_version(record, version, f"shorter, {shorter}")
+    changes = comparison.strict
+    return AuditResult(
+        rules=tuple(worth.describe(n, rule, bool(dropped[n])) for n, rule in enumerate(rules)),
+        tokens_before=tokens(body),
+        tokens_saved=tokens(body) - tokens(text) if saved else 0,
+        shorter=shorter,
+        explanation=explanation,
+        version=version,
+        saved=str(saved) if saved else None,
+        baseline=comparison.baseline if changes else None,
+        score=comparison.score(changes),
+        lift=changes.score.lift if changes else None,
+        lift_interval=changes.score.lift_interval if changes else None,
+        **count_samples(record.samples.values()).as_dict(),
+    )
 
 
 async def _measure(session: Session, rules: Sequence[Rule]) -> Worth:
     record, seed = session.record, session.spec.settings.seed
-    sharing = LOCAL_CASES_PER_VERSION if catalogue.is_small(session.spec.settings.models.target) else 1
+    sharing = LOCAL_CASES_PER_VERSION if catalogue.abilities(session.spec.settings.models.target).local else 1
     while True:
         samples, round = record.select("audit"), _rounds_done(session)
         rng = np.random.default_rng([seed, round])
@@ -104,35 +119,21 @@ def _samples_in_all(session: Session, rules: int) -> float:
     return min(affordable, MOST_SAMPLES_PER_RULE * rules, MOST_SAMPLES)
 
 
-async def _confirm_shorter(session: Session, version: str) -> dict[str, Any]:
-    record = session.record
-    outcome: dict[str, Any] = dict.fromkeys(("saved", "baseline", "score", "lift", "lift_interval"))
-    if version == session.original:
-        explanation = "No rule could go without risking the score."
-        return outcome | {"shorter": "none", "explanation": explanation, "version": version}
-    pairs = int(len(record.select("audit")) * CONFIRMATION_SHARE / (1 - CONFIRMATION_SHARE) / 2)
+async def _compare_shorter(session: Session, version: str) -> Comparison:
+    pairs = int(len(session.record.select("audit")) * CONFIRMATION_SHARE / (1 - CONFIRMATION_SHARE) / 2)
     cases = np.random.default_rng(session.spec.settings.seed + 1).permutation(sorted(session.cases)).tolist()
-    before, after = await compare(session, version, np.resize(cases, pairs).tolist(), _rounds_done(session))
-    old, new = Cells(before, session.cases), Cells(after, session.cases, unscored_as=0)
-    change, start = lift(old, new, these_cases_only=True), old.score()
-    at_worst = lift(*worst_case(before, after, session.cases), these_cases_only=True)
-    shorter, explanation = _judge(change, at_worst, clearly_fell(old, new, these_cases_only=True))
-    if hollow := hollow_gain(session, before, after):
-        shorter, explanation = "worse", f"The shorter version does not do the job, so it was not saved. {hollow}"
-    if change and start:
-        end = min(max(start.value + change.value, 0), 1)
-        outcome |= {"baseline": start.value, "score": end, "lift": change.value, "lift_interval": change[1:]}
-    if shorter != "worse":
-        outcome["saved"] = str(save_version(record, version, f"shorter, {shorter}"))
-    return outcome | {"shorter": shorter, "explanation": explanation, "version": version}
+    before, after = await sample_pairs(session, version, np.resize(cases, pairs).tolist(), _rounds_done(session))
+    return compare(before, after, session.cases, paired(these_cases_only=True))
 
 
-def _judge(change: Estimate | None, at_worst: Estimate | None, fell: Sequence[str]) -> tuple[str, str]:
-    loss = f"a loss of {100 * MARGIN:.0f} points"
-    if fell:
-        return "worse", f"The shorter version clearly fell in {', '.join(fell)}, so it was not saved."
-    if change and (change.high < 0 or change.value < -MARGIN):
+def _decide(comparison: Comparison) -> tuple[Shorter, str]:
+    strict, at_worst, loss = comparison.strict, comparison.at_worst, f"a loss of {100 * MARGIN:.0f} points"
+    if hollow := comparison.hollow():
+        return "worse", f"The shorter version does not do the job, so it was not saved. {hollow}"
+    if comparison.fell:
+        return "worse", f"The shorter version clearly fell in {', '.join(comparison.fell)}, so it was not saved."
+    if strict and (strict.score.fell or strict.score.lift < -MARGIN):
         return "worse", "The shorter version scored lower, so it was not saved."
-    if at_worst and at_worst.low > -MARGIN:
+    if at_worst and at_worst.score.lift_interval[0] > -MARGIN:
         return "confirmed", f"The shorter version scores as well: fresh samples rule out {loss}."
     return "unconfirmed", f"The shorter version may score as well, but {loss} is not ruled out. Raise `budget`."

@@ -9,7 +9,6 @@ from typing import Any
 from workbench.domain.errors import BudgetError, MissingKey
 from workbench.domain.settings import Role, Settings
 from workbench.engine.cost.estimate import Usd
-from workbench.engine.notes import study_notes
 from workbench.engine.plan import Plan
 from workbench.engine.split import held_out_cases
 from workbench.models import catalogue
@@ -31,7 +30,7 @@ def check_study(plan: Plan, runs_dir: Path) -> dict[str, Any]:
     plan = replace(plan, runs_dir=runs_dir)  # a new one, which knows of the latest runs
     spec, settings = plan.spec, plan.spec.settings
     roles, samples = plan.roles(improving=True), plan.baseline_samples()
-    notes = [*study_notes(plan), *_retired(settings, roles)]
+    notes = [*plan.notes, *_retired(settings, roles)]
     plan.require_prices(plan.roles())
     keyed = [role for role in roles if not settings.models.for_role(role).is_function]  # trying one would run its file
     for require in (

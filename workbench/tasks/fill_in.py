@@ -1,8 +1,7 @@
 """Runs a finished run's two versions on the cases that lack an output of either, so that all can be reviewed."""
 
-from typing import Any
-
 from workbench.domain.errors import StudyError
+from workbench.domain.results import FillInResult
 from workbench.engine.identity import changed_parts, fingerprint, name_parts
 from workbench.engine.plan import Plan
 from workbench.engine.session import Session
@@ -26,10 +25,10 @@ def missing_outputs(plan: Plan, reviewed: Record) -> list[tuple[str, str]]:
     return [pair for pair in wanted if pair not in have]
 
 
-async def add_outputs(session: Session, reviewed: Record, missing: list[tuple[str, str]]) -> dict[str, Any]:
+async def add_outputs(session: Session, reviewed: Record, missing: list[tuple[str, str]]) -> FillInResult:
     session.record.log("note", key="of", value=reviewed.header["created"])
     for version in {version for version, _ in missing}:
         session.version(body=reviewed.skill_at(version).body)
     samples = await session.ensure(missing, "review")
     session.require_scored(samples)
-    return {"outputs": sum(sample.output is not None for sample in samples)}
+    return FillInResult(outputs=sum(sample.output is not None for sample in samples))

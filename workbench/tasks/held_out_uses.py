@@ -6,17 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from statistics import median_high
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from workbench.domain.cases import Case
 from workbench.domain.copies import content_id
 from workbench.domain.errors import StoreError
+from workbench.domain.results import ImproveResult
 from workbench.domain.spec import StudySpec
+from workbench.engine.session import Session
 from workbench.store.journal import Reader, read_header, run_folders
-
-if TYPE_CHECKING:
-    from workbench.engine.job import Procedure
-    from workbench.engine.session import Session
 
 MOST_USES = 5  # at a 5% risk each, five tries give nearly a one in four chance of a false `improved`
 
@@ -32,16 +30,12 @@ def held_out_uses(spec: StudySpec, held_out: Iterable[str], runs_dir: Path) -> i
     return _median(spec, held_out, _past_uses(spec, runs_dir)) if held_out else 0
 
 
-def counting_uses(improve: "Procedure") -> "Procedure":
-    """Adds `held_out_uses` to an improve run's result: its own use, and those of the runs that began before it."""
-
-    async def counted(session: "Session") -> dict[str, Any]:
-        result, record = await improve(session), session.record
-        held = {name: content_id(session.cases[name]) for name in record.holdout}
-        uses = _past_uses(session.spec, record.folder.parent, record.header["created"], record.kind)
-        return result | {"held_out_uses": _median(session.spec, held, [*uses, *_uses(record.name, result, held)])}
-
-    return counted
+def uses_with(session: Session, result: ImproveResult) -> int:
+    """This run's own use, and those of the runs that began before it."""
+    record = session.record
+    held = {name: content_id(session.cases[name]) for name in record.holdout}
+    earlier = _past_uses(session.spec, record.folder.parent, record.header["created"], record.kind)
+    return _median(session.spec, held, [*earlier, *_uses(record.name, result, held)])
 
 
 def overuse_warning(uses: int) -> str | None:
@@ -79,11 +73,11 @@ def _journalled_uses(folder: Path) -> Iterator[_Use]:
             names = set(event["holdout"])
             held = {case["id"]: content_id(Case.from_dict(case)) for case in event["cases"] if case["id"] in names}
         elif event["type"] == "result":
-            yield from _uses(folder.name, event["result"], held)
+            yield from _uses(folder.name, ImproveResult.model_validate(event["result"]), held)
 
 
-def _uses(run: str, result: Mapping[str, Any], held: Mapping[str, str]) -> list[_Use]:
-    return [_Use(run, result["version"], held[name]) for name in result["confirmed_on"] if name in held]
+def _uses(run: str, result: ImproveResult, held: Mapping[str, str]) -> list[_Use]:
+    return [_Use(run, result.version, held[name]) for name in result.confirmed_on if name in held]
 
 
 wear_warning = overuse_warning

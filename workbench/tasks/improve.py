@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-from workbench.domain.results import Confirmation, Round
-from workbench.engine.confirm import confirm, release_failed_cases
+from workbench.domain.results import Conclusion, ImproveResult, Round
+from workbench.engine.confirm import Confirmation, confirm, release_failed_cases
 from workbench.engine.session import Session
 from workbench.search.context import Search, Strategy
 from workbench.search.pooled.strategy import Pooled
@@ -15,18 +15,20 @@ from workbench.search.stop import rounds_at_target, stop_rule
 from workbench.stats.scores import Cells
 from workbench.store.versions import save_version
 from workbench.tasks.baseline import count_samples
+from workbench.tasks.held_out_uses import uses_with
 
 STRATEGIES: dict[str, Callable[[], Strategy]] = {"pooled": Pooled, "stepwise": Stepwise}
 RERUN_CASES = 30
-Save = Callable[[Session, str, str], Path]
 
 
-def save_skill(session: Session, version: str, verdict: str) -> Path:
-    return save_version(session.record, version, verdict)
+async def improve_skill(session: Session) -> ImproveResult:
+    """`improve`, on cases whose uses are counted from run to run."""
+    result = await improve(session)
+    return result.model_copy(update={"held_out_uses": uses_with(session, result)})
 
 
-async def improve(session: Session, save: Save = save_skill) -> dict[str, Any]:
-    """Search, confirm and save. `save` is given the session, the version and the verdict."""
+async def improve(session: Session) -> ImproveResult:
+    """Search, confirm and save."""
     record = session.record
     try:
         confirmation = await _attempt(session, search=record.stopped is None or _may_continue(session))
@@ -36,16 +38,17 @@ async def improve(session: Session, save: Save = save_skill) -> dict[str, Any]:
     except asyncio.CancelledError:
         stopped = "interrupted"
         advice = f"It was stopped before it was confirmed. Run the name `{record.name}` again to go on."
-        verdict: Any = "no_gain" if record.best == session.original else "unproven"
-        confirmation = Confirmation(verdict, advice, _searched_baseline(session))
-    return _conclude(session, confirmation, stopped, save)
+        conclusion: Conclusion = "no_gain" if record.best == session.original else "unproven"
+        confirmation = Confirmation(conclusion, advice, _searched_baseline(session))
+    return _conclude(session, confirmation, stopped)
 
 
 async def _attempt(session: Session, *, search: bool) -> Confirmation:
     record = session.record
     if search:
         record.log("stop", rule=None)
-        rule = await _search(state := Search(session))
+        state = Search(session)
+        rule = await _search(state)
         if state.proposer_failure and rule in ("budget", "no_edits"):
             if record.best == session.original:
                 raise state.proposer_failure
@@ -94,27 +97,23 @@ def _searched_baseline(session: Session) -> float | None:
     return score.value if score else None
 
 
-def _conclude(session: Session, confirmation: Confirmation, stopped: str | None, save: Save) -> dict[str, Any]:
+def _conclude(session: Session, confirmation: Confirmation, stopped: str | None) -> ImproveResult:
+    assert stopped
     record = session.record
     best = session.version(record.versions[record.best], body=record.skill_at(record.best).body)
-    worth_saving = confirmation.verdict != "no_gain"
-    if not worth_saving and best in record.saved:  # by an earlier attempt, whose label no longer holds
-        save(session, best, confirmation.verdict)
-    change = (0.0, 0.0, 0.0) if best == session.original else confirmation.lift
-    return {
-        "verdict": confirmation.verdict,
-        "explanation": confirmation.explanation,
-        "saved": str(save(session, best, confirmation.verdict)) if worth_saving else None,
-        "version": best,
-        "baseline": confirmation.baseline,
-        "score": confirmation.score,
-        "lift": change and change[0],
-        "lift_interval": change and change[1:],
-        "confirmed_on": confirmation.cases,
-        "held_out": confirmation.held_out,
-        "fell": confirmation.fell,
-        "stopped": stopped,
-        "rounds": max(len(record.rounds) - 1, 0),
-        "edits_kept": len(record.versions[best]),
-        **count_samples(list(record.samples.values())),
-    }
+    saved = None
+    if confirmation.conclusion != "no_gain":
+        saved = str(save_version(record, best, confirmation.conclusion))
+    elif best in record.saved:  # by an earlier attempt, whose label no longer holds
+        save_version(record, best, confirmation.conclusion)
+    if best == session.original:
+        confirmation = replace(confirmation, lift=0.0, lift_interval=(0.0, 0.0))
+    return ImproveResult(
+        **vars(confirmation),
+        saved=saved,
+        version=best,
+        stopped=stopped,
+        rounds=max(len(record.rounds) - 1, 0),
+        edits_kept=len(record.versions[best]),
+        **count_samples(record.samples.values()).as_dict(),
+    )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.criteria.judge import object_schema
+from workbench.domain.results import ThemesResult
 from workbench.domain.rules import Rule, split_rules
 from workbench.domain.themes import LONGEST_NAME, Assertion, Placement, assertions_of, group_assertions, subject
 from workbench.engine.session import Session
@@ -18,7 +19,7 @@ TOKENS_PER_CHECK = 40  # for a local model, whose replies are otherwise kept sho
 Answer = tuple[str, int | None]  # the theme, and the rule's place in the skill
 
 
-async def refine_themes(session: Session) -> dict[str, Any]:
+async def refine_themes(session: Session) -> ThemesResult:
     """A shared criterion stays a theme of its own, and a rule that the criterion's author named stands."""
     record, body = session.record, session.spec.skill.body
     rules, assertions = split_rules(body), assertions_of(session.spec.cases)
@@ -28,20 +29,20 @@ async def refine_themes(session: Session) -> dict[str, Any]:
     asked = {a: first.setdefault(a.criterion, subject(a)) if a in shared else subject(a) for a in assertions}
     texts = list(dict.fromkeys(asked.values()))
     answers: dict[str, Answer] = {}
-    small = catalogue.is_small(session.spec.settings.models.for_role("proposer"))
+    local = catalogue.abilities(session.spec.settings.models.for_role("proposer")).local
     for start in range(0, len(texts), CHECKS_PER_CALL):
         batch, key = texts[start : start + CHECKS_PER_CALL], f"themes/{start}"
         if key not in record.notes:
             with session.caller(key) as caller:
                 read = partial(_read, count=len(batch), rules=len(rules))
-                reply = await caller.ask_json("proposer", _request(rules, batch, answers, small), read)
+                reply = await caller.ask_json("proposer", _request(rules, batch, answers, local), read)
                 record.log("note", key=key, value=reply)
         answers |= {text: (theme, rule) for text, (theme, rule) in zip(batch, record.notes[key], strict=True)}
     placed = {a: _place(a, grouping[a[:2]], answers[asked[a]], a in shared) for a in assertions}
-    return {
-        "themes": list(dict.fromkeys(placement.theme for placement in placed.values())),
-        "placements": [(a.case, a.criterion, a.wording, *placement) for a, placement in placed.items()],
-    }
+    return ThemesResult(
+        themes=tuple(dict.fromkeys(placement.theme for placement in placed.values())),
+        placements=tuple((a.case, a.criterion, a.wording, *placement) for a, placement in placed.items()),
+    )
 
 
 def _place(assertion: Assertion, before: Placement, answer: Answer, shared: bool) -> Placement:
@@ -50,7 +51,7 @@ def _place(assertion: Assertion, before: Placement, answer: Answer, shared: bool
     return Placement(before.theme if shared else theme, *match)
 
 
-def _request(rules: Sequence[Rule], checks: Sequence[str], earlier: Mapping[str, Answer], small: bool) -> Request:
+def _request(rules: Sequence[Rule], checks: Sequence[str], earlier: Mapping[str, Answer], local: bool) -> Request:
     lines = [
         "Rules:",
         *(f"{number}. {rule.words[:LONGEST_LINE]}" for number, rule in enumerate(rules, 1)),
@@ -65,7 +66,7 @@ def _request(rules: Sequence[Rule], checks: Sequence[str], earlier: Mapping[str,
         {"role": "user", "content": "\n".join(lines)},
     ]
     schema = object_schema({f"c{number}": answer for number in range(1, len(checks) + 1)})
-    return Request(messages, schema, defaults={"max_tokens": TOKENS_PER_CHECK * len(checks)} if small else {})
+    return Request(messages, schema, defaults={"max_tokens": TOKENS_PER_CHECK * len(checks)} if local else {})
 
 
 def _read(reply: Any, count: int, rules: int) -> list[Answer]:

@@ -1,11 +1,10 @@
 """What each rule is worth, from samples that each left several out, and which rules can go."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from workbench.domain.results import Estimate
+from workbench.domain.results import Estimate, RuleWorth
 from workbench.domain.rules import Rule
 from workbench.domain.variables import placeholders
 from workbench.models.catalogue import CHARACTERS_PER_TOKEN
@@ -50,21 +49,22 @@ class Worth:
                     dropped, best = more, max(best, value)
         return dropped
 
-    def describe(self, index: int, rule: Rule) -> dict[str, Any]:
+    def describe(self, index: int, rule: Rule, dropped: bool) -> RuleWorth:
         worth, mark = self.estimates[index], self.marks[index]
         group = (self._by_group[index] * np.sign(worth.value)).argmax()
         members = [name for name, g in zip(self._criteria, self._effects.group, strict=True) if g == group]
-        return {
-            "rule": rule.text,
-            "line": rule.line,
-            "tokens": tokens(rule.text),
-            "mark": mark,
-            "worth": worth.value,
-            "low": worth.low,
-            "high": worth.high,
-            "criterion": members[0] if mark != NO_EFFECT and len(members) == 1 else None,
-            "left_out": int(self._trials[index]),
-        }
+        return RuleWorth(
+            rule=rule.text,
+            line=rule.line,
+            tokens=tokens(rule.text),
+            mark=mark,
+            worth=worth.value,
+            low=worth.low,
+            high=worth.high,
+            criterion=members[0] if mark != NO_EFFECT and len(members) == 1 else None,
+            left_out=int(self._trials[index]),
+            dropped=dropped,
+        )
 
 
 def tokens(text: str) -> int:

@@ -1,20 +1,19 @@
 """Runs a study afresh, and compares it with an earlier run."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from workbench.domain.cases import CANNOT_RUN, Case
+from workbench.domain.cases import Case
 from workbench.domain.errors import Inconclusive, StudyError
+from workbench.domain.results import VerifyResult
 from workbench.domain.samples import Sample
+from workbench.engine.compare import Comparison, compare, shuffled
 from workbench.engine.plan import DEFAULT_REPEATS, Plan
 from workbench.engine.session import Session
-from workbench.stats.shuffle import RISK, Scores, compare
+from workbench.stats.shuffle import RISK
 from workbench.store.journal import existing_run_folder, run_folder
 from workbench.store.record import Record
 from workbench.tasks.baseline import sample_all_cases, summarise
@@ -52,67 +51,53 @@ class Verification:
         wanted = asked or min(max(math.ceil(ENOUGH_SAMPLES / cases), DEFAULT_REPEATS), MOST_REPEATS)
         while wanted < MOST_REPEATS and self._orders(wanted) < ENOUGH_ORDERS:
             wanted += 1
-        rescoring = math.ceil(self.reference.judge_calls / self.plan.calls_per_sample)
+        rescoring = math.ceil(self.reference.outputs.judge_calls / self.plan.calls_per_sample)
         while wanted > (asked or 1) and not self.plan.fits(wanted * cases + rescoring):
             wanted -= 1
         self.plan.require_fit("This check", wanted * cases + rescoring)
         return wanted
 
-    async def __call__(self, session: Session) -> dict[str, Any]:
+    async def __call__(self, session: Session) -> VerifyResult:
         reference, repeats = self.reference, self.repeats()
-        before = await reference.scores(session)
-        samples = await sample_all_cases(session, session.original, "baseline", repeats)
-        after = defaultdict(list)
-        for sample in samples:
-            after[sample.key.case].append([verdict.score for verdict in sample.verdicts])
-        overall, criteria = compare(before, after, session.cases, session.spec.settings.seed)
-        if overall is None:
+        before = await reference.outputs.scored(session)  # so that a stricter check is not taken for a fall
+        after = await sample_all_cases(session, session.original, "baseline", repeats)
+        comparison = compare(before, after, session.cases, shuffled(session.spec.settings.seed))
+        if (compared := comparison.measured) is None:
             raise Inconclusive(f"No check is scored both now and in run `{reference.record.name}`.")
-        now, changes = summarise(session, samples, repeats), reference.changes()
-        fell = sorted((name for name in criteria if criteria[name].fell), key=lambda name: criteria[name].lift)
-        drifted = overall.fell or bool(fell)
-        below_minimum = self._is_below_minimum(now["score"])
-        if not (drifted or below_minimum):
-            self._require_pass_at_worst(session, before, after, samples)
-        return {
-            "against": reference.record.name,
-            "passed": not (drifted or below_minimum),
-            "drifted": drifted,
-            "fell": fell,
-            "lift": overall.lift,
-            "lift_interval": overall.lift_interval,
-            "min_pass_rate": self.min_pass_rate,
-            "below_minimum": below_minimum,
-            "changed": changes,
-            "compared": {
-                "cases": len(_scored_cases(before) & _scored_cases(after)),
-                "score": overall._asdict(),
-                "criteria": {name: change._asdict() for name, change in criteria.items()},
-            },
-            "notes": list(self._notes(len(before), repeats, changes)),
-            **now,
-        }
+        now, changed = summarise(session, after, repeats), reference.changes()
+        below_minimum = self._is_below_minimum(now.score or 0)
+        passed = not (compared.any_fell or below_minimum)
+        if passed:
+            self._require_pass_at_worst(comparison)
+        return VerifyResult(
+            against=reference.record.name,
+            passed=passed,
+            drifted=compared.any_fell,
+            fell=tuple(sorted(compared.fell, key=lambda name: compared.criteria[name].lift)),
+            lift=compared.score.lift,
+            lift_interval=compared.score.lift_interval,
+            min_pass_rate=self.min_pass_rate,
+            below_minimum=below_minimum,
+            changed=changed,
+            compared=compared,
+            notes=tuple(self._notes(len({sample.key.case for sample in before}), repeats, changed)),
+            **now.as_dict(),
+        )
 
     def _is_below_minimum(self, score: float) -> bool:
         return self.min_pass_rate is not None and score < self.min_pass_rate - 1e-9
 
-    def _require_pass_at_worst(self, session: Session, before: Scores, after: Scores, samples: list[Sample]) -> None:
+    def _require_pass_at_worst(self, comparison: Comparison) -> None:
         """A pass has to hold however the unscored checks would have gone."""
-        cases, causes = session.cases, Counter(v.reason for s in samples for v in s.verdicts if v.score is None)
-        if not causes and not any(None in row for rows in before.values() for row in rows):
-            return
-        failed = _filled(after, cases, 0)
-        overall, criteria = compare(_filled(before, cases, 1), failed, cases, session.spec.settings.seed)
-        weights = {name: [criterion.weight for criterion in cases[name].criteria] for name in after}
-        passed = sum(np.nan_to_num(np.array(after[name], float)).mean(axis=0) @ weights[name] for name in after)
-        at_worst = passed / sum(map(sum, weights.values()))
-        if self._is_below_minimum(at_worst) or any(change and change.fell for change in (overall, *criteria.values())):
+        fell = comparison.at_worst is not None and comparison.at_worst.any_fell
+        if fell or self._is_below_minimum(_lowest_score(comparison.after, comparison.cases)):
+            causes = Counter(v.reason for sample in comparison.after for v in sample.verdicts if v.score is None)
             where = f"{causes.total()} checks" if causes else f"Some checks of run `{self.reference.record.name}`"
             cause = causes.most_common(1)[0][0] if causes else "Measure a new baseline."
             raise Inconclusive(f"{where} are unscored, and the check passes only if they are left out. {cause}")
 
     def _orders(self, repeats: int) -> int:
-        stored = Counter(sample.key.case for sample in self.reference.samples)
+        stored = Counter(sample.key.case for sample in self.reference.outputs.samples)
         return math.prod(math.comb(count + repeats, count) for count in stored.values())
 
     def _notes(self, compared: int, repeats: int, changes: dict[str, str]) -> Iterator[str]:
@@ -128,13 +113,12 @@ class Verification:
             yield "There are too few samples to show any fall. Add cases or `repeats`, and measure a new baseline."
 
 
-def _scored_cases(scores: Scores) -> set[str]:
-    return {case for case, rows in scores.items() if any(score is not None for row in rows for score in row)}
-
-
-def _filled(scores: Scores, cases: Mapping[str, Case], unscored_as: float) -> Scores:
-    def fill(case: Case, row: Sequence[float | None]) -> list[float | None]:
-        pairs = zip(case.criteria, row, strict=True)
-        return [unscored_as if score is None and c.kind != CANNOT_RUN else score for c, score in pairs]
-
-    return {name: [fill(cases[name], row) for row in rows] for name, rows in scores.items()}
+def _lowest_score(samples: Sequence[Sample], cases: Mapping[str, Case]) -> float:
+    """With every unscored check failed, even one that cannot run."""
+    repeats = Counter(sample.key.case for sample in samples)
+    passed = sum(
+        criterion.weight * (verdict.score or 0) / repeats[sample.key.case]
+        for sample in samples
+        for criterion, verdict in zip(cases[sample.key.case].criteria, sample.verdicts, strict=True)
+    )
+    return passed / sum(criterion.weight for name in repeats for criterion in cases[name].criteria)

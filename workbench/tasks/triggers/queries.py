@@ -9,11 +9,13 @@ from workbench.criteria.judge import object_schema
 from workbench.domain.cases import TriggerQuery
 from workbench.domain.description import one_line
 from workbench.domain.errors import Inconclusive
+from workbench.domain.results import DraftedQueriesResult
 from workbench.domain.spec import StudySpec
 from workbench.drafting import asking
 from workbench.engine.session import Session
 from workbench.formats.files import write_text
 from workbench.formats.study.triggers import drafted_file, read_trigger_file
+from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.models.prompts import read_turns
@@ -24,19 +26,21 @@ _LISTS = {"should_trigger": True, "should_not_trigger": False}
 _SMALL_TASKS = {True: "that needs this skill", False: "on the same subject that needs something else"}
 
 
-async def draft_queries(session: Session, count: int) -> dict[str, Any]:
+async def draft_queries(session: Session, count: int) -> DraftedQueriesResult:
     """Up to `count` new queries, half of each kind, added to the skill's file of drafted queries."""
     spec, record = session.spec, session.record
     if "queries" not in record.notes:
         with session.caller("draft-triggers") as caller:
-            write = _write_small if asking.is_tiny(spec.settings) else _write
+            proposer = catalogue.abilities(spec.settings.models.for_role("proposer"))
+            write = _write if proposer.follows_long_prompts else _write_small
             queries = _new(await write(spec, caller, max(count // 2, 1)), spec.trigger_queries)
             record.log("note", key="queries", value=[vars(query) for query in queries])
     if not (rows := record.notes["queries"]):
         raise Inconclusive("The proposer wrote no new query. Name a stronger model under models.proposer.")
     path = drafted_file(spec.skill.path, spec.skill.folder)
-    _add_to_file(path, [TriggerQuery(**row) for row in rows])
-    return {"drafted_queries": rows, "path": str(path)}
+    result = DraftedQueriesResult(drafted_queries=rows, path=str(path))
+    _add_to_file(path, result.drafted_queries)
+    return result
 
 
 async def _write(spec: StudySpec, caller: Caller, each: int) -> list[TriggerQuery]:

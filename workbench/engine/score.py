@@ -1,11 +1,11 @@
-"""Scores one output on all of its case's criteria."""
+"""Scores one output, fresh or stored, on all of its case's criteria."""
 
 from collections.abc import Iterable
 
 from workbench.criteria.checks import CUT_OFF, asked_for, run_check
 from workbench.criteria.functions import run_function
 from workbench.criteria.judge import judge
-from workbench.domain.cases import CANNOT_RUN, Case
+from workbench.domain.cases import CANNOT_RUN, Case, Criterion
 from workbench.domain.errors import CallFailed
 from workbench.domain.samples import Output, Verdict
 from workbench.domain.spec import StudySpec
@@ -18,33 +18,38 @@ _SILENCES = {
 }
 
 
-async def score_output(
-    spec: StudySpec, case: Case, output: Output, caller: Caller, known: Iterable[Verdict] = ()
+async def score(
+    spec: StudySpec, case: Case, output: Output, caller: Caller, known: Iterable[Verdict] = (), temperature: float = 0
 ) -> tuple[tuple[Verdict, ...], CallFailed | None]:
     """A verdict for each criterion, and the judge's failure if it had one. Scored verdicts in `known` stand."""
     verdicts = {verdict.criterion: verdict for verdict in known if verdict.score is not None}
-    questions, silence = [], _unwanted_silence(case, output)
+    questions = []
     for criterion in (c for c in case.criteria if c.id not in verdicts):
-        if criterion.kind == CANNOT_RUN:
-            verdicts[criterion.id] = Verdict(criterion.id, None, criterion.argument)
-        elif silence:
-            verdicts[criterion.id] = Verdict(criterion.id, 0.0, silence)
-        elif output.cut_off and criterion.judged and output.withheld != "refusal":
-            verdicts[criterion.id] = Verdict(criterion.id, 0.0, CUT_OFF)
+        if verdict := score_by_code(criterion, case, output):
+            verdicts[criterion.id] = verdict
         elif criterion.judged:
             questions.append(criterion)
-        elif criterion.kind == "python":
-            verdicts[criterion.id] = await run_function(criterion, case, output, spec.folder)
         else:
-            verdicts[criterion.id] = run_check(criterion, case, output)
+            verdicts[criterion.id] = await run_function(criterion, case, output, spec.folder)
     failure = None
     if questions:
         try:
-            answers = await judge(questions, case, output, caller, spec.judge_instructions)
+            answers = await judge(questions, case, output, caller, spec.judge_instructions, temperature=temperature)
         except CallFailed as error:
             failure, answers = error, [Verdict(criterion.id, None, str(error)) for criterion in questions]
         verdicts |= {verdict.criterion: verdict for verdict in answers}
     return tuple(verdicts[criterion.id] for criterion in case.criteria), failure
+
+
+def score_by_code(criterion: Criterion, case: Case, output: Output) -> Verdict | None:
+    """None if it takes the judge or a Python function."""
+    if criterion.kind == CANNOT_RUN:
+        return Verdict(criterion.id, None, criterion.argument)
+    if silence := _unwanted_silence(case, output):
+        return Verdict(criterion.id, 0.0, silence)
+    if criterion.judged:
+        return Verdict(criterion.id, 0.0, CUT_OFF) if output.cut_off and output.withheld != "refusal" else None
+    return None if criterion.kind == "python" else run_check(criterion, case, output)
 
 
 def _unwanted_silence(case: Case, output: Output) -> str | None:

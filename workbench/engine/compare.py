@@ -1,0 +1,97 @@
+"""Two sets of samples against each other: the one comparison behind every lift, fall and drift."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from workbench.criteria.hollow import why_hollow
+from workbench.domain.cases import CANNOT_RUN, Case
+from workbench.domain.results import Changes
+from workbench.domain.samples import Sample
+from workbench.stats.scores import Cells, paired_test
+from workbench.stats.shuffle import Scores, shuffle_test
+
+Cases = Mapping[str, Case]
+# Only what is scored on both sides counts. None if nothing is.
+Test = Callable[[Sequence[Sample], Sequence[Sample], Cases], Changes | None]
+
+
+def paired(*, these_cases_only: bool = False) -> Test:
+    """A paired t interval, which speaks for cases like these unless the cases themselves are all that matter."""
+    test = partial(paired_test, these_cases_only=these_cases_only)
+    return lambda before, after, cases: test(Cells(before, cases), Cells(after, cases))
+
+
+def shuffled(seed: int) -> Test:
+    """For drift: shuffles of each case's samples, which keep false alarms rare however many criteria there are."""
+    return lambda before, after, cases: shuffle_test(_by_case(before), _by_case(after), cases, seed)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Sequence[Sample]
+    after: Sequence[Sample]
+    cases: Cases
+    test: Test
+
+    @cached_property
+    def measured(self) -> Changes | None:
+        """With unscored checks left out."""
+        return self.test(self.before, self.after, self.cases)
+
+    @cached_property
+    def strict(self) -> Changes | None:
+        """With the later side's unscored checks failed, so that a fall cannot hide behind errors."""
+        return self._retest(self.before, _filled(self.after, self.cases, 0))
+
+    @cached_property
+    def at_worst(self) -> Changes | None:
+        """With unscored checks passed before and failed after, so that none can help the later side."""
+        return self._retest(_filled(self.before, self.cases, 1), _filled(self.after, self.cases, 0))
+
+    @property
+    def fell(self) -> tuple[str, ...]:
+        """The criteria that clearly did, by the strict count."""
+        return self.strict.fell if self.strict else ()
+
+    @cached_property
+    def baseline(self) -> float | None:
+        """The earlier side's score."""
+        score = Cells(self.before, self.cases).score()
+        return score.value if score else None
+
+    def score(self, changes: Changes | None) -> float | None:
+        """The later side's score, as the baseline and a lift, so that the three figures add up."""
+        if self.baseline is None or changes is None:
+            return None
+        return min(max(self.baseline + changes.score.lift, 0), 1)
+
+    def hollow(self, elsewhere: Sequence[Sample] = ()) -> str | None:
+        """Why a gain would mean nothing. `elsewhere` are the later version's samples of other cases."""
+        return why_hollow(self.before, self.after, elsewhere, self.cases)
+
+    def _retest(self, before: Sequence[Sample], after: Sequence[Sample]) -> Changes | None:
+        if all(sample.fully_scored for sample in (*self.before, *self.after)):
+            return self.measured
+        return self.test(before, after, self.cases)
+
+
+def compare(before: Sequence[Sample], after: Sequence[Sample], cases: Cases, test: Test | None = None) -> Comparison:
+    return Comparison(before, after, cases, test or paired())
+
+
+def _filled(samples: Sequence[Sample], cases: Cases, score: float) -> list[Sample]:
+    """A check that cannot run at all stays unscored."""
+    filled = []
+    for sample in samples:
+        checks = zip(cases[sample.key.case].criteria, sample.verdicts, strict=True)
+        verdicts = (replace(v, score=score) if v.score is None and c.kind != CANNOT_RUN else v for c, v in checks)
+        filled.append(replace(sample, verdicts=tuple(verdicts)))
+    return filled
+
+
+def _by_case(samples: Sequence[Sample]) -> Scores:
+    scores: dict[str, list[list[float | None]]] = {}
+    for sample in samples:
+        scores.setdefault(sample.key.case, []).append([verdict.score for verdict in sample.verdicts])
+    return scores
