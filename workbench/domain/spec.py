@@ -1,6 +1,7 @@
 """A whole study, as read from its files."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from workbench.domain.cases import Case, Criterion, TriggerQuery
@@ -22,6 +23,8 @@ class StudySpec:
     notes: tuple[str, ...] = ()  # worth telling, but no bar to a run
     problems: tuple[str, ...] = ()  # a bar to a run, though `check` can still count the study
     files: tuple[Path, ...] = ()  # read in loading it
+    part: str = "<main>"  # the part of the skill that a search edits
+    background: Mapping[str, str] = field(default_factory=dict)  # by title, what else the proposer should know
 
     @property
     def criteria(self) -> dict[str, Criterion]:
