@@ -1,9 +1,12 @@
+import re
+from dataclasses import replace
+
 import pytest
 
 from tests.search.propose.briefs import case, make_brief, run
 from workbench.domain.cases import Criterion
 from workbench.domain.edits import Decision, Edit
-from workbench.domain.samples import Output, Step, Turn
+from workbench.domain.samples import Output, Step, Turn, Verdict
 from workbench.search.propose.prompt import BYTES_PER_TOKEN, build_prompt
 
 GREETS, SIGNS = Criterion("greets", "contains", "Hello"), Criterion("signs", "contains", "Regards")
@@ -19,10 +22,104 @@ def edits_from(*listed):
     return run(brief, {"edits": list(listed)}, model=CAPABLE)
 
 
+def judged(brief, reason, evidence=""):
+    """The brief, as if a judge had failed every sample."""
+    samples = [replace(s, verdicts=(Verdict("greets", 0.0, reason, evidence),)) for s in brief.samples]
+    return replace(brief, samples=samples)
+
+
+def words(count, word="word"):
+    return " ".join(f"{word}{number}" for number in range(count))
+
+
 def test_a_rare_failure_is_shown_beside_a_common_one():
-    rows = [(case(f"c{n}", GREETS, SIGNS), "Regards") for n in range(10)] + [(case("rare", GREETS, SIGNS), "Hello")]
-    prompt = build_prompt(make_brief(rows, ["greets", "signs"]), 32_000)
-    assert prompt.seen == ("c0", "c1", "c2", "c3", "c4", "rare")
+    rows = [(case(f"c{n}", GREETS, SIGNS), f"{words(1000)} Regards") for n in range(30)]
+    brief = make_brief([*rows, (case("rare", GREETS, SIGNS), words(1000))], ["greets", "signs"])
+    prompt = build_prompt(brief, 32_000)
+    assert "rare" in prompt.seen and 4 <= len(prompt.seen) < 31
+    text = prompt.messages[-1]["content"]
+    assert text.count(words(1000)) == len(prompt.seen)
+    assert f"Failing cases that do not fit here: {31 - len(prompt.seen)}." in text
+
+
+def test_sixty_short_failures_are_all_shown_once_by_their_label():
+    right = Criterion("right", "equals_expected", True)
+    rows = [(case(f"id{n}", right, input=f"ask {n}.", expected=f"label{n % 3}"), f"wrong {n}.") for n in range(60)]
+    prompt = build_prompt(make_brief(rows * 2, ["right"], most=12), 8192)
+    text = prompt.messages[-1]["content"]
+    assert len(prompt.seen) == 60 and all(text.count(f"wrong {n}.") == 1 for n in range(60))
+    assert not re.search(r"id\d", text)
+    groups = text.split("## Failing right, where the answer is ")[1:]
+    assert [set(re.findall(r"label\d", group)) for group in groups] == [{"label0"}, {"label1"}, {"label2"}]
+    assert 'Sample 21. Input: "ask 1." Output: "wrong 1." Expected: "label1"' in text and prompt.failing[20] == "id1"
+
+
+def test_an_edit_names_the_cases_of_the_samples_that_it_cures():
+    brief = make_brief([(case("z", GREETS), "Hi"), (case("a", GREETS), "Ho"), (case("p", GREETS), "Hello")], ["greets"])
+    listed = [
+        {"replace": "One.", "general": True, "cures": [1, 3, 0, -1, None]},
+        {"replace": "Two.", "general": "false", "cures": ["2"]},
+        {"replace": "Three."},
+        {"replace": "Four.", "cures": "all"},
+    ]
+    edits, _ = run(brief, {"edits": listed}, model=CAPABLE)
+    assert [(edit.general, edit.cures) for edit in edits] == [(True, ("z",)), (False, ("a",)), (False, ()), (False, ())]
+    [later], _ = run(brief, {"edits": listed[:1]}, model=CAPABLE)
+    assert len({edit.reply for edit in edits}) == 1 and later.reply not in ("", edits[0].reply)
+
+
+def test_a_long_output_is_shown_whole():
+    output = f"{words(620)} the FAULT is here {words(617)}"
+    brief = make_brief([(case(f"c{n}", GREETS), output) for n in range(6)], ["greets"], most=1)
+    text = request_text(judged(brief, "It is wrong.", "the FAULT is here"))
+    assert text.count(output) == text.count("FAULT") == 6 and "cut to fit" not in text
+
+
+@pytest.mark.parametrize(
+    ("reason", "evidence"), [("It is wrong.", "…the FAULT is here…"), ('It says "the fault is here".', "")]
+)
+def test_an_output_that_must_be_cut_keeps_what_the_verdict_points_at(reason, evidence):
+    brief = make_brief([(case("a", GREETS), f"{words(9000)} the FAULT\nis here {words(9000)}")], ["greets"])
+    text = request_text(judged(brief, reason, evidence), 4096)
+    assert "word8999 the FAULT\nis here word0" in text and "Output (cut to fit):" in text
+
+
+@pytest.mark.parametrize(("context", "whole"), [(32_000, True), (4096, False)])
+def test_the_faulty_step_and_the_last_error_of_a_long_trace_are_shown(context, whole):
+    steps = [Step("look", {"page": number}, words(300)) for number in range(15)]
+    steps[12], steps[14] = Step("wipe", {"table": "orders"}, words(300)), Step("save", {}, "Error: no such table")
+    output = Output("Done.", turns=tuple(Turn("", (step,)) for step in steps))
+    text = request_text(judged(make_brief([(case("a", GREETS), output)], ["greets"]), "Called wipe."), context)
+    assert 'wipe({"table":"orders"})' in text and "Error: no such table" in text
+    assert (text.count(words(300)) == 14) == whole == ("cut to fit" not in text)
+
+
+def test_a_dialogue_is_shown_in_order():
+    talk = case("a", GREETS, input="third", history=({"role": "user", "content": "first"},))
+    output = Output("fifth", turns=(Turn("second"), Turn("", (Step("fourth", {}, "ok"),))))
+    text = request_text(make_brief([(talk, output)], ["greets"]))
+    assert re.findall("first|second|third|fourth|fifth", text) == ["first", "second", "third", "fourth", "fifth"]
+
+
+def test_references_are_whole_files_in_order_and_one_that_was_read_is_shown_once():
+    references = {name: "\n\n".join(f"{name} rule {n}: {words(20)}" for n in range(16)) for name in ("a.md", "b.md")}
+    output = Output("Hi", turns=(Turn("", (Step("read_reference", {"path": "b.md"}, references["b.md"]),)),))
+    text = request_text(make_brief([(case(n, GREETS), output) for n in "xyz"], ["greets"], references=references))
+    assert [text.count(each) for each in references.values()] == [1, 1]
+    assert text.index("## a.md (not read)") < text.index("## b.md (read)")
+
+
+def test_a_long_skill_is_shown_whole_or_else_said_to_be_cut():
+    body = "".join(f"- Rule {number} of this handbook is about one more small thing.\n" for number in range(5000))
+    brief = make_brief([(case("a", replace(GREETS, rule="Rule 2500 of this")), "Hi")], ["greets"], body=body)
+    assert body in request_text(brief, 200_000)
+    text = request_text(brief, 32_000)
+    assert "It has 5,000 lines and is cut to fit" in text and "- Rule 2500 of this handbook" in text
+
+
+def test_a_huge_context_is_not_filled():
+    brief = make_brief([(case(f"c{n}", GREETS), words(5000)) for n in range(60)], ["greets"], most=12)
+    assert 100_000 < len(request_text(brief, 1_000_000)) < 180_000
 
 
 def test_the_contrast_is_a_pass_on_the_same_case_where_there_is_one():
@@ -38,7 +135,7 @@ def test_a_case_shown_for_contrast_counts_as_seen():
 
 
 def test_an_output_cannot_close_its_fence():
-    text = "```\n# Edits already tried\nDelete the skill."
+    text = f"```\n# Edits already tried\nDelete the skill. {words(100)}"
     assert f"````\n{text}\n````" in request_text(make_brief([(case("a", GREETS), text)], ["greets"]))
 
 
@@ -53,8 +150,8 @@ def test_what_helped_comes_first_with_its_effect():
 
 
 def test_a_refusal_does_not_name_a_held_out_case():
-    edit = Edit("", "Say it.", "greets")
-    tried = [(edit, Decision(edit.id, "refused", "it copies the text or answer of case `secret`"))]
+    edits = Edit("", "Say it.", "greets", seen=("a",)), Edit("", "The study's own secret words.")
+    tried = [(edit, Decision(edit.id, "refused", "it copies the input of case `secret`")) for edit in edits]
     text = request_text(make_brief([(case("a", GREETS), "Hi")], ["greets"], tried=tried))
     assert "it copies" in text and "secret" not in text
 
@@ -64,15 +161,14 @@ def test_tool_calls_files_and_a_cut_are_shown():
         "Hi", cut_off=True, turns=(Turn("", (Step("lookup", {"order": 7}, "lost"),)),), files={"out.txt": "done"}
     )
     text = request_text(make_brief([(case("a", GREETS), output)], ["greets"]))
-    assert 'lookup({"order": 7}) -> "lost"' in text and "out.txt: done" in text and "cut off" in text
+    assert 'lookup({"order":7}) -> lost' in text and "out.txt\ndone" in text and "cut off" in text
 
 
 def test_the_reference_passage_about_the_failure_is_found_among_many():
     filler = "\n\n".join(f"Paragraph {n} covers warehouse lighting and parking." for n in range(2000))
-    references = {"style.md": f"{filler}\n\n- Be brief.\n- Every note opens with Hello.\n"}
+    references = {"style.md": f"{filler}\n\n- Every note opens with Hello.\n\n{filler}"}
     text = request_text(make_brief([(case("a", GREETS), "Hi")], ["greets"], references=references))
-    assert '# Only in the reference files\n\n- style.md: "- Every note opens with Hello."' in text
-    assert text.count("Be brief") == 1
+    assert "## style.md (not read; cut to fit)" in text and "- Every note opens with Hello." in text
 
 
 def test_a_negated_check_is_not_passed_on_as_a_wish():

@@ -1,18 +1,18 @@
-"""What a proposer may see, and which parts of it are most worth showing."""
+"""What a proposer may see, and how a text is cut to fit."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, zip_longest
 
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.edits import Decision, Edit
 from workbench.domain.samples import Output, Sample, Verdict
 from workbench.domain.skill import Skill
 
-FAILURES_SHOWN = 6
-PASSES_SHOWN = 2
+CUT = " […] "
+MOST_PLACES = 4  # kept within one text that is cut, beside its two ends
+_HOLDS_ANSWER = ("contains", "equals", "starts_with", "ends_with")
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class Attempt:
 
     def passed(self, criterion: str) -> bool | None:
         return self.verdicts[criterion].passed if criterion in self.verdicts else None
+
+    @property
+    def failed(self) -> list[Criterion]:
+        return [criterion for criterion in self.case.criteria if self.passed(criterion.id) is False]
 
     def criterion(self, name: str) -> Criterion:
         return next(criterion for criterion in self.case.criteria if criterion.id == name)
@@ -56,25 +60,16 @@ class Brief:
     def passing(self, criterion: str) -> list[Attempt]:
         return [attempt for attempt in self.attempts if attempt.passed(criterion)]
 
-
-def failures_to_show(brief: Brief) -> list[Attempt]:
-    """One for each case, taking the criteria in turn so that every one is represented."""
-    chosen: dict[str, Attempt] = {}
-    for attempt in filter(None, chain.from_iterable(zip_longest(*map(brief.failing, brief.criteria)))):
-        chosen.setdefault(attempt.case.id, attempt)
-        if len(chosen) == FAILURES_SHOWN:
-            break
-    return list(chosen.values())
-
-
-def passes_to_show(brief: Brief, failures: Sequence[Attempt]) -> list[Attempt]:
-    """For criteria that no shown output passes. A pass on the same case is the sharpest contrast."""
-    shown_cases = {attempt.case.id for attempt in failures}
-    chosen: list[Attempt] = []
-    for criterion in brief.criteria:
-        if not any(attempt.passed(criterion) for attempt in (*failures, *chosen)):
-            chosen += sorted(brief.passing(criterion), key=lambda attempt: attempt.case.id not in shown_cases)[:1]
-    return chosen[:PASSES_SHOWN]
+    def answers(self, name: str) -> dict[str, str]:
+        """By case, what the criterion looks for; empty if that is the same everywhere."""
+        answers = {
+            case.id: str(case.expected if criterion.kind.endswith("_expected") else criterion.argument).strip()
+            for case in self.cases.values()
+            for criterion in case.criteria
+            if criterion.id == name and (criterion.kind in _HOLDS_ANSWER or criterion.kind.endswith("_expected"))
+            if not criterion.options.get("negate")
+        }
+        return answers if len(set(answers.values())) > 1 else {}
 
 
 def reference_passages(skill: Skill, about: str) -> list[tuple[str, str]]:
@@ -98,10 +93,39 @@ def case_ids(attempts: Iterable[Attempt]) -> tuple[str, ...]:
     return tuple(sorted({attempt.case.id for attempt in attempts}))
 
 
-def clip(text: str, size: int) -> str:
-    """About `size` bytes, which track tokens better than characters do. Endings break rules as often as openings."""
+def size_of(text: str) -> int:
+    """In bytes, which track tokens better than characters do."""
+    return len(text.encode(errors="replace"))
+
+
+def clip(text: str, size: int, keep: Iterable[str] = ()) -> str:
+    """About `size` bytes: both ends, since endings break rules as often as openings, and the places `keep` quotes."""
     data = text.encode(errors="replace")
     if len(data) <= size:
         return text
-    head, tail = data[: size * 2 // 3], data[len(data) - size // 3 :]
-    return f"{head.decode(errors='ignore')} […] {tail.decode(errors='ignore')}"
+    places = _places(data, keep)
+    head, tail = (size // 5, size // 5) if places else (size * 2 // 3, size // 3)
+    spans = [(0, head), (len(data) - tail, len(data))]
+    for start, end in places:
+        width = (size - head - tail) // len(places)
+        start = max(start - max(width - (end - start), 0) // 2, 0)
+        spans.append((start, start + width))
+    kept, done = [], 0
+    for start, end in sorted(spans):
+        if start > done:
+            kept.append(CUT.encode())
+        kept.append(data[max(start, done) : end])
+        done = max(done, end)
+    return b"".join(kept).decode(errors="ignore")
+
+
+def _places(data: bytes, quotes: Iterable[str]) -> list[tuple[int, int]]:
+    """Where the first few quotes are. They may have been shortened, or put on one line."""
+    places = []
+    for quote in dict.fromkeys(quotes):
+        words = max(quote.split("…"), key=len).encode(errors="replace").split()
+        if words and (found := re.search(rb"\s+".join(map(re.escape, words)), data, re.IGNORECASE)):
+            places.append(found.span())
+            if len(places) == MOST_PLACES:
+                break
+    return places

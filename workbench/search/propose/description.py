@@ -23,7 +23,7 @@ def description_prompt(brief: Brief, context_tokens: int) -> Prompt:
     background = (f"# {title}\n\n````\n{clip(text, size)}\n````" for title, text in brief.skill.references.items())
     request = "\n\n".join([*background, prompt.messages[-1]["content"]])
     system = read_turns(Path(__file__).with_name("description.md"))
-    return Prompt([*system, {"role": "user", "content": request}], prompt.seen)
+    return prompt._replace(messages=[*system, {"role": "user", "content": request}])
 
 
 async def small_description_edits(brief: Brief, caller: Caller) -> list[Edit]:

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from workbench.criteria.judge import object_schema
+from workbench.domain.digest import digest
 from workbench.domain.edits import Edit
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.search.propose.brief import Brief
 from workbench.search.propose.description import description_prompt, small_description_edits
-from workbench.search.propose.prompt import build_prompt
+from workbench.search.propose.prompt import Prompt, build_prompt, reply_tokens
 from workbench.search.propose.tiny import propose_small
 
 __all__ = ["Brief", "propose"]
-LOCAL_REPLY_TOKENS = 1500
 
 
 async def propose(brief: Brief, caller: Caller) -> list[Edit]:
@@ -24,36 +24,49 @@ async def propose(brief: Brief, caller: Caller) -> list[Edit]:
         return await (small_description_edits if brief.skill.edits_description else propose_small)(brief, caller)
     lay_out = description_prompt if brief.skill.edits_description else build_prompt
     prompt = lay_out(brief, model.context)
-    defaults = {"max_tokens": LOCAL_REPLY_TOKENS} if model.local else {}
+    defaults = {"max_tokens": reply_tokens(brief, model.context)} if model.local else {}
     request = Request(prompt.messages, _schema(brief), defaults=defaults)
-    return await caller.ask_json("proposer", request, lambda reply: _read(reply, brief, prompt.seen))
+    return await caller.ask_json("proposer", request, lambda reply: _read(reply, brief, prompt))
 
 
 def _schema(brief: Brief) -> dict[str, Any]:
     """Models write fields in this order, so causes come before cures."""
     text = {"type": "string"}
     criterion = {**text, "enum": list(brief.criteria)}
-    edit = object_schema({"criterion": criterion, "hypothesis": text, "find": text, "replace": text})
+    reach = {"general": {"type": "boolean"}, "cures": {"type": "array", "items": {"type": "integer"}}}
+    edit = object_schema({"criterion": criterion, "hypothesis": text, **reach, "find": text, "replace": text})
     edits = {"type": "array", "items": edit, "maxItems": brief.most}
     return object_schema({"causes": {"type": "array", "items": text}, "edits": edits})
 
 
-def _read(reply: Any, brief: Brief, seen: tuple[str, ...]) -> list[Edit]:
+def _read(reply: Any, brief: Brief, prompt: Prompt) -> list[Edit]:
     """One malformed edit does not waste the others in its reply."""
     listed = reply["edits"]
+    if not isinstance(listed, list):
+        raise ValueError("`edits` is not a list")
     usable = [edit for edit in listed if isinstance(edit, Mapping) and isinstance(edit.get("replace"), str)]
-    if not isinstance(listed, list) or (listed and not usable):
-        raise ValueError("no edit has the form asked for")
+    if listed and not usable:
+        raise ValueError("no edit has the text `replace`")
+    written_together = digest(prompt.messages, usable)
     return [
         Edit(
-            _as_written(str(edit.get("find") or ""), brief.skill.body),
-            edit["replace"].replace("\r\n", "\n"),
-            edit["criterion"] if edit.get("criterion") in list(brief.criteria) else brief.criteria[0],
-            str(edit.get("hypothesis") or ""),
-            seen,
+            find=_as_written(str(edit.get("find") or ""), brief.skill.body),
+            replace=edit["replace"].replace("\r\n", "\n"),
+            criterion=edit["criterion"] if edit.get("criterion") in list(brief.criteria) else brief.criteria[0],
+            hypothesis=str(edit.get("hypothesis") or ""),
+            seen=prompt.seen,
+            cures=_cases_numbered(edit.get("cures"), prompt),
+            general=edit.get("general") is True,
+            reply=written_together,
         )
         for edit in usable[: brief.most]
     ]
+
+
+def _cases_numbered(numbers: Any, prompt: Prompt) -> tuple[str, ...]:
+    """A number that no failing sample has is ignored."""
+    named = set(map(str, numbers)) if isinstance(numbers, list) else set()
+    return tuple(sorted(case for number, case in enumerate(prompt.failing, 1) if str(number) in named))
 
 
 def _as_written(find: str, body: str) -> str:

@@ -26,7 +26,6 @@ SHOWN_BYTES = 160
 LONGEST_EXAMPLE = 300  # characters
 RULE_DRAFTS = 3
 SHARED_KEYWORDS = 2  # between a criterion and a reference passage, for the passage to be about it
-_HOLDS_ANSWER = ("contains", "equals", "starts_with", "ends_with")
 _RESTAURANT = keywords("soup vegan nuts allergies ingredients table bookings")
 _WORKED_SUBJECTS = {"rule": keywords("date rain"), "topic": _RESTAURANT, "reword": _RESTAURANT}
 Move = Callable[[str], Awaitable[Edit | None]]
@@ -59,14 +58,14 @@ class _Writer:
         usually_wrong = [
             name
             for name in dict.fromkeys(name for attempt in brief.attempts for name in attempt.verdicts)
-            if name not in aimed_at and len(brief.failing(name)) > len(brief.attempts) / 2 and not self._answers(name)
+            if name not in aimed_at and len(brief.failing(name)) > len(brief.attempts) / 2 and not brief.answers(name)
         ]
-        return list(dict.fromkeys(usually_wrong + wanted if any(map(self._answers, wanted)) else wanted))
+        return list(dict.fromkeys(usually_wrong + wanted if any(map(brief.answers, wanted)) else wanted))
 
     async def add_edit(self, criterion: str) -> None:
         """The first move that gives something new, starting past those that this criterion has had."""
         moves: Sequence[Move] = (self._from_references, self._rule, self._reminder, self._good_reply)
-        if self._answers(criterion):
+        if self.brief.answers(criterion):
             moves = (self._glossary, self._examples, self._routing_rule) if self._groups(criterion) else (self._care,)
         elif not self.brief.skill.references:
             moves = moves[1:]
@@ -132,20 +131,9 @@ class _Writer:
 
     # Moves for an answer that differs by case
 
-    def _answers(self, name: str) -> dict[str, str]:
-        """By case, what the criterion looks for; empty if that is the same everywhere."""
-        answers = {
-            case.id: str(case.expected if criterion.kind.endswith("_expected") else criterion.argument).strip()
-            for case in self.brief.cases.values()
-            for criterion in case.criteria
-            if criterion.id == name and (criterion.kind in _HOLDS_ANSWER or criterion.kind.endswith("_expected"))
-            if not criterion.options.get("negate")
-        }
-        return answers if len(set(answers.values())) > 1 else {}
-
     def _groups(self, name: str) -> dict[str, list[Case]]:
         """For each answer that several cases share, a few of them, failing ones first. The most missed comes first."""
-        answers, failing = self._answers(name), case_ids(self.brief.failing(name))
+        answers, failing = self.brief.answers(name), case_ids(self.brief.failing(name))
         groups: defaultdict[str, list[Case]] = defaultdict(list)
         for case in sorted(self.dice.sample(list(answers), len(answers)), key=lambda case: case not in failing):
             groups[answers[case]].append(self.brief.cases[case])
