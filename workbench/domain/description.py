@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 
 import yaml
 
@@ -15,8 +16,9 @@ def one_line(description: str) -> str:
     return " ".join(description.split())
 
 
+@lru_cache(maxsize=256)  # each sample of a version asks for it
 def with_description(text: str, description: str) -> str:
-    """`text` is a skill's file, which already has a description."""
+    """`text` is a skill's file or its front matter, which already has a description."""
     front = _FRONT_MATTER.search(re.sub(r"\r(?!\n)", "\n", text))
     assert front is not None
     start, end = _value_span(front[1])

@@ -1,4 +1,4 @@
-"""Find-and-replace edits to a skill's instructions, and what the search decided about them."""
+"""Find-and-replace edits to the parts of a skill, and what the search decided about them."""
 
 import difflib
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from workbench.domain.digest import digest
+from workbench.domain.skill import MAIN, Skill
 
 Status = Literal["kept", "discarded", "undecided", "refused"]
 
@@ -25,11 +26,13 @@ class Edit:
     cures: tuple[str, ...] = ()  # those of them that it is meant for, if its proposer said so
     general: bool = False  # its proposer says that it bears on every case
     reply: str = ""  # the same for edits that were written together
+    part: str = MAIN  # of the skill
 
     @cached_property
     def id(self) -> str:
         """The same for edits that differ only in spacing or letter case."""
-        return digest(self.find.casefold().split(), self.replace.casefold().split())
+        words = self.find.casefold().split(), self.replace.casefold().split()
+        return digest(*words) if self.part == MAIN else digest(*words, self.part)
 
     @property
     def kind(self) -> str:
@@ -38,6 +41,7 @@ class Edit:
         return "add" if self.find in self.replace else "reword"
 
     def apply(self, body: str) -> str:
+        """`body` is the text of the part that it names."""
         if not self.find:
             addition = self.replace.strip("\n")
             kept = body.rstrip("\n")
@@ -69,6 +73,14 @@ def apply_edits(body: str, edits: Iterable[Edit]) -> str:
     for edit in edits:
         body = edit.apply(body)
     return body
+
+
+def edited(skill: Skill, edits: Iterable[Edit]) -> Skill:
+    """The skill with each edit applied in turn to the part that it names."""
+    original, changed = skill.parts, dict[str, str]()
+    for edit in edits:
+        changed[edit.part] = edit.apply(changed.get(edit.part, original[edit.part]))
+    return skill.with_parts(changed)
 
 
 def unified_diff(before: str, after: str, old_name: str = "original", new_name: str = "new") -> str:

@@ -1,4 +1,4 @@
-"""A skill: instructions that may be edited, and front matter and reference files that may not."""
+"""A skill is named parts: its main text, its description, and each reference file under its path."""
 
 import re
 from collections.abc import Mapping
@@ -10,6 +10,8 @@ from pathlib import Path
 from workbench.domain.description import with_description
 from workbench.domain.digest import digest
 
+MAIN, DESCRIPTION = "<main>", "<description>"
+_NO_REFERENCES = digest({})
 _HEAD = re.compile(r"\ufeff?(?:\s*---[ \t]*[\r\n](?:.*?[\r\n])??(?:---|\.\.\.)[ \t]*(?:\r\n?|\n|\Z))?", re.DOTALL)
 _LINE = re.compile(r".*\n|.+")
 
@@ -17,7 +19,7 @@ _LINE = re.compile(r".*\n|.+")
 @dataclass(frozen=True)
 class Skill:
     path: Path  # the Markdown file
-    body: str  # the editable instructions, with \n line ends
+    body: str  # the main text, with \n line ends
     head: str = ""  # the byte-order mark and front matter, exactly as saved
     newline: str = "\n"
     name: str = ""
@@ -27,6 +29,7 @@ class Skill:
     edits_description: bool = False  # in a trigger run, `body` is the description and `head` the whole original file
     mixed_body: str = ""  # the body as saved, if its lines end in more than one way
     tail: str = ""  # the other prompts of a promptfoo file, exactly as saved
+    stored_references: str = ""  # their hash, in a stored run, which may lack their exact text
 
     @classmethod
     def from_text(cls, path: Path, text: str) -> "Skill":
@@ -60,9 +63,36 @@ class Skill:
             ended[new : new + size] = saved[old : old + size]
         return "".join(ended)
 
-    @cached_property
-    def version(self) -> str:
-        return digest(self.head.lstrip("\ufeff").replace("\r\n", "\n"), self.body)
+    @property
+    def parts(self) -> dict[str, str]:
+        return {MAIN: self.body, DESCRIPTION: self.description, **self.references}
+
+    def with_parts(self, parts: Mapping[str, str]) -> "Skill":
+        """With the text of these parts changed. A new description is also written into the front matter."""
+        files = {name: text for name, text in parts.items() if name not in (MAIN, DESCRIPTION)}
+        skill = replace(self, body=parts.get(MAIN, self.body))
+        if (description := parts.get(DESCRIPTION, self.description)) != self.description:
+            skill = replace(skill, description=description, head=with_description(self.head, description))
+        if files:
+            skill = replace(skill, references={**self.references, **files}, stored_references="")
+        return skill
 
     def with_body(self, body: str) -> "Skill":
         return replace(self, body=body)
+
+    @cached_property
+    def file_hash(self) -> str:
+        """Of the main text and the front matter, however the file's lines end."""
+        return digest(self.head.lstrip("\ufeff").replace("\r\n", "\n"), self.body)
+
+    @cached_property
+    def references_hash(self) -> str:
+        return self.stored_references or digest(dict(self.references))
+
+    @property
+    def version(self) -> str:
+        return version_id(self.file_hash, self.references_hash)
+
+
+def version_id(file_hash: str, references_hash: str) -> str:
+    return file_hash if references_hash == _NO_REFERENCES else digest(file_hash, references_hash)

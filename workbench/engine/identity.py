@@ -1,9 +1,9 @@
 """What a run's samples depend on, so that samples of different things are never mixed."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from workbench.domain.digest import digest
+from workbench.domain.events import Fingerprint
 from workbench.domain.settings import ROLES
 from workbench.engine.plan import Plan
 from workbench.user_files.functions import source_digest
@@ -20,8 +20,7 @@ _NAMES = {
 }
 
 
-def fingerprint(plan: Plan) -> dict[str, str]:
-    """A hash of each part of a study."""
+def fingerprint(plan: Plan) -> Fingerprint:
     spec = plan.spec
     cases = sorted(spec.cases, key=lambda case: case.id)
     models: dict[str, Any] = {}
@@ -29,19 +28,19 @@ def fingerprint(plan: Plan) -> dict[str, str]:
         model = spec.settings.models.for_role(role)
         models[role] = [model.identity, model.python and source_digest(model.python, spec.folder)]
     models["judge"] = [models["judge"], spec.judge_instructions] if "judge" in plan.roles() else None
-    return {
-        "skill": spec.skill.version,
-        "references": digest(dict(spec.skill.references)),
-        "cases": digest([(case.id, case.fingerprint) for case in cases]),
-        "criteria": digest(
+    return Fingerprint(
+        skill=spec.skill.file_hash,
+        references=spec.skill.references_hash,
+        cases=digest([(case.id, case.fingerprint) for case in cases]),
+        criteria=digest(
             [(case.expected, sorted((c.id, c.fingerprint, c.weight) for c in case.criteria)) for case in cases]
         ),
-        "runner": digest(plan.runner.identity),
+        runner=digest(plan.runner.identity),
         **{role: digest(identity) for role, identity in models.items()},
-    }
+    )
 
 
-def changed_parts(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+def changed_parts(before: Any, now: Any) -> list[str]:
     return [part for part in _NAMES if before.get(part) != now.get(part)]
 
 

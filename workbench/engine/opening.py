@@ -2,24 +2,24 @@
 
 import itertools
 import math
-import operator
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from workbench.domain.cases import Case
 from workbench.domain.errors import CannotResume, StoreError, StudyError
-from workbench.domain.settings import Budget, Role, Settings, StopRules
-from workbench.engine.identity import changed_parts, fingerprint, name_parts
+from workbench.domain.events import Header, ModelUsed, RunSettings, Started, StudyRead
+from workbench.domain.results import VersionResult
+from workbench.domain.settings import Budget, Role, Settings
+from workbench.engine.identity import fingerprint, name_parts
 from workbench.engine.plan import Plan
 from workbench.formats.reads import study_files
 from workbench.models import catalogue
-from workbench.store.journal import FORMAT, read_header, run_folder, run_folders
+from workbench.store.journal import read_header, run_folder, run_folders
 from workbench.store.record import LiveRecord, Record
+from workbench.store.shelf import shelve
 from workbench.store.versions import saved_path
 
 _KEPT_ON_RESUME = ("strategy", "seed", "holdout")
@@ -32,33 +32,18 @@ def open_run(
     spec = plan.spec
     folder = run_folder(runs_dir, name) if name else _claim_folder(runs_dir, spec.skill.name, kind)
     record = LiveRecord(folder, spec.folder)
-    settings = spec.settings.model_dump(include={"budget", "stop", "repeats", "concurrency", *_KEPT_ON_RESUME})
     try:
-        if record.kind == kind and record.failure and record.holds_nothing:
+        if record.kind == kind and record.holds_nothing and (record.failure or not record.started):
             record.start_over()  # so that a misspelt model can be put right under the same name
-        if record.header:
+        if record.kind:
             _require_same_study(record, plan, kind, roles)
         else:
-            models = {role: spec.settings.models.for_role(role) for role in roles}
-            record.log(
-                "run",
-                format=FORMAT,
-                kind=kind,
-                created=datetime.now(UTC).isoformat(),
-                study=str(spec.path),
-                skill_path=str(spec.skill.path),
-                runs=str(folder.parent),
-                files=[str(file) for file in study_files(spec)],
-                skill=spec.skill.name,
-                models={r: {**model.identity, "description": catalogue.describe(model)} for r, model in models.items()},
-                fingerprint=fingerprint(plan),
-            )
-        if not record.versions:
-            skill: dict[str, Any] = {**asdict(spec.skill), "references": {}}
-            record.log("study", skill=skill, cases=[asdict(case) for case in spec.cases], holdout=holdout)
+            record.log(_header(plan, kind, roles, folder.parent))
+            record.log(StudyRead(shelve(spec.skill, folder.parent), spec.cases, tuple(holdout), spec.part))
         record.move_to(spec.path, spec.skill.path)
-        if record.result is None or settings != record.settings:
-            record.log("start", settings=settings)
+        settings = RunSettings.of(spec.settings)
+        if record.outcome is None or settings != record.settings:
+            record.log(Started(settings))
     except BaseException:
         record.close()
         raise
@@ -67,48 +52,75 @@ def open_run(
 
 def open_finished(plan: Plan, kind: str, runs_dir: Path, name: str | None, roles: Sequence[Role]) -> LiveRecord | None:
     """The locked record of the run with this name, if all that is left is to show it again."""
-    if not name or (read_header(folder := run_folder(runs_dir, name)) or {}).get("kind") != kind:
+    if not name:
+        return None
+    folder = run_folder(runs_dir, name)
+    header = read_header(folder)
+    if header is None or header.kind != kind:
         return None
     with ExitStack() as stack:
         record = stack.enter_context(LiveRecord(folder, plan.spec.folder))
         if not record.finished or _asks_for_more(record.settings, plan.spec.settings):
             return None
-        if kind == "triggers":  # measured by the same Run All as the search whose description has replaced it
-            if not _was_replaced(record, plan):
-                return None
-        elif "saved" not in (record.result or {}) or _has_work_left(record):
+        replaced = kind == "triggers" and _was_replaced(record, plan)  # as when a notebook is run again from the top
+        if not replaced and not _is_settled(record):
             return None
-        promoted = kind == "triggers" or record.promotion
-        _require_same_study(record, plan, kind, roles, ["skill"] * bool(promoted))
+        _require_same_study(record, plan, kind, roles, skill_may_differ=replaced or record.promotion is not None)
         record.move_to(plan.spec.path, plan.spec.skill.path)
         stack.pop_all()
     return record
 
 
-def _asks_for_more(before: Mapping[str, Any], now: Settings) -> bool:
-    budgets = Budget(**before["budget"]), now.budget
-    old, new = ([limit or math.inf for limit in (b.call_limit, b.usd, b.hours, b.rounds)] for b in budgets)
-    return StopRules(**before["stop"]) != now.stop or any(map(operator.gt, new, old))
+def _header(plan: Plan, kind: str, roles: Sequence[Role], runs_dir: Path) -> Header:
+    spec, models = plan.spec, dict[str, ModelUsed]()
+    for role in roles:
+        model = spec.settings.models.for_role(role)
+        description = catalogue.describe(model)
+        models[role] = ModelUsed(model.model or description, description, model.identity)
+    return Header(
+        kind=kind,
+        created=datetime.now(UTC).isoformat(),
+        skill=spec.skill.name,
+        study=spec.path,
+        skill_path=spec.skill.path,
+        models=models,
+        fingerprint=fingerprint(plan),
+        runs=runs_dir,
+        files=tuple(map(str, study_files(spec))),
+    )
 
 
-def _has_work_left(record: Record) -> bool:
-    """Failed calls to try again or a deleted version to save, unless the owner has decided on the version."""
-    result = record.result or {}
-    if record.promotion or result["version"] in (*record.discarded, record.notes.get("kept")):
+def _asks_for_more(before: RunSettings, now: Settings) -> bool:
+    def limits(budget: Budget) -> list[float]:
+        return [limit or math.inf for limit in (budget.call_limit, budget.usd, budget.hours, budget.rounds)]
+
+    grew = any(new > old for new, old in zip(limits(now.budget), limits(before.budget), strict=True))
+    return grew or before.stop != now.stop
+
+
+def _is_settled(record: Record) -> bool:
+    """Whether the owner has decided on the run's version, or there is no failed call to retry and no file to save."""
+    result = record.outcome
+    if not isinstance(result, VersionResult):
         return False
-    deleted = result["saved"] and not ((saved := saved_path(record)) and saved.exists())
-    unscored = not all(sample.fully_scored for sample in record.select("confirm"))
-    return bool(deleted or unscored or record.stopped == "proposer_failed")
+    if record.promotion or result.version in record.discarded or result.version == record.kept:
+        return True
+    saved = saved_path(record)
+    if result.saved and not (saved and saved.exists()):
+        return False
+    return record.stopped != "proposer_failed" and all(sample.fully_scored for sample in record.select("confirm"))
 
 
 def _was_replaced(record: Record, plan: Plan) -> bool:
-    """Whether the skill has changed since this run because a search that began with the same text was promoted."""
-    if record.skill.version != plan.spec.skill.version:
-        for folder in run_folders(record.folder.parent):
-            with suppress(StoreError):  # another run's damage is no reason to fail this one
-                same = (read_header(folder) or {}).get("fingerprint", {}).get("skill") == record.skill.version
-                if same and Record(folder, record.near).promotion:
-                    return True
+    """Whether the skill has changed since this run because a search for a better description was promoted."""
+    if record.skill.version == plan.spec.skill.version:
+        return False
+    for folder in run_folders(record.folder.parent):
+        with suppress(StoreError):  # another run's damage is no reason to fail this one
+            header = read_header(folder)
+            same_start = header and header.kind == "triggers-improve" and header.original == record.skill.version
+            if same_start and Record(folder, record.near).promotion:
+                return True
     return False
 
 
@@ -129,17 +141,18 @@ def _claim_folder(runs_dir: Path, skill: str, kind: str) -> Path:
 
 
 def _require_same_study(
-    record: LiveRecord, plan: Plan, kind: str, roles: Sequence[Role], may_differ: Sequence[str] = ()
+    record: LiveRecord, plan: Plan, kind: str, roles: Sequence[Role], *, skill_may_differ: bool = False
 ) -> None:
     if record.kind != kind:
         raise StudyError(f"The name `{record.name}` is taken by a run of kind `{record.kind}`. Use another name.")
-    parts = changed_parts(record.header["fingerprint"], fingerprint(plan))
-    parts = [part for part in parts if part not in may_differ and (part != "proposer" or part in roles)]
+    matters = {"skill": not skill_may_differ, "proposer": "proposer" in roles}
+    parts = [part for part in record.header.fingerprint.differs_in(fingerprint(plan)) if matters.get(part, True)]
     changes = [name_parts(parts)] if parts else []
     if {"cases", "criteria"} & set(parts):
         changes[0] += f" ({', '.join(differences(record.cases, {case.id: case for case in plan.spec.cases})[:5])})"
-    if "proposer" in roles and record.settings:
-        changes += [f"`{key}`" for key in _KEPT_ON_RESUME if record.settings[key] != getattr(plan.spec.settings, key)]
+    if "proposer" in roles:
+        then, now = record.settings, plan.spec.settings
+        changes += [f"`{key}`" for key in _KEPT_ON_RESUME if getattr(then, key) != getattr(now, key)]
     if changes:
         raise CannotResume(
             f"Run `{record.name}` cannot resume, because these changed since it began: {', '.join(changes)}. "

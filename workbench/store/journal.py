@@ -4,17 +4,21 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import filelock
 import orjson
 
+from workbench.domain import events
 from workbench.domain.errors import StoreError, StudyError
-from workbench.store.places import Place, locate
+from workbench.domain.events import FORMAT, Header, StudyRead
+from workbench.store.encoding import decode, decode_header, encode
+from workbench.store.format_1 import Format1
+from workbench.store.places import Place, carried, locate
 
-FORMAT = 1
 JOURNAL = "journal.jsonl"
 STOP_REQUEST = "stop"
 Event = dict[str, Any]
@@ -47,21 +51,22 @@ def run_folders(runs_dir: str | Path | None = None) -> list[Path]:
 
 def existing_run_folder(runs_dir: str | Path | None, name: str) -> Path:
     folder = run_folder(runs_dir, name)
-    if next(iter(Reader(folder)), None) is None:
+    if next(iter(EventReader(folder)), None) is None:
         others = ", ".join(other.name for other in run_folders(runs_dir)[-10:]) or "none"
         raise StoreError(f"There is no run `{name}` in {folder.parent}. Runs there: {others}.")
     return folder
 
 
-class Reader:
-    """Yields the events added since it was last read. A torn last line waits for its end."""
+class EventReader:
+    """Yields the events added since it was last read, in today's format. A torn last line waits for its end."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / JOURNAL
         self.offset = 0
+        self.format_1: Format1 | None = None  # while the lines are in that format
         self._lines = 0
 
-    def __iter__(self) -> Iterator[Event]:
+    def __iter__(self) -> Iterator[events.Event]:
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
@@ -69,41 +74,57 @@ class Reader:
             for line in file:
                 if not line.endswith(b"\n"):
                     return
-                event = self._parse(line)
+                try:
+                    event = decode(self._upgraded(line)) if self._lines else self._header(line, file)
+                except (ValueError, KeyError, TypeError):
+                    raise StoreError(
+                        f"{self.path}, line {self._lines + 1} is damaged. Restore the file, or delete that line."
+                    ) from None
+                if self._lines and isinstance(event, Header):  # from here on, a later release has added to the run
+                    self._require_known(event.format)
+                    self.format_1 = None
                 self.offset += len(line)
                 self._lines += 1
                 yield event
 
-    def _parse(self, line: bytes) -> Event:
-        try:
-            event: Event = orjson.loads(line)
-            version = event["format"] if event["type"] == "run" else FORMAT
-        except (ValueError, KeyError, TypeError):
-            raise StoreError(
-                f"{self.path}, line {self._lines + 1} is damaged. Restore the file, or delete that line."
-            ) from None
-        if version > FORMAT:
-            raise StoreError(f"{self.path} was written by a newer release (format {version}). Upgrade the workbench.")
-        return event
+    def _header(self, line: bytes, file: BinaryIO) -> Header:
+        fields = orjson.loads(line)
+        self._require_known(fields["format"])
+        if fields["format"] == 1:
+            self.format_1 = Format1(fields, file.readline())
+            file.seek(len(line))
+            return self.format_1.header
+        return decode_header(line)
+
+    def _upgraded(self, line: bytes) -> bytes:
+        return self.format_1.upgrade(line) if self.format_1 else line
+
+    def _require_known(self, format: int) -> None:
+        if format > FORMAT:
+            raise StoreError(f"{self.path} was written by a newer release (format {format}). Upgrade the workbench.")
 
 
-def read_header(folder: Path) -> Event | None:
-    """The run's first event, with `study` as it now is."""
-    events = iter(Reader(folder))
-    if not (header := next(events, None)) or "study" not in header:
+class Reader(EventReader):
+    def __iter__(self) -> Iterator[Any]:
+        return (orjson.loads(encode(event)) for event in super().__iter__())
+
+
+def read_header(folder: Path) -> Header | None:
+    """The run's first event, with its paths as they now are."""
+    lines = iter(EventReader(folder))
+    if not isinstance(header := next(lines, None), Header):
+        return None
+
+    @cache
+    def skill_text() -> str:  # from a long line, which few runs need
+        study = next(lines, None)
+        return study.skill.text if isinstance(study, StudyRead) else ""
+
+    place = locate(Place(header.study, header.skill_path, header.runs), folder, None, skill_text)
+    if place.study == header.study:
         return header
-    skill = cache(lambda: next(events, {}).get("skill", {}))  # a long line, which few runs need
-    recorded = first_place(header, header.get("skill_path") or skill().get("path", ""))
-    place = locate(recorded, folder, None, lambda: skill().get("head", "") + skill().get("body", ""))
-    return header | {"study": str(place.study)}
-
-
-def first_place(header: Event, skill: str | Path) -> Place:
-    return Place(Path(header["study"]), Path(skill), Path(header["runs"]) if "runs" in header else None)
-
-
-def encode(event: Event) -> bytes:
-    return orjson.dumps(event, default=_plain, option=_OPTIONS)
+    files = tuple(str(carried(Path(file), header.study.parent, place.study.parent)) for file in header.files)
+    return replace(header, study=place.study, skill_path=place.skill, files=files)
 
 
 def _lock(folder: Path) -> filelock.BaseFileLock:
@@ -180,15 +201,3 @@ class Writer:
         return StoreError(
             f"Cannot write to {self.folder}: {error.strerror}. Fix that, then run the same name again to resume."
         )
-
-
-# orjson would write a dataclass's cached properties along with its fields.
-_OPTIONS = (
-    orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | orjson.OPT_PASSTHROUGH_DATACLASS
-)
-
-
-def _plain(value: Any) -> object:
-    if names := getattr(value, "__dataclass_fields__", None):
-        return {name: getattr(value, name) for name in names}
-    return list(value) if isinstance(value, tuple | set | frozenset) else str(value)

@@ -1,27 +1,34 @@
 """A run's state, rebuilt from its journal. Writers and readers use the same replay."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import asdict, is_dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from workbench.domain import events
+from workbench.domain.calls import Call
 from workbench.domain.cases import Case
-from workbench.domain.digest import digest
-from workbench.domain.edits import Decision, Edit, apply_edits
+from workbench.domain.edits import Decision, Edit, apply_edits, edited
+from workbench.domain.errors import StoreError
+from workbench.domain.events import Event, Fingerprint, Header, RunSettings
 from workbench.domain.redaction import may_hold_key, redacted
-from workbench.domain.results import Round, Spend
-from workbench.domain.samples import Output, Sample, SampleKey, Verdict
-from workbench.domain.skill import Skill
-from workbench.store.journal import Event, Reader, Writer, encode, first_place
-from workbench.store.places import Place, carried, locate, saved_diffs
+from workbench.domain.results import ImproveResult, Result, Round, Spend, VersionResult, read_result
+from workbench.domain.samples import Sample, SampleKey
+from workbench.domain.settings import Settings
+from workbench.domain.skill import MAIN, Skill
+from workbench.store.encoding import decode, encode
+from workbench.store.journal import EventReader, Writer
+from workbench.store.old_api import OldFailure, OldRecord, old_event
+from workbench.store.places import Place, locate
+from workbench.store.shelf import unshelve
+from workbench.store.skill_files import SkillFiles
 
 # A skill's text, which a promotion writes back, and the fields that lead to other events or to files.
-_NEVER_REDACTED = {"skill", "body", "edit", "scope", "key", "study", "skill_path", "runs", "files", "path", "archived"}
+_NEVER_REDACTED = ("skill", "parts", "edit", "scope", "key", "files", "path", "archived")
 
 
-class Record:
+class Record(OldRecord):
     """Everything that a run has done so far. `refresh` catches up with a writer in another process.
 
     Its paths are those of the study as it now is. `near` stands in for the working folder in finding that.
@@ -30,11 +37,13 @@ class Record:
     def __init__(self, folder: Path, near: Path | None = None) -> None:
         self.folder, self.name, self.near = folder, folder.name, near
         self.recorded = self.place = Place(Path(), Path())  # where the study last was, and where it is
-        self.header: Event = {}  # kind, created, study, skill, models, fingerprint
+        self.header = Header("", "", "", Path(), Path(), {}, Fingerprint())  # of no kind, until the run begins
         self.skill = Skill(Path(), "")
+        self.part = MAIN  # of the skill, which this run's versions change
         self.cases: dict[str, Case] = {}
         self.holdout: tuple[str, ...] = ()
-        self.settings: dict[str, Any] = {}
+        self.started = False
+        self.settings = RunSettings.of(Settings())  # of the latest start
         self.versions: dict[str, tuple[str, ...]] = {}  # the edits that make each version
         self.edits: dict[str, Edit] = {}  # in the order proposed
         self.bases: dict[str, tuple[str, ...]] = {}  # for each edit, the edits of the version it was written for
@@ -45,31 +54,33 @@ class Record:
         self.samples: dict[SampleKey, Sample] = {}
         self.pending: dict[SampleKey, tuple[str, int]] = {}  # planned but not finished: phase and round
         self.repeats: Counter[tuple[str, str]] = Counter()  # planned so far, by version and case
-        self.replies: defaultdict[str, list[Event]] = defaultdict(list)  # paid for, by work not yet finished
+        self.replies: defaultdict[str, list[Call]] = defaultdict(list)  # paid for, by work not yet finished
         self.spend = Spend()
         self.stopped: str | None = None  # the rule that ended the search
-        self.stopped_under: Event | None = None  # the budget and stop rules at that time
-        self.result: Event | None = None
-        self.failure: str | None = None  # why the last attempt ended without a result
-        self.saved: dict[str, str] = {}  # the file of each saved version
-        self.discarded: set[str] = set()
-        self.promotion: Event | None = None
-        self.notes: dict[str, Any] = {}  # what a particular kind of run needs to remember
-        self._bodies: dict[str, str] = {}
-        self._fates: list[tuple[Event, Place]] = []  # what was done with its versions, and where
-        self._reader = Reader(folder)
+        self.outcome: Result | None = None
+        self.failure: Any = None  # why the last attempt ended without a result
+        self.choices: dict[str, Any] = {}  # what a resumed procedure must choose again
+        self.cache: dict[str, Any] = {}  # of a drafting run
+        self.votes: dict[str, str] = {}  # the winner of each pair
+        self.kept: str | None = None  # the version that its owner chose to keep
+        self.rescored_from: str | None = None  # the run that lent its outputs
+        self.fills_in: str | None = None  # when the run began whose review this one completes
+        self.files = SkillFiles(self.skill, self.place, folder)
+        self._parts: dict[str, Mapping[str, str]] = {}  # of the versions whose own text is journalled
+        self._stopped_under = self.settings
+        self._reader = EventReader(folder)
         self.refresh()
 
     def refresh(self) -> bool:
         """Apply what has been journalled since the last look. True if anything was."""
         before = self._reader.offset
         for event in self._reader:
-            self._apply(event)
+            self._old_apply(event)
         return self._reader.offset > before
 
     @property
     def kind(self) -> str:
-        return str(self.header.get("kind", ""))
+        return self.header.kind
 
     @property
     def holds_nothing(self) -> bool:
@@ -77,27 +88,52 @@ class Record:
 
     @property
     def finished(self) -> bool:
-        return self.result is not None and self.result.get("stopped") != "interrupted"
+        interrupted = isinstance(self.outcome, ImproveResult) and self.outcome.stopped == "interrupted"
+        return self.outcome is not None and not interrupted
+
+    @property
+    def limits_changed(self) -> bool:
+        """Whether the budget or the stop rules are not those that the search stopped under."""
+        then, now = self._stopped_under, self.settings
+        return (then.budget, then.stop) != (now.budget, now.stop)
 
     @property
     def best(self) -> str:
         return self.rounds[-1].best if self.rounds else self.skill.version
 
+    @property
+    def final_version(self) -> str:
+        """The version that the run ended with, or its best so far."""
+        return self.outcome.version if isinstance(self.outcome, VersionResult) else self.best
+
+    @property
+    def saved(self) -> Mapping[str, str]:
+        """The file of each saved version."""
+        return self.files.saved
+
+    @property
+    def discarded(self) -> set[str]:
+        return self.files.discarded
+
+    @property
+    def promotion(self) -> events.Promoted | None:
+        return self.files.promotion
+
     def skill_at(self, version: str) -> Skill:
-        body = self._bodies[version] if version in self._bodies else self.body_with(self.versions[version])
-        return self.skill.with_body(body)
+        if version in self._parts:
+            return self.skill.with_parts(self._parts[version])
+        return self.skill_with(self.versions[version])
 
-    def body_with(self, edits: Iterable[str]) -> str:
-        return apply_edits(self.skill.body, (self.edits[edit] for edit in edits))
+    def skill_with(self, edits: Iterable[str]) -> Skill:
+        """The original with these edits applied in turn. May raise EditDoesNotApply."""
+        return edited(self.skill, (self.edits[edit] for edit in edits))
 
-    def holds_body(self, version: str) -> bool:
-        """Whether the journal has this version's text itself, and not just the edits that make it."""
-        return version in self._bodies
+    def text_at(self, version: str | None = None) -> str:
+        """The part that this run changes, in a version or else in the original."""
+        return (self.skill_at(version) if version else self.skill).parts[self.part]
 
-    def shares_saved(self, path: Path) -> bool:
-        """Whether this file was saved for another copy of the skill, as it is when both are folders side by side."""
-        places = (place for event, place in self._fates if event.get("path") == str(path))
-        return any(place.skill != self.skill.path and place.skill.exists() for place in places)
+    def text_with(self, edits: Iterable[str]) -> str:
+        return apply_edits(self.text_at(), (self.edits[edit] for edit in edits))
 
     def select(self, phase: str, *, version: str | None = None, round: int | None = None) -> list[Sample]:
         """Finished samples, in an order that does not depend on which call came back first."""
@@ -108,117 +144,90 @@ class Record:
         )
         return sorted(chosen, key=lambda sample: (sample.round, sample.key))
 
-    def _apply(self, event: Event) -> None:
-        match event["type"]:
-            case "call":
+    def apply(self, event: Event) -> None:
+        match event:
+            case Call():
                 self.spend.add(event)
-                self.replies[event["scope"]].append(event)
-            case "sample":
-                self._add_sample(event)
-            case "run":
-                self.header = event
-            case "study":
-                self.skill = Skill(**{**event["skill"], **_paths(event["skill"])})
-                self.cases = {case["id"]: Case.from_dict(case) for case in event["cases"]}
-                self.holdout = tuple(event["holdout"])
-                self.versions[self.skill.version] = ()
-                self._bodies[self.skill.version] = self.skill.body
-                if self.recorded.study.name:  # format 1 noted a move by logging the study again
-                    study = carried(self.recorded.study, self.recorded.skill.parent, self.skill.path.parent)
-                    self._settle(Place(study, self.skill.path))
-                else:
-                    self._settle(first_place(self.header, self.skill.path))
-            case "move":
-                self._settle(Place(Path(event["study"]), Path(event["skill_path"]), Path(event["runs"])))
-            case "start":
-                self.settings, self.failure, self.result = event["settings"], None, None
-            case "version":
-                self.versions.setdefault(event["id"], tuple(event["edits"]))
-                if event.get("body") is not None:
-                    self._bodies[event["id"]] = event["body"]
-            case "plan":
-                for key in map(SampleKey._make, event["samples"]):
-                    self.pending[key] = (event["phase"], event["round"])
+                self.replies[event.scope].append(event)
+            case events.Sampled():
+                sample = event.sample
+                self.samples[sample.key] = sample
+                self.pending.pop(sample.key, None)
+                self.replies.pop(sample_scope(sample.key), None)
+            case events.Planned():
+                for key in event.samples:
+                    self.pending[key] = (event.phase, event.round)
                     self.repeats[key[:2]] = max(self.repeats[key[:2]], key.repeat + 1)
-            case "edit":
-                edit = _fields(event["edit"])
-                self.edits[event["id"]] = Edit(
-                    **{**edit, **{key: tuple(edit.get(key, ())) for key in ("seen", "cures")}}
-                )
-                self.proposed_in[event["id"]] = event["round"]
-                self.bases[event["id"]] = tuple(event.get("base", ()))
-            case "decision":
-                decision = Decision(**_fields(event["decision"]))
+            case events.WorkDone():
+                self.replies.pop(event.scope, None)
+            case Header() if not self.kind:  # a later one only marks a change of format
+                self.header = event
+            case events.StudyRead():
+                self.skill, self.part = unshelve(event.skill, self.folder.parent), event.part
+                self.cases, self.holdout = {case.id: case for case in event.cases}, event.holdout
+                self.versions[self.skill.version] = ()
+                self._settle(Place(self.header.study, self.skill.path, self.header.runs))
+            case events.Moved():
+                self._settle(Place(event.study, event.skill_path, event.runs))
+            case events.Started():
+                self.started, self.settings, self.failure, self.outcome = True, event.settings, None, None
+            case events.VersionMade():
+                self.versions.setdefault(event.id, event.edits)
+                if event.parts is not None:
+                    self._parts[event.id] = event.parts
+            case events.Proposed(edit=edit):
+                self.edits[edit.id], self.proposed_in[edit.id], self.bases[edit.id] = edit, event.round, event.base
+            case events.Decided(decision=decision):
                 earlier = self.decisions.pop(decision.edit, None)
                 if earlier is None or earlier.status != decision.status:
                     self.decided_in[decision.edit] = len(self.rounds)
                 self.decisions[decision.edit] = decision
-            case "round":
-                self.rounds.append(Round(**_fields(event["round"])))
-            case "done":
-                self.replies.pop(event["scope"], None)
-            case "stop":
-                self.stopped, self.stopped_under = event["rule"], event.get("limits")
-            case "release":
-                self.holdout = tuple(case for case in self.holdout if case not in event["cases"])
-            case "note":
-                self.notes[event["key"]] = event["value"]
-            case "result":
-                self.result, self.failure = event["result"], None
-                self._point_result()
-            case "failure":
-                self.failure = event["message"]
-            case "save" | "discard" | "promote" | "rollback":
-                self._fates.append((event, self.recorded))
-                self._apply_fate(event, self.recorded)
+            case events.RoundEnded():
+                self.rounds.append(event.round)
+            case events.SearchStopped():
+                self.stopped, self._stopped_under = event.rule, self.settings
+            case events.Released():
+                self.holdout = tuple(case for case in self.holdout if case not in event.cases)
+            case events.Chosen():
+                self.choices[event.key] = event.value
+            case events.Cached():
+                self.cache[event.key] = event.value
+            case events.Voted():
+                self.votes[event.pair] = event.winner
+            case events.Kept():
+                self.kept = event.version
+            case events.Rescored():
+                self.rescored_from = event.run
+            case events.FillsIn():
+                self.fills_in = event.created
+            case events.Finished():
+                self._result = event.result
+                self.outcome, self.failure = self._read_result(event), None
+                self._point_outcome()
+            case events.Failed():
+                self.failure = OldFailure.of(event)
+            case events.Saved() | events.Discarded() | events.Promoted() | events.RolledBack():
+                self.files.add(event, self.recorded)
 
     def _settle(self, recorded: Place) -> None:
+        """Find the study that was last at this place, and point every path to it."""
         self.recorded = recorded
-        self.place = place = locate(recorded, self.folder, self.near, lambda: self.skill.head + self.skill.body)
-        self.header = self.header | {"study": str(place.study)}
-        self.skill = replace(self.skill, path=place.skill, folder=self.skill.folder and place.skill.parent)
-        self.saved, self.discarded, self.promotion = {}, set(), None
-        for event, place in self._fates:
-            self._apply_fate(event, place)
-        self._point_result()
+        self.place = place = locate(recorded, self.folder, self.near, lambda: self.skill.text)
+        self.header = replace(self.header, study=place.study, skill_path=place.skill)
+        self.skill = replace(self.skill, path=place.skill, folder=place.skill.parent if self.skill.folder else None)
+        self.files = SkillFiles(self.skill, place, self.folder, self.files.history)
+        self._point_outcome()
 
-    def _apply_fate(self, event: Event, place: Place) -> None:
-        """What was done to another copy of the skill holds for this one as far as its own files show it."""
-        elsewhere = place.skill != self.skill.path
+    def _read_result(self, event: events.Finished) -> Result:
+        try:
+            return read_result(self.kind, event.result)
+        except ValueError as error:
+            raise StoreError(f"The result in the journal in {self.folder} is damaged. Restore the file.") from error
 
-        def here(path: str) -> str:
-            return str(place.follow(Path(path), place.skill, self.skill.path))
-
-        def content() -> bytes:
-            with suppress(OSError):
-                return self.skill.path.read_bytes()
-            return b""
-
-        match event["type"]:
-            case "save":
-                self.saved[event["version"]] = here(event["path"])
-                self.discarded.discard(event["version"])
-            case "discard" if not (elsewhere and saved_diffs(self.place, self.folder)):
-                self.saved.pop(event["version"], None)
-                self.discarded.add(event["version"])
-            case "promote" if not (elsewhere and content() == self.skill.text.encode()):
-                self.promotion = event | {"archived": here(event["archived"])}
-            case "rollback" if not (elsewhere and digest(content().hex()) == (self.promotion or {}).get("content")):
-                self.promotion = None
-
-    def _point_result(self) -> None:
-        if self.result and self.result.get("saved") and (path := self.saved.get(self.result["version"])):
-            self.result = self.result | {"saved": path}
-
-    def _add_sample(self, event: Event) -> None:
-        key = SampleKey(event["version"], event["case"], event["repeat"])
-        output = event["output"]
-        if isinstance(output, dict):
-            output = Output.from_dict(output)
-        verdicts = tuple(Verdict(**v) if isinstance(v, dict) else v for v in event["verdicts"])
-        self.samples[key] = Sample(key, event["phase"], event["round"], output, event["error"], verdicts)
-        self.pending.pop(key, None)
-        self.replies.pop(sample_scope(key), None)
+    def _point_outcome(self) -> None:
+        result = self.outcome
+        if isinstance(result, VersionResult) and result.saved and result.version in self.saved:
+            self.outcome = result.model_copy(update={"saved": self.saved[result.version]})
 
 
 class LiveRecord(Record):
@@ -226,7 +235,7 @@ class LiveRecord(Record):
 
     def __init__(self, folder: Path, near: Path | None = None) -> None:
         self._writer = Writer(folder)
-        self.listeners: list[Callable[[Event], None]] = []
+        self.listeners: list[Callable[[Any], None]] = []
         try:
             super().__init__(folder, near)
             self._writer.cut_off_after(self._reader.offset)
@@ -234,33 +243,53 @@ class LiveRecord(Record):
             self._writer.close()
             raise
 
-    def log(self, type: str, /, **fields: Any) -> None:
-        """Journal an event without any key that it holds, then apply it."""
-        event = {"type": type, **fields}
-        if may_hold_key(line := encode(event)):
-            line = encode(event := self._without_keys(event))
+    def log(self, event: Event | str, /, **fields: Any) -> None:
+        """Journal an event without any key that it holds, then apply it as a reader would."""
+        if isinstance(event, str):
+            event = old_event(self, event, fields)
+        line = encode(event)
+        if may_hold_key(line):
+            line = encode(self._without_keys(event))
+        event = decode(line)
+        if self._reader.format_1:  # a second header tells readers where the new format begins
+            self._writer.append(encode(self._reader.format_1.header))
+            self._reader.format_1 = None
         self._writer.append(line)
-        self._apply(event)
+        self.apply(event)
         for listener in self.listeners:
             listener(event)
+
+    def add_version(self, edits: Sequence[str] = (), parts: Mapping[str, str] | None = None) -> str:
+        """The id of the original with these edits, or with these parts in place of its own."""
+        version = (self.skill_with(edits) if parts is None else self.skill.with_parts(parts)).version
+        if version not in self.versions or (parts is not None and version not in (self.skill.version, *self._parts)):
+            self.log(events.VersionMade(version, tuple(edits), parts))
+        return version
+
+    def choose(self, key: str, make: Callable[[], Any]) -> Any:
+        """What `make` gave the first time that this was asked, as plain JSON."""
+        if key not in self.choices:
+            self.log(events.Chosen(key, make()))
+        return self.choices[key]
 
     def move_to(self, study: Path, skill: Path) -> None:
         """Tie the run to this study, unless it is already."""
         if (study, skill) != (self.recorded.study, self.recorded.skill) or self.place != self.recorded:
             self.near = study.parent
-            self.log("move", study=str(study), skill_path=str(skill), runs=str(self.folder.parent))
+            self.log(events.Moved(study, skill, self.folder.parent))
 
     def _without_keys(self, event: Event) -> Event:
-        cases = [*map(Case.from_dict, event["cases"])] if event["type"] == "study" else self.cases.values()
+        cases = event.cases if isinstance(event, events.StudyRead) else tuple(self.cases.values())
         ids = {self.skill.name, *(case.id for case in cases), *(c.id for case in cases for c in case.criteria)}
-        return redacted(event, ids) | {name: event[name] for name in _NEVER_REDACTED & event.keys()}
+        kept = {name: getattr(event, name) for name in _NEVER_REDACTED if hasattr(event, name)}
+        return replace(redacted(event, ids), **kept)
 
     def start_over(self) -> None:
         self._writer.cut_off_after(0)
         super().__init__(self.folder, self.near)
 
     def refresh(self) -> bool:
-        return not self.header and super().refresh()
+        return not self.kind and super().refresh()
 
     def close(self) -> None:
         self._writer.close()
@@ -275,11 +304,3 @@ class LiveRecord(Record):
 def sample_scope(key: SampleKey) -> str:
     """The name under which a sample's calls are journalled."""
     return f"{key.version}/{key.case}/{key.repeat}"
-
-
-def _fields(value: Any) -> dict[str, Any]:
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
-
-
-def _paths(skill: dict[str, Any]) -> dict[str, Path | None]:
-    return {key: Path(skill[key]) if skill[key] else None for key in ("path", "folder")}

@@ -13,6 +13,8 @@ from tempfile import NamedTemporaryFile, mkdtemp
 from workbench.domain.digest import digest
 from workbench.domain.edits import unified_diff
 from workbench.domain.errors import StoreError
+from workbench.domain.events import Discarded, Kept, Promoted, RolledBack, Saved
+from workbench.domain.results import ConfirmedResult, VersionResult
 from workbench.domain.skill import Skill
 from workbench.store.record import LiveRecord, Record
 
@@ -26,7 +28,7 @@ def save_version(record: LiveRecord, version: str, label: str, new: Skill | None
         path = _own_path(record, version)
         if path is None or not path.exists():
             path = _write_next_version(original, (new or record.skill_at(version)).text.encode(), record.folder.parent)
-            record.log("save", version=version, path=str(path))
+            record.log(Saved(version, str(path)))
         diff = unified_diff(original.text, path.read_bytes().decode(), original.path.name, path.name)
         _diff_path(original, path).write_bytes(f"Run {record.name}: {label}\n{diff}".encode())
     return path
@@ -34,19 +36,20 @@ def save_version(record: LiveRecord, version: str, label: str, new: Skill | None
 
 def saved_path(record: Record) -> Path | None:
     """The Markdown file of the version that the run ended on, unless it was discarded."""
-    result = record.result or {}
-    wanted = result.get("saved") or record.notes.get("kept", "") == result.get("version")
-    return _own_path(record, result["version"]) if wanted else None
+    result = record.outcome
+    if isinstance(result, VersionResult) and (result.saved or record.kept == result.version):
+        return _own_path(record, result.version)
+    return None
 
 
 def keep(record: LiveRecord) -> Path:
     """Settle on the version as a file beside the original. One that was discarded, or showed no gain, is saved."""
     _tie_to_place(record)
-    result = record.result or {}
-    if result.get("version", record.skill.version) == record.skill.version:
+    result = record.outcome
+    if not isinstance(result, ConfirmedResult) or result.version == record.skill.version:
         raise StoreError(f"Run `{record.name}` has no new version to keep.")
-    path = save_version(record, result["version"], result["verdict"])
-    record.log("note", key="kept", value=result["version"])
+    path = save_version(record, result.version, result.conclusion)
+    record.log(Kept(result.version))
     return path
 
 
@@ -68,11 +71,11 @@ def promote(record: LiveRecord) -> Path:
         archived = _unit(skill, skill.path).parent / ARCHIVE / f"{_stem(skill)}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.md"
         archived.parent.mkdir(exist_ok=True)
         archived.write_bytes(current)
-        record.log("promote", archived=str(archived), content=digest(new.hex()))
+        record.log(Promoted(str(archived), digest(new.hex())))
         try:
             replace_content(skill.path, new)
         except OSError:
-            record.log("rollback")
+            record.log(RolledBack())
             raise
     return archived
 
@@ -85,13 +88,13 @@ def rollback(record: LiveRecord) -> Path:
         raise StoreError(f"Run `{record.name}` is not promoted, so there is nothing to roll back.")
     with _writing(skill.path):
         current, original = skill.path.read_bytes(), skill.text.encode()
-        if current != original and digest(current.hex()) != record.promotion["content"]:
+        if current != original and digest(current.hex()) != record.promotion.content:
             raise StoreError(
                 f"{skill.path} has changed since it was promoted, and rolling back would lose those changes. "
-                f"The original is in {record.promotion['archived']}."
+                f"The original is in {record.promotion.archived}."
             )
         replace_content(skill.path, original)
-    record.log("rollback")
+    record.log(RolledBack())
     return skill.path
 
 
@@ -101,11 +104,11 @@ def discard(record: LiveRecord) -> Path:
     saved = _require_saved(record, "discard")
     if record.promotion:
         raise StoreError(f"Run `{record.name}` is promoted. Roll it back before you discard it.")
-    if not record.shares_saved(saved):
+    if not record.files.shared(saved):
         with _writing(saved):
             shutil.move(_unit(record.skill, saved), mkdtemp(prefix="discarded-", dir=record.folder))
             _diff_path(record.skill, saved).unlink(missing_ok=True)
-    record.log("discard", version=(record.result or {})["version"])
+    record.log(Discarded(record.final_version))
     return saved
 
 
