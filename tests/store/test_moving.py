@@ -21,7 +21,7 @@ def as_format_1(runs):
     """With only the absolute paths that the first release stored."""
     for journal in runs.glob("*/journal.jsonl"):
         header, rest = journal.read_text().split("\n", 1)
-        old = {name: value for name, value in json.loads(header).items() if name not in ("runs", "skill_path", "files")}
+        old = {name: value for name, value in json.loads(header).items() if name not in ("runs", "files")}
         journal.write_text(f"{json.dumps(old)}\n{rest}")
 
 

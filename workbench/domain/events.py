@@ -145,6 +145,17 @@ class Sampled(OldKeys):
 
 
 @dataclass(frozen=True)
+class Unjudged(OldKeys):
+    """An output whose judge has yet to answer, so that its tools are not run again."""
+
+    version: str
+    case: str
+    repeat: int
+    output: Output
+    type: Literal["unjudged"] = "unjudged"
+
+
+@dataclass(frozen=True)
 class WorkDone(OldKeys):
     """The calls of this scope are not to be replayed."""
 
@@ -272,7 +283,7 @@ class RolledBack(OldKeys):
 FileEvent = Saved | Discarded | Promoted | RolledBack  # what was done to the skill's files
 Event = (
     (Header | StudyRead | Moved | Started | Finished | Failed)
-    | (VersionMade | Planned | Call | Sampled | WorkDone)
+    | (VersionMade | Planned | Call | Unjudged | Sampled | WorkDone)
     | (Proposed | Decided | RoundEnded | Released | SearchStopped)
     | (Chosen | Cached | Rescored | FillsIn | Voted | Kept)
     | FileEvent

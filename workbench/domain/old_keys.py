@@ -21,7 +21,7 @@ class OldKeys:
         return getattr(self, "kind", None) != ""
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self else default
+        return self[key] if hasattr(self, key) else default
 
     def keys(self) -> Any:
         return self.__dataclass_fields__.keys()  # type: ignore[attr-defined]

@@ -33,13 +33,18 @@ def open_run(
     folder = run_folder(runs_dir, name) if name else _claim_folder(runs_dir, spec.skill.name, kind)
     record = LiveRecord(folder, spec.folder)
     try:
-        if record.kind == kind and record.holds_nothing and (record.failure or not record.started):
+        failed = record.failure is not None and record.failure.kind != "waiting"
+        if record.kind == kind and record.holds_nothing and (failed or not record.started):
             record.start_over()  # so that a misspelt model can be put right under the same name
         if record.kind:
             _require_same_study(record, plan, kind, roles)
         else:
             record.log(_header(plan, kind, roles, folder.parent))
-            record.log(StudyRead(shelve(spec.skill, folder.parent), spec.cases, tuple(holdout), spec.part))
+            record.log(
+                StudyRead(
+                    shelve(spec.skill, folder.parent), spec.cases, tuple(holdout), getattr(spec, "part", "<main>")
+                )
+            )
         record.move_to(spec.path, spec.skill.path)
         settings = RunSettings.of(spec.settings)
         if record.outcome is None or settings != record.settings:

@@ -85,7 +85,8 @@ class EventReader:
                     self.format_1 = None
                 self.offset += len(line)
                 self._lines += 1
-                yield event
+                if self._lines == 1 or not isinstance(event, Header):
+                    yield event
 
     def _header(self, line: bytes, file: BinaryIO) -> Header:
         fields = orjson.loads(line)

@@ -14,7 +14,7 @@ from workbench.domain.errors import StoreError
 from workbench.domain.events import Event, Fingerprint, Header, RunSettings
 from workbench.domain.redaction import may_hold_key, redacted
 from workbench.domain.results import ImproveResult, Result, Round, Spend, VersionResult, read_result
-from workbench.domain.samples import Sample, SampleKey
+from workbench.domain.samples import Output, Sample, SampleKey
 from workbench.domain.settings import Settings
 from workbench.domain.skill import MAIN, Skill
 from workbench.store.encoding import decode, encode
@@ -53,6 +53,7 @@ class Record(OldRecord):
         self.rounds: list[Round] = []
         self.samples: dict[SampleKey, Sample] = {}
         self.pending: dict[SampleKey, tuple[str, int]] = {}  # planned but not finished: phase and round
+        self.unjudged: dict[SampleKey, Output] = {}  # of pending samples whose judge has yet to answer
         self.repeats: Counter[tuple[str, str]] = Counter()  # planned so far, by version and case
         self.replies: defaultdict[str, list[Call]] = defaultdict(list)  # paid for, by work not yet finished
         self.spend = Spend()
@@ -153,14 +154,17 @@ class Record(OldRecord):
                 sample = event.sample
                 self.samples[sample.key] = sample
                 self.pending.pop(sample.key, None)
+                self.unjudged.pop(sample.key, None)
                 self.replies.pop(sample_scope(sample.key), None)
+            case events.Unjudged():
+                self.unjudged[SampleKey(event.version, event.case, event.repeat)] = event.output
             case events.Planned():
                 for key in event.samples:
                     self.pending[key] = (event.phase, event.round)
                     self.repeats[key[:2]] = max(self.repeats[key[:2]], key.repeat + 1)
             case events.WorkDone():
                 self.replies.pop(event.scope, None)
-            case Header() if not self.kind:  # a later one only marks a change of format
+            case Header():
                 self.header = event
             case events.StudyRead():
                 self.skill, self.part = unshelve(event.skill, self.folder.parent), event.part
