@@ -96,7 +96,7 @@ def test_a_metric_that_the_script_lacks_is_unscored_not_zero(project):
         (CONFIG.replace("max_concurrent: 3", "max_concurrent: many"), SCRIPT, "config.yaml, line 11"),
         (f"{CONFIG}skill_path: ../SKILL.md", SCRIPT, "outside the folder"),
         (f"{CONFIG}prompts_path: gone.json", SCRIPT, "does not exist"),
-        (CONFIG, "def (", "not valid Python"),
+        (CONFIG, "def (", "line 1: SyntaxError"),
     ],
     ids=range(5),
 )

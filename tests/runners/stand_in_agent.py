@@ -52,6 +52,10 @@ ending = {
     "turns": {"subtype": "error_max_turns", "is_error": True},
     "login": {"subtype": "success", "is_error": True, "result": "Invalid API key"},
 }.get(prompt, {"subtype": "success", "is_error": False, "result": answer})
+cost = 0.25
+if prompt.startswith("greedy"):  # it spends all that it may
+    cost = float(sys.argv[sys.argv.index("--max-budget-usd") + 1])
+    ending = {"subtype": "error_max_budget_usd", "is_error": True}
 usage = {"input_tokens": 10, "cache_creation_input_tokens": 20, "cache_read_input_tokens": 300, "output_tokens": 40}
-print(json.dumps({"type": "result", "num_turns": 2, "total_cost_usd": 0.25, "usage": usage, **ending}))
+print(json.dumps({"type": "result", "num_turns": 2, "total_cost_usd": cost, "usage": usage, **ending}))
 sys.exit(ending["is_error"])

@@ -92,6 +92,15 @@ def test_the_reported_cost_holds_a_dollar_budget(tmp_path):
     assert journals(tmp_path).count('"usd":0.25') == 2
 
 
+def test_runs_at_once_share_the_dollar_budget(tmp_path):
+    cases = ["first", *(f"greedy {word}" for word in ("ant", "bee", "cat", "dog"))]
+    study = make_study(tmp_path, cases, runner=CLAUDE, repeats=1, budget={"usd": 4})
+    with pytest.raises(BudgetSpent):
+        study.baseline("run", progress=False)
+    costs = [json.loads(line)["usd"] for line in journals(tmp_path).splitlines() if '"role":"target"' in line]
+    assert len(costs) > 1 and 3 < sum(costs) < 4.001
+
+
 def test_running_out_of_turns_is_a_cut_off_output(tmp_path):
     output = only_sample(one_case(tmp_path, case={"input": "turns"}, runner=CLAUDE)).output
     assert (output.cut_off, output.text) == (True, "Looking.")

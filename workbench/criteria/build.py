@@ -16,7 +16,7 @@ from workbench.criteria.functions import validate_function
 from workbench.domain.cases import Criterion
 from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError
-from workbench.domain.scalars import complaint, is_null, suggestion, typed
+from workbench.domain.scalars import COMMA_HINT, complaint, is_null, suggestion, typed
 
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 COMMON_KEYS: dict[str, Any] = {
@@ -47,7 +47,7 @@ def build_criterion(fields: Mapping[str, Any], folder: Path | None = None) -> Cr
     values = {}
     for key, value in fields.items():
         if key not in types:
-            cure = suggestion(key, types) + " Inside { }, text that holds a comma needs quotes." * (value is None)
+            cure = suggestion(key, types) + (COMMA_HINT if value is None else "")
             raise BadCriterion(f"`{key}` is not a key of a `{kind}` criterion. {cure}", key)
         if key == kind or not is_null(value):
             values[key] = _validate(kind, key, value)
@@ -85,7 +85,7 @@ def slug(text: str, *, exact: bool = False, limit: int = 48) -> str:
 def default_id(fields: Mapping[str, Any]) -> str:
     """The id of a criterion that is given none."""
     kind = _kind(fields)
-    argument, prefix = fields[kind], "not " * (typed(fields.get("negate")) is True)
+    argument, prefix = fields[kind], "not " if typed(fields.get("negate")) is True else ""
     if kind in OTHER_KINDS:
         return slug(prefix + str(fields.get("metric") or argument).rpartition(".py:")[2])
     return slug(prefix + (kind if argument is True else f"{kind} {argument}"), exact=True)
@@ -126,8 +126,8 @@ def _validate(kind: str, key: str, value: Any) -> Any:
     try:
         (valid,) = adapter.validate_python((value,))
     except ValidationError as error:
-        hint = " For a list, use `contains_all` or `contains_any`." * (key == "contains" and isinstance(value, list))
-        if error.errors()[0]["type"] == "string_type" and not hint:
-            hint = " Put the text in quotes."
+        hint = " Put the text in quotes." if error.errors()[0]["type"] == "string_type" else ""
+        if key == "contains" and isinstance(value, list):
+            hint = " For a list, use `contains_all` or `contains_any`."
         raise BadCriterion(f"`{key}` is wrong: {complaint(error)}.{hint}", key) from None
     return typed(valid.model_dump(exclude_defaults=True) if hasattr(valid, "model_dump") else valid)

@@ -34,8 +34,8 @@ def run_check(criterion: Criterion, case: Case, output: Output) -> Verdict:
     replies = output.replies if criterion.kind in REPLY_CHECKS and turns != "last" else ()
     if len(replies) < 2:
         return _check_reply(criterion, case, output)
-    earlier = (Output(text) for text in replies[: 1 if turns == "first" else -1])
-    verdicts = [_check_reply(criterion, case, each) for each in (*earlier, *[output] * (turns != "first"))]
+    checked = [Output(replies[0])] if turns == "first" else [*map(Output, replies[:-1]), output]
+    verdicts = [_check_reply(criterion, case, each) for each in checked]
     decisive = (1.0, None, 0.0) if turns == "any" else (0.0, None, 1.0)
     number, verdict = min(enumerate(verdicts, 1), key=lambda pair: decisive.index(pair[1].score))
     return replace(verdict, reason=f"Reply {number} of {len(replies)}: {verdict.reason}")

@@ -15,6 +15,7 @@ from workbench.criteria.check import shorten
 from workbench.domain.cases import Criterion
 from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError
+from workbench.user_files.functions import parse_source
 
 TIMEOUT_SECONDS = 60.0
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
@@ -23,15 +24,10 @@ _CORES = threading.Semaphore(os.cpu_count() or 1)
 
 def validate_script(script: Path) -> str:
     """The script's hash. It is compiled, and not run."""
-    try:
-        source = script.read_bytes()
-        compile(source, script, "exec")
-    except OSError:
-        raise StudyError(
-            f"{script} does not exist. With `metric`, `python` names a script, with no function."
-        ) from None
-    except (SyntaxError, ValueError) as error:
-        raise StudyError(f"{script} is not valid Python: {error}. Fix that line.") from None
+    if not script.is_file():
+        raise StudyError(f"{script} does not exist. With `metric`, `python` names a script, with no function.")
+    source = script.read_bytes()
+    parse_source(script, source)
     return digest(source.splitlines())
 
 
@@ -61,16 +57,8 @@ def _run(script: Path, folder: Path, text: str) -> dict[str, Any]:
     with _CORES, tempfile.TemporaryDirectory() as scratch:
         sample, result = Path(scratch, "sample.txt"), Path(scratch, "result.json")
         sample.write_text(text, encoding="utf-8")
-        command = [
-            sys.executable,
-            "-X",
-            "utf8",
-            str(script),
-            "--sample-path",
-            str(sample),
-            "--output-path",
-            str(result),
-        ]
+        files = ["--sample-path", str(sample), "--output-path", str(result)]
+        command = [sys.executable, "-X", "utf8", str(script), *files]
         done = subprocess.run(
             command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_SECONDS
         )

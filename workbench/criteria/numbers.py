@@ -19,7 +19,7 @@ _SMALL_FRACTION = regex.compile(r"(\d?)([¼-¾⅐-⅞])")
 
 def as_typed(text: str) -> str:
     """With fractions and minus signs as a keyboard writes them."""
-    text = _SMALL_FRACTION.sub(lambda m: f"{m[1]} " * bool(m[1]) + unicodedata.normalize("NFKC", m[2]), text)
+    text = _SMALL_FRACTION.sub(lambda m: (f"{m[1]} " if m[1] else "") + unicodedata.normalize("NFKC", m[2]), text)
     text = regex.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", text).replace("\u2044", "/").replace("{,}", ",")
     return regex.sub(r"[\u2013\u2212\uff0d](?=\p{Sc}?\.?\d)", "-", text)
 
@@ -38,4 +38,6 @@ def spellings(phrase: str) -> str | None:
     # Three zeros after a point are a thousand in much of the world.
     zeros = rf"(?:\.00?|\.{fraction or 0})?"
     decimals = rf"\.{fraction}0*" if fraction.strip("0") else zeros
-    return f"{regex.escape(sign)}{grouped}{'?' * (whole == '0' and decimals != zeros)}{decimals}{unit}"
+    if whole == "0" and decimals != zeros:  # 0.5 is also written .5
+        grouped += "?"
+    return f"{regex.escape(sign)}{grouped}{decimals}{unit}"

@@ -43,15 +43,16 @@ def _as_typed(phrase: str, text: str) -> tuple[str, str]:
 
 
 def _word_pattern(phrase: str) -> str:
-    before = f"(?<!{_LETTER})" * bool(regex.match(_LETTER, phrase[0]))
-    after = f"(?!{_LETTER})" * bool(regex.match(_LETTER, phrase[-1]))
+    before = f"(?<!{_LETTER})" if regex.match(_LETTER, phrase[0]) else ""
+    after = f"(?!{_LETTER})" if regex.match(_LETTER, phrase[-1]) else ""
     return before + (numbers.spellings(phrase) or r"\s+".join(map(regex.escape, phrase.split()))) + after
 
 
 def _locate(phrase: str, text: str, *, ignore_case: bool, whole_word: bool) -> str | None:
     """The phrase with the words beside it, or None if the text lacks it."""
     phrase, text = _normal(phrase), _normal(text)
-    if whole_word := whole_word and bool(phrase.strip()):
+    whole_word = whole_word and bool(phrase.strip())
+    if whole_word:
         phrase, text = numbers.as_typed(phrase.strip()), numbers.as_typed(text)
     phrase, searched = _as_typed(phrase, text)
     pattern = _word_pattern(phrase) if whole_word else regex.escape(phrase)
@@ -159,12 +160,10 @@ def _match_is_final(criterion: Criterion, case: Case, output: Output) -> bool:
     if "(?!" in criterion.argument:
         return False
     ignore_case = bool(criterion.options.get("ignore_case"))
-    spans = {
-        match and match.span()
-        for more in ("", "x", "0", " x", "\nx")
-        for match in [patterns.search(criterion.argument, _normal(output.text) + more, ignore_case=ignore_case)]
-    }
-    return None not in spans and min(span[1] for span in spans if span) < len(_normal(output.text))
+    text = _normal(output.text)
+    endings = ("", "x", "0", " x", "\nx")
+    matches = [patterns.search(criterion.argument, text + more, ignore_case=ignore_case) for more in endings]
+    return all(matches) and any(match.end() < len(text) for match in matches if match)
 
 
 def _phrase_is_final(function: Look[Observation]) -> Look[bool]:

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from workbench.criteria.check import CASE_OPTION, Check, Count, Observation, Text, Texts, around, quoted, shorten
 from workbench.criteria.patterns import TIMEOUT_SECONDS, Pattern
+from workbench.domain import wording
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.matching import BINARY, NOT_STORED, has_arguments, path_ends_with, path_matches
 from workbench.domain.samples import Output, Step
@@ -35,8 +36,8 @@ def _calls(steps: Iterable[Step]) -> str:
     return shorten(", ".join(_call(step.tool, step.arguments) for step in steps), 400)
 
 
-def _plural(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
+def _matches(number: int) -> str:
+    return "1 match" if number == 1 else f"{number:,} matches"
 
 
 def _within_counts(criterion: Criterion, count: int) -> tuple[bool, str]:
@@ -63,7 +64,7 @@ def _tool_called(criterion: Criterion, case: Case, output: Output) -> Observatio
     found, call = _matching_calls(criterion, output)
     passed, bound = _within_counts(criterion, len(found))
     if found:
-        return Observation(passed, f"Called {call} {_plural(len(found), 'time')}{bound}.", _calls(found))
+        return Observation(passed, f"Called {call} {wording.count(len(found), 'time')}{bound}.", _calls(found))
     instead = f"It called {_calls(output.trace)}" if output.trace else "It called no tool"
     return Observation(passed, f"Did not call {call}. {instead}.")
 
@@ -108,7 +109,7 @@ def _file_exists(criterion: Criterion, case: Case, output: Output) -> Observatio
         found = sorted(folder for folder in folders if any(path_matches(folder, pattern) for pattern in patterns))
     passed, bound = _within_counts(criterion, len(found))
     if found:
-        return Observation(passed, f"Found {_plural(len(found), 'match', 'matches')}{bound}: {quoted(*found)}.")
+        return Observation(passed, f"Found {_matches(len(found))}{bound}: {quoted(*found)}.")
     return Observation(passed, f"Nothing is at {quoted(*patterns)}. {_holdings(output)}")
 
 
@@ -128,8 +129,7 @@ def _file_matches(criterion: Criterion, case: Case, output: Output) -> Observati
         )
     if not texts:
         return Observation(passed, f"No file is at {quoted(where)}. {_holdings(output)}")
-    matches = _plural(count, "match", "matches")
-    return Observation(passed, f"{quoted(where)} has {matches} for {quoted(pattern)}{bound}.", evidence)
+    return Observation(passed, f"{quoted(where)} has {_matches(count)} for {quoted(pattern)}{bound}.", evidence)
 
 
 def _holdings(output: Output) -> str:
@@ -138,14 +138,16 @@ def _holdings(output: Output) -> str:
 
 def _max_tool_calls(criterion: Criterion, case: Case, output: Output) -> Observation:
     made, most = len(output.trace), criterion.argument
-    return Observation(made <= most, f"Made {_plural(made, 'tool call')}; the most allowed is {most:,}.")
+    return Observation(made <= most, f"Made {wording.count(made, 'tool call')}; the most allowed is {most:,}.")
 
 
 def _max_tokens(criterion: Criterion, case: Case, output: Output) -> Observation:
     if output.tokens is None:
         return Observation(None, "The model or agent reports no token counts. Use `max_words` instead.")
     most = criterion.argument
-    return Observation(output.tokens <= most, f"Wrote {_plural(output.tokens, 'token')}; the most allowed is {most:,}.")
+    return Observation(
+        output.tokens <= most, f"Wrote {wording.count(output.tokens, 'token')}; the most allowed is {most:,}."
+    )
 
 
 def _max_seconds(criterion: Criterion, case: Case, output: Output) -> Observation:

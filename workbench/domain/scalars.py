@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(?P<fraction>(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?)")
 _WORDS = {"true": True, "false": False, "null": None, "~": None}
+COMMA_HINT = " Inside { }, text that holds a comma needs quotes."  # for a stray key that has no value
 
 
 class Unquoted(str):

@@ -33,31 +33,40 @@ def require_output(path: Path, runs_dir: Path | None = None, study: Path | None 
 
 
 def _inputs(path: Path, real: Path, runs_dir: Path | None, given: Path | None) -> Iterator[tuple[Path, str]]:
-    """A command may be given no study, so this looks at those that have runs, and at those nearby."""
-    yield from ((file, "a study reads it") for file in list(in_use))
+    """Files with the reason to keep each. A command may be given no study, so runs and nearby studies count too."""
+    for file in list(in_use):
+        yield file, "a study reads it"
     around = {*real.parents, *path.absolute().parents, Path.cwd(), *Path.cwd().parents}
-    studies = {given or real.parent, *around, *(file for folder in around for file in _study_files_in(folder))}
-    for folder in (real.parent, real.parent.parent, Path.cwd()):
-        with suppress(OSError):
-            studies.update(file.parent for file in folder.glob("*/study.y*ml"))
-    runs_dirs = {resolve_runs_dir(runs_dir), *chosen_runs_dirs, *(folder / "data/runs" for folder in around)}
-    for run in (run for folder in runs_dirs for run in run_folders(folder)):
-        yield run / JOURNAL, "it is a run's journal"
-        with suppress(StoreError, OSError):  # another run's damage is no reason to refuse
-            if (then := next(iter(Reader(run)), None)) and (now := read_header(run)) and "study" in now:
-                studies.add(study := Path(now["study"]))
-                for file in then.get("files", ()):  # also those that only its arguments named
-                    yield carried(Path(file), Path(then["study"]).parent, study.parent), f"run `{run.name}` read it"
+    studies = {given or real.parent, *_studies_near(real, around)}
+    for folder in {resolve_runs_dir(runs_dir), *chosen_runs_dirs, *(folder / "data/runs" for folder in around)}:
+        for run in run_folders(folder):
+            yield run / JOURNAL, "it is a run's journal"
+            with suppress(StoreError, OSError):  # another run's damage is no reason to refuse
+                then, now = next(iter(Reader(run)), None), read_header(run)
+                if then and now and "study" in now:
+                    study = Path(now["study"])
+                    studies.add(study)
+                    for file in then.get("files", ()):  # also those that only its arguments named
+                        yield carried(Path(file), Path(then["study"]).parent, study.parent), f"run `{run.name}` read it"
     for study in sorted(studies):
-        yield from ((file, f"the study {study} reads it") for file in _read_by(study, real))
+        for file in _read_by(study, real):
+            yield file, f"the study {study} reads it"
 
 
-def _study_files_in(folder: Path) -> Iterator[Path]:
+def _studies_near(output: Path, around: set[Path]) -> set[Path]:
+    found = set(around)
+    for file in (file for folder in around for file in _glob(folder, "*.y*ml")):
+        with suppress(WorkbenchError):
+            if re.search(r"(?m)^(skill|prompts):", read_text(file)):
+                found.add(file)
+    parents = (output.parent, output.parent.parent, Path.cwd())
+    return found | {file.parent for folder in parents for file in _glob(folder, "*/study.y*ml")}
+
+
+def _glob(folder: Path, pattern: str) -> list[Path]:
     with suppress(OSError):
-        for file in folder.glob("*.y*ml"):
-            with suppress(WorkbenchError):
-                if re.search(r"(?m)^(skill|prompts):", read_text(file)):
-                    yield file
+        return list(folder.glob(pattern))
+    return []
 
 
 def _read_by(study: Path, wanted: Path) -> list[Path]:

@@ -65,7 +65,7 @@ def open_study(path: Path) -> Opened:
     if isinstance(document, Fields) and not {"evals", "tests"} & set(document):
         return Opened(document, folder, notes, is_study_file=True)
     shared = evals.shared_evals(root)
-    return Opened(Fields({"skill": shared and shared[1], "cases": file}, file), root)
+    return Opened(Fields({"skill": shared[1] if shared else None, "cases": file}, file), root)
 
 
 def _in_repository(skill: Path) -> Opened | None:

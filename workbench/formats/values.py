@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.domain.errors import StudyError
-from workbench.domain.scalars import is_null, suggestion, typed
+from workbench.domain.scalars import COMMA_HINT, is_null, suggestion, typed
 from workbench.formats.documents import Fields
 from workbench.user_files.confine import confine
 
@@ -32,7 +32,7 @@ def with_plain_keys(fields: Fields) -> Fields:
 def refuse_unknown(fields: Fields, known: Collection[str], what: str) -> None:
     for key in fields:
         if key not in known:
-            hint = " Inside { }, text that holds a comma needs quotes." if fields[key] is None else ""
+            hint = COMMA_HINT if fields[key] is None else ""
             raise fields.error(f"unknown key `{key}` in {what}. {suggestion(key, known)}{hint}", key)
 
 

@@ -75,25 +75,25 @@ class AgentRunner(Runner):
         return problems
 
     async def run(self, skill: Skill, case: Case, caller: Caller) -> Output:
-        last: list[Reply] = []
+        replies: list[Reply] = []
 
-        async def send() -> Reply:
-            last.append(await self._launch(skill, case, caller.client.secrets))
-            return last[0]
+        async def send(usd: float | None) -> Reply:
+            replies.append(await self._launch(skill, case, caller.client.secrets, usd))
+            return replies[-1]
 
         try:
             async with self._room:
-                reply = await caller.pay("target", self._name, (skill.version, case.fingerprint), send)
+                reply = await caller.pay_for("target", self._name, (skill.version, case.fingerprint), send)
         except BudgetError as error:
-            if isinstance(error, BudgetSpent) or not last or not last[0].unusable:
+            if isinstance(error, BudgetSpent) or not replies or not replies[-1].unusable:
                 raise
             cause = f"`{self._name}` ended before it reported its cost, so a dollar budget cannot hold"
-            raise BudgetError(f"{cause}: {last[0].unusable}") from None
+            raise BudgetError(f"{cause}: {replies[-1].unusable}") from None
         if reply.unusable:
             raise CallFailed(f"The runner `{self._name}` gave no result: {reply.unusable}")
         return Output.from_dict(orjson.loads(reply.text))
 
-    async def _launch(self, skill: Skill, case: Case, secrets: Secrets) -> Reply:
+    async def _launch(self, skill: Skill, case: Case, secrets: Secrets, usd: float | None) -> Reply:
         """The reply's text is the whole output as JSON, so that a resumed run replays its trace and files too."""
         settings = self._settings
         environment = secrets.environment(settings.env, claude_code.KEYS if settings.preset else ())
@@ -102,6 +102,8 @@ class AgentRunner(Runner):
             prompt_file = workspace.path.with_name("prompt.txt")
             prompt_file.write_bytes(_prompt(case).encode(errors="replace"))
             arguments = self._arguments(installed, prompt_file, case)
+            if settings.preset:
+                arguments += claude_code.flags(self._command, installed, self.spec.settings.max_turns, usd)
             finished = await run_program(arguments, workspace.path, prompt_file, environment, settings.timeout)
             return self._read(finished, installed, workspace)
 
@@ -132,13 +134,11 @@ class AgentRunner(Runner):
         return resources
 
     def _arguments(self, installed: str | None, prompt_file: Path, case: Case) -> list[str]:
-        spec, arguments = self.spec, []
+        arguments = []
         for argument in self._command:
-            file = None if argument in case.files else study_file(argument, spec.folder)
+            file = None if argument in case.files else study_file(argument, self.spec.folder)
             filled = argument.replace("{skill}", installed or "").replace("{prompt_file}", str(prompt_file))
             arguments.append(str(file or filled))
-        if self._settings.preset:
-            arguments += claude_code.flags(self._command, installed, spec.settings.max_turns, spec.settings.budget.usd)
         return arguments
 
     def _read(self, finished: Finished, installed: str | None, workspace: Workspace) -> Reply:

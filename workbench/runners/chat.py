@@ -16,6 +16,7 @@ from workbench.domain.spec import StudySpec
 from workbench.domain.tools import REFERENCE_TOOL
 from workbench.models import catalogue
 from workbench.models.client import Caller
+from workbench.models.failures import Rejected
 from workbench.models.messages import Message, Reply
 from workbench.runners.references import inline, listing, reference_tool, those_that_fit, unreadable_note
 from workbench.runners.runner import Runner
@@ -38,7 +39,9 @@ class ChatRunner(Runner):
     def calls_per_sample(self) -> int:  # type: ignore[override]
         def typical(case: Case) -> int:
             has_tools = self.toolset.has_tools(case, files_by_tool=bool(case.files) and self.expects_native)
-            extra = TOOL_TURNS * has_tools + bool(self.spec.skill.references and self.expects_native)
+            extra = TOOL_TURNS if has_tools else 0
+            if self.spec.skill.references and self.expects_native:
+                extra += 1
             return len(stretches(conversation("", case))) + min(extra, self.spec.settings.max_turns - 1)
 
         return round(fmean(map(typical, self.spec.cases))) if self.spec.cases else 1
@@ -116,7 +119,7 @@ class ChatRunner(Runner):
         skill = self.spec.skill
         if not skill.references:
             return {}
-        room = catalogue.context_tokens(self._target) * INLINE_BYTES_PER_TOKEN - len(skill.body.encode())
+        room = catalogue.abilities(self._target).context * INLINE_BYTES_PER_TOKEN - len(skill.body.encode())
         return those_that_fit(skill.references, skill.body, room)
 
     def _unreadable_fixtures(self) -> list[str]:
@@ -165,8 +168,8 @@ class _Talk:
         request = self._calling.request(self._messages)
         try:
             self.replies.append(await self._caller.ask("target", request))
-        except CallFailed as error:
-            if request.tools and not self.replies and "rejected" in str(error) and "tool" in str(error).lower():
+        except Rejected as error:
+            if request.tools and not self.replies and "tool" in error.said:
                 raise CallFailed(f"{error} If it cannot call tools, set `tool_calling: false` on the target.") from None
             raise
         return self.replies[-1]

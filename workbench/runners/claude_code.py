@@ -14,21 +14,20 @@ from workbench.models.messages import Reply
 from workbench.runners.tools.tool import clipped
 
 PROGRAM = "claude"
-SETTINGS_FOLDER = ".claude"
-SKILLS_FOLDER = f"{SETTINGS_FOLDER}/skills"
+SKILLS_FOLDER = ".claude/skills"
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _ALWAYS = ("--print", "--verbose", "--output-format", "stream-json", "--no-session-persistence", "--strict-mcp-config")
 
 
 def flags(given: Sequence[str], skill: str | None, max_turns: int, usd: float | None) -> list[str]:
     """What to add to the user's command, in which any of the defaults may be set otherwise."""
-    use_skill = skill and f"Before anything else, read {skill}/SKILL.md, and follow that skill for this request."
+    use_skill = f"Before anything else, read {skill}/SKILL.md, and follow that skill for this request."
     defaults = {
         "--setting-sources": "project",  # so that a copy of the skill in the user's home cannot shadow the candidate
         "--permission-mode": "acceptEdits",
         "--max-turns": str(max_turns),
-        "--max-budget-usd": usd and f"{usd:g}",
-        "--append-system-prompt": use_skill,
+        "--max-budget-usd": None if usd is None else f"{usd:g}",
+        "--append-system-prompt": use_skill if skill else None,
     }
     taken = {argument.partition("=")[0] for argument in given}
     chosen = (part for flag, value in defaults.items() if value and flag not in taken for part in (flag, value))
@@ -42,18 +41,19 @@ def read_stream(stdout: str, skill: str | None) -> tuple[Reply, list[Turn]] | No
     unplaced: list[str] = []  # words since the last call
     result, last_words = None, ""
     for event in _events(stdout):
-        result = event if event.get("type") == "result" else result
+        if event.get("type") == "result":
+            result = event
+        is_own = event.get("type") == "assistant" and not event.get("parent_tool_use_id")  # not a subagent's
         for block in _blocks(event):
             if block.get("type") == "tool_use":
                 steps[str(block.get("id"))] = _step(block, skill)
                 said_before[str(block.get("id"))], unplaced = "\n".join(unplaced), []
             elif block.get("type") == "tool_result" and (call := str(block.get("tool_use_id"))) in steps:
-                text = TOOL_ERROR * bool(block.get("is_error")) + _content(block.get("content"))
+                text = (TOOL_ERROR if block.get("is_error") else "") + _content(block.get("content"))
                 steps[call] = replace(steps[call], result=clipped(text))
-            elif (block.get("type"), event.get("type")) == ("text", "assistant") and not event.get(
-                "parent_tool_use_id"
-            ):
-                unplaced.append(last_words := str(block.get("text")))
+            elif block.get("type") == "text" and is_own:
+                last_words = str(block.get("text"))
+                unplaced.append(last_words)
     turns = [Turn(said_before[call], (step,)) for call, step in steps.items()]
     return None if result is None else (_reply(result, last_words), turns)
 

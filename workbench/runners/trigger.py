@@ -24,6 +24,7 @@ class TriggerRunner(Runner):
     def __init__(self, spec: StudySpec, rivals: Mapping[str, str]) -> None:
         super().__init__(spec)
         self.rivals = dict(rivals)
+        self._one_order = catalogue.abilities(spec.settings.models.target).local
 
     @property
     def identity(self) -> Any:
@@ -56,6 +57,5 @@ class TriggerRunner(Runner):
 
         A local model would read the whole list again for each order, so it gets just one.
         """
-        settings = self.spec.settings
-        dice = random.Random(f"{settings.seed}/{'' if catalogue.is_small(settings.models.target) else case.id}")
-        return dice.sample(names, len(names))
+        seed = f"{self.spec.settings.seed}/{'' if self._one_order else case.id}"
+        return random.Random(seed).sample(names, len(names))

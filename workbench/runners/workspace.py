@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -64,15 +64,18 @@ class Workspace:
         """The text of each file, within limits. An empty folder's name ends in a slash."""
         files, room, room_for_unchanged = {}, MOST_STORED, MOST_STORED_UNCHANGED
         for name in _entries(self.path, leave_out):
-            path, text = self.path / name, "" if name.endswith("/") else NOT_STORED
-            if text and (size := path.stat().st_size) <= min(LARGEST_STORED_FILE, room):
-                content = text_or_binary(path)
-                idle = name in self._fixtures and not self._is_checked(name)
-                idle = idle and content == text_or_binary(self._fixtures[name])
-                if content == BINARY:
-                    text = BINARY
-                elif not idle or size <= room_for_unchanged:
-                    text, room, room_for_unchanged = content, room - size, room_for_unchanged - size * idle
+            path = self.path / name
+            if name.endswith("/") or (size := path.stat().st_size) > min(LARGEST_STORED_FILE, room):
+                files[name] = "" if name.endswith("/") else NOT_STORED
+                continue
+            text = text_or_binary(path)
+            unread = name in self._fixtures and not self._is_checked(name)
+            unchanged = unread and text == text_or_binary(self._fixtures[name])
+            if text != BINARY and unchanged and size > room_for_unchanged:
+                text = NOT_STORED
+            elif text != BINARY:
+                room -= size
+                room_for_unchanged -= size if unchanged else 0
             files[name] = text
         return files
 
@@ -121,7 +124,7 @@ def _write_file(arguments: Arguments, root: Path) -> str:
     return f"Wrote {path.relative_to(root).as_posix()}."
 
 
-def _on_disk(action: Callable[[Arguments, Path], str]) -> Callable[[Arguments, Path | None], Awaitable[Any]]:
+def _on_disk(action: Callable[[Arguments, Path], str], name: str, description: str, schema: dict[str, Any]) -> Tool:
     async def call(arguments: Arguments, workspace: Path | None) -> str:
         assert workspace is not None
         try:
@@ -129,19 +132,13 @@ def _on_disk(action: Callable[[Arguments, Path], str]) -> Callable[[Arguments, P
         except OSError as error:  # its own text holds the scratch path, which differs every time
             raise ToolError(f"{error.strerror}.") from None
 
-    return call
+    return Tool(name, description, schema, call, needs_workspace=True)
 
 
-WORKSPACE_TOOLS = tuple(
-    Tool(name, description, parameters, _on_disk(action), needs_workspace=True)
-    for name, description, parameters, action in (
-        ("list_files", "List the files in the workspace.", text_parameters({}, {"path": "A folder."}), _list_files),
-        ("read_file", "Read a text file in the workspace.", reading_parameters(), _read_file),
-        (
-            "write_file",
-            "Write a text file in the workspace.",
-            text_parameters({"path": "", "content": ""}),
-            _write_file,
-        ),
-    )
+WORKSPACE_TOOLS = (
+    _on_disk(_list_files, "list_files", "List the files in the workspace.", text_parameters({}, {"path": "A folder."})),
+    _on_disk(_read_file, "read_file", "Read a text file in the workspace.", reading_parameters()),
+    _on_disk(
+        _write_file, "write_file", "Write a text file in the workspace.", text_parameters({"path": "", "content": ""})
+    ),
 )

@@ -115,7 +115,7 @@ def _faulty_line(path: Path, error: BaseException) -> StudyError:
 
 
 @cache
-def _parse(path: Path, source: bytes) -> ast.Module:
+def parse_source(path: Path, source: bytes) -> ast.Module:
     try:
         compile(source, path, "exec")  # finds more than parsing does, such as `return` outside a function
         return ast.parse(source)
@@ -125,7 +125,7 @@ def _parse(path: Path, source: bytes) -> ast.Module:
 
 @cache
 def _read_signature(path: Path, source: bytes, name: str) -> Signature | None:
-    module = _parse(path, source)
+    module = parse_source(path, source)
     declared_global = (node for node in ast.walk(module) if isinstance(node, ast.Global) and name in node.names)
     nodes = list(_module_level(module))
     if any(declared_global) or _DEFINES_UNSEEN.intersection(map(_name, nodes)):
@@ -172,7 +172,7 @@ def _signature(given: ast.arguments) -> Signature:
 
 def _imported(file: Path, root: Path) -> Iterator[Path]:
     """Where each module that a file imports would be, if it were the user's own."""
-    for node in ast.walk(_parse(file, file.read_bytes())):
+    for node in ast.walk(parse_source(file, file.read_bytes())):
         for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
             level = getattr(node, "level", 0)
             place = file.parents[min(level, len(file.parents)) - 1] if level else root

@@ -184,7 +184,7 @@ class Suite(Translation):
         return test.adopt(
             {
                 "id": " ".join((values.text_of(test, "description") or "").split()),
-                "input": text and f"{options.get('prefix') or ''}{text}{options.get('suffix') or ''}",
+                "input": f"{options.get('prefix') or ''}{text}{options.get('suffix') or ''}" if text else "",
                 "variables": self._offered(variables, answers),
                 "expected": variables[answers[0]] if answers else None,
                 "tags": tags_under(metadata, metadata),

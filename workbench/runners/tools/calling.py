@@ -32,7 +32,7 @@ def calls_tools(model: ModelSettings, folder: Path, *, may_run: bool = True) -> 
         return signature is None or "tools" in signature.parameters
     if model.is_function:
         return "tools" in inspect.signature(model.function or load_function(model.python or "", folder)).parameters
-    return not catalogue.is_small(model) and bool(catalogue.listing(model).get("supports_function_calling", True))
+    return catalogue.abilities(model).calls_tools
 
 
 def assistant_message(reply: Reply, calls: Sequence[Call] = ()) -> Message:
@@ -111,7 +111,7 @@ def _signature(declaration: Mapping[str, Any]) -> str:
     schema, parts = declaration["parameters"], []
     for name, field in schema.get("properties", {}).items():
         details = {key: value for key, value in field.items() if key != "title" and (key, value) != ("type", "string")}
-        optional = "?" * (name not in schema.get("required", ()))
+        optional = "" if name in schema.get("required", ()) else "?"
         parts.append(f"{name}{optional}: {as_text(details)}" if details else f"{name}{optional}")
     definitions = f" {as_text({'$defs': schema['$defs']})}" if "$defs" in schema else ""
     return f"- {declaration['name']}({', '.join(parts)}): {declaration['description']}{definitions}"

@@ -49,12 +49,12 @@ def function_tool(settings: ToolSettings, written: UserFunction | None = None) -
         except ValidationError as error:
             raise ToolError(f"`{error.errors()[0]['loc'][0]}` is wrong: {complaint(error)}.") from None
         keywords = {str(model.model_fields[key].alias): getattr(valid, key) for key in valid.model_fields_set}
+        if needs_workspace:
+            keywords["workspace"] = workspace
         limit = asyncio.timeout(settings.timeout)
         try:
             async with limit:
-                return await call_function(
-                    function, **keywords, **({"workspace": workspace} if needs_workspace else {})
-                )
+                return await call_function(function, **keywords)
         except Exception as error:
             if limit.expired():
                 raise CallFailed(f"The tool `{name}` took over {settings.timeout:g} s. Raise its `timeout`.") from None

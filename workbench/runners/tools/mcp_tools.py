@@ -48,7 +48,9 @@ async def connected(settings: ToolSettings, folder: Path, secrets: Secrets) -> A
                 raise StudyError(f"{message}\n{log.read()[-600:]}".strip())
             yield _chosen(ready.result(), settings)
         finally:
-            finished.set() if ready.done() else holder.cancel()
+            finished.set()
+            if not ready.done():
+                holder.cancel()
             await asyncio.gather(holder, return_exceptions=True)
 
 

@@ -46,7 +46,8 @@ class Toolset:
             (mcp_tools.server_name(server), server.only, named_files_digest(server.mcp or (), folder))
             for server in self._servers
         ]
-        return [*((t.declaration, t.source) for t in self._declared), *servers, *["workspace"] * self._always_workspace]
+        workspace = ["workspace"] if self._always_workspace else []
+        return [*((tool.declaration, tool.source) for tool in self._declared), *servers, *workspace]
 
     @property
     def notes(self) -> list[str]:
