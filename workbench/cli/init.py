@@ -34,7 +34,8 @@ _PATH = click.Path(path_type=Path)
 @click.option("--task", type=click.Choice(["improve", "verify"]), help="What --schedule does. [default: improve]")
 @click.option("--no-input", is_flag=True, help="Ask nothing, even on a terminal.")
 def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | None, **flags: Any) -> Outcome:
-    """Make a study and its notebooks. No file is ever overwritten."""
+    """Make a study and its notebooks, or update the notebooks of a study. Nothing of yours is overwritten."""
+    from workbench.drafting.notebook_upgrade import upgrade_notebooks
     from workbench.drafting.scaffold import create_study
 
     answers = _from_flags(flags)
@@ -48,7 +49,12 @@ def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | Non
         f"Next: `workbench {verb} {place}`, or open the notebooks with `jupyter lab {place}`.",
         *([f"Keys go in the environment, or in {spec.folder / '.env'}."] if answers.models else []),
     ]
-    made = {"study": str(spec.path), "notebooks": str(notebooks)}
+    upgrades = list(upgrade_notebooks(notebooks))
+    updated = [str(each.path) for each in upgrades if each.changed]
+    warnings = [warning for each in upgrades for warning in each.warnings]
+    lines += [f"Updated {path} to use `wb.` names. Your cells, parameters and outputs are kept." for path in updated]
+    lines += [f"Warning: {warning}" for warning in warnings]
+    made = {"study": str(spec.path), "notebooks": str(notebooks), "updated": updated, "warnings": warnings}
     if flags["schedule"] or flags["task"]:
         from workbench.batch.workflow import key_variables, write_workflow
 

@@ -23,12 +23,12 @@ _LABELS = {"pass": True, "true": True, "fail": False, "false": False}
 
 class DraftingPage:
     def __init__(self, study: Study, name: str | None = None, samples: int | None = None) -> None:
-        self.desk = Drafter(study, None if name in (None, "") else str(name), samples=samples)
-        self.judge, self._worker = JudgeCheck(self.desk), Worker(self.desk.sitting)
+        self.drafter = Drafter(study, None if name in (None, "") else str(name), samples=samples)
+        self.judge, self._worker = JudgeCheck(self.drafter), Worker(self.drafter.sitting)
 
     def draft(self, failure: str | None = None, **options: Any) -> None:
         with self._narrated():
-            self.desk.draft(failure, **options)
+            self.drafter.draft(failure, **options)
 
     def edit(self, approve: str | Sequence[str] | None = None) -> None:
         """`approve` is `all`, or the ids of drafts."""
@@ -36,11 +36,11 @@ class DraftingPage:
             names = [name.strip() for name in approve.split(",")] if isinstance(approve, str) else approve
             if not isinstance(names, Sequence):
                 raise StudyError("`approve` is `all`, or the ids of the drafts to approve.")
-            if names != ["all"] or self.desk.draft_file().ids:
-                approved = self.desk.approve(None if names == ["all"] else map(str, names))
+            if names != ["all"] or self.drafter.draft_file().ids:
+                approved = self.drafter.approve(None if names == ["all"] else map(str, names))
                 display(note(f"Approved: {', '.join(approved)}.", status="passed"))
         if attended():
-            display(Editor(self.desk, self._worker).box)
+            display(Editor(self.drafter, self._worker).box)
 
     def check_judge(self, labels: Mapping[str, object] | None = None, tune: object = False) -> None:
         """`labels` gives pass or fail by the ids that `workbench label` lists."""
@@ -59,7 +59,7 @@ class DraftingPage:
 
     @contextmanager
     def _narrated(self) -> Iterator[None]:
-        sitting, before, line = self.desk.sitting, self.desk.sitting.tell, DisplayHandle()
+        sitting, before, line = self.drafter.sitting, self.drafter.sitting.tell, DisplayHandle()
         line.display(join())
         sitting.stopping, sitting.tell = False, lambda doing, calls: line.update(working_html(doing, calls))
         try:
