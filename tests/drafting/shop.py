@@ -58,17 +58,17 @@ def write_shop(folder, study=STUDY, **keys):
     return folder
 
 
-def open_desk(folder, *, judge=scripted.judge, proposer=None, target=target, **options):
+def open_drafter(folder, *, judge=scripted.judge, proposer=None, target=target, **options):
     models = {"target": target, "judge": judge, "proposer": proposer or Proposer()}
     return Drafter(Study.load(folder, folder.parent / "runs", draft=True, models=models), **options)
 
 
-def card(desk, name):
-    return next(card for card in desk.review().cards if card.criterion.id == name)
+def card(drafter, name):
+    return next(card for card in drafter.review().cards if card.criterion.id == name)
 
 
-def flags(desk, name):
-    return {flag.kind for flag in card(desk, name).flags}
+def flags(drafter, name):
+    return {flag.kind for flag in card(drafter, name).flags}
 
 
 def output_shown(messages):

@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from tests.drafting.shop import SKILL, STUDY, Proposer, card, open_desk, write_shop
+from tests.drafting.shop import SKILL, STUDY, Proposer, card, open_drafter, write_shop
 from workbench import Study
 from workbench.domain.errors import StudyError
-from workbench.drafting import forms
+from workbench.tasks.drafting import forms
 
 CRITERIA = (
     "criteria:\n  # legal asked for this\n  - {id: short, max_words: 40}  # see ticket\n  - {id: hi, contains: Hi}\n"
@@ -16,46 +16,48 @@ OSLO = Proposer(cases=[{"id": "new", "input": "Something else entirely", "expect
 
 def test_saving_keeps_comments_order_and_line_ends(tmp_path):
     folder = write_shop(tmp_path, "\ufeff" + (CRITERIA + STUDY).replace("\n", "\r\n"))
-    desk = open_desk(folder)
-    desk.change(forms.reworded(card(desk, "short").criterion, "max_words", "1,000", weight=2))
-    desk.delete("hi")
-    desk.add("Is it kind?", "Is it cruel?")
-    assert [each.state for each in desk.review().cards] == ["changed", "deleted", "new", "new"]
-    desk.approve(["short", "hi", "kind"])
+    drafter = open_drafter(folder)
+    drafter.change(forms.reworded(card(drafter, "short").criterion, "max_words", "1,000", weight=2))
+    drafter.delete("hi")
+    drafter.add("Is it kind?", "Is it cruel?")
+    assert [each.state for each in drafter.review().cards] == ["changed", "deleted", "new", "new"]
+    drafter.approve(["short", "hi", "kind"])
     wanted = CRITERIA.replace("40", "1000, weight: 2").replace(
         "{id: hi, contains: Hi}", "id: kind\n    judge: Is it kind?"
     )
     assert (folder / "study.yaml").read_bytes().decode() == "\ufeff" + (wanted + STUDY).replace("\n", "\r\n")
-    assert desk.draft_file().ids == ["cruel"]
+    assert drafter.draft_file().ids == ["cruel"]
 
 
 def test_a_criterion_changed_meanwhile_is_not_overwritten(tmp_path):
     folder = write_shop(tmp_path, CRITERIA + STUDY)
-    desk = open_desk(folder)
-    desk.change(replace(card(desk, "short").criterion, argument=10))
-    desk.add("Is it kind?")
+    drafter = open_drafter(folder)
+    drafter.change(replace(card(drafter, "short").criterion, argument=10))
+    drafter.add("Is it kind?")
     theirs = CRITERIA.replace("40", "50") + "  - {id: kind, contains: dear}\n" + STUDY
     (folder / "study.yaml").write_text(theirs)
     for name in ("short", "kind"):
         with pytest.raises(StudyError, match=f"`{name}` is not the one"):
-            desk.approve([name])
+            drafter.approve([name])
     assert (folder / "study.yaml").read_text() == theirs
 
 
 def test_a_change_that_would_break_the_study_is_not_saved(tmp_path):
     folder = write_shop(tmp_path, CRITERIA + STUDY)
-    desk = open_desk(folder)
-    desk.add(forms.from_form("equals_expected", "", id="right"))
+    drafter = open_drafter(folder)
+    drafter.add(forms.from_form("equals_expected", "", id="right"))
     with pytest.raises(StudyError, match="Nothing was saved.*has no `expected`"):
-        desk.approve()
-    assert (folder / "study.yaml").read_text() == CRITERIA + STUDY and desk.draft_file().ids == ["right"]
+        drafter.approve()
+    assert (folder / "study.yaml").read_text() == CRITERIA + STUDY and drafter.draft_file().ids == ["right"]
 
 
 def test_aliases_are_never_edited_wrongly(tmp_path):
-    desk = open_desk(write_shop(tmp_path, STUDY + "criteria:\n  - &one {id: b, contains: y}\n  - {<<: *one, id: c}\n"))
-    desk.delete("b")
+    drafter = open_drafter(
+        write_shop(tmp_path, STUDY + "criteria:\n  - &one {id: b, contains: y}\n  - {<<: *one, id: c}\n")
+    )
+    drafter.delete("b")
     with pytest.raises(StudyError, match="Nothing was saved"):
-        desk.approve()
+        drafter.approve()
 
 
 def test_the_draft_file_can_be_edited_by_hand(cli, tmp_path):
@@ -74,9 +76,9 @@ def test_the_draft_file_can_be_edited_by_hand(cli, tmp_path):
 def test_named_files_get_the_criteria_and_a_table_stays_as_it_is(tmp_path):
     folder = write_shop(tmp_path, "skill: shop.md\ncases: cases.csv\ncriteria: criteria.yaml\n")
     (folder / "cases.csv").write_text(table := "input,expected\nMy order is late,delivery\n")
-    desk = open_desk(folder, proposer=OSLO)
-    desk.draft(cases=1)
-    desk.approve()
+    drafter = open_drafter(folder, proposer=OSLO)
+    drafter.draft(cases=1)
+    drafter.approve()
     spec = Study.load(folder).spec
     assert [case.expected for case in spec.cases] == ["delivery", "007"] and (folder / "cases.csv").read_text() == table
     assert "contains_expected" in (folder / "criteria.yaml").read_text()
@@ -84,9 +86,9 @@ def test_named_files_get_the_criteria_and_a_table_stays_as_it_is(tmp_path):
 
 def test_expected_answers_still_count_once_there_are_criteria(tmp_path):
     folder = write_shop(tmp_path, "skill: shop.md\ncases: [{input: Hi, expected: A warm greeting with the name}]\n")
-    desk = open_desk(folder)
-    desk.add("Under 40 words")
-    desk.approve()
+    drafter = open_drafter(folder)
+    drafter.add("Under 40 words")
+    drafter.approve()
     assert "expected-output" in Study.load(folder).spec.criteria
 
 
@@ -100,12 +102,12 @@ def test_a_skill_folder_gets_a_study_and_its_evals_stay(tmp_path):
         {"evals": [{"id": 1, "prompt": "Hi", "assertions": ["Under 300 words", "Does not promise a refund"]}]}
     )
     (folder / "evals/evals.json").write_text(evals)
-    desk = open_desk(folder, proposer=OSLO)
-    review = desk.draft(cases=1)
+    drafter = open_drafter(folder, proposer=OSLO)
+    review = drafter.draft(cases=1)
     untested = {rule.words: rule.place for rule in review.untested}
     assert untested["Call the customer by name."] == "references/tone.md, line 3"
     assert "Never promise a refund." not in untested
-    desk.approve(exact=[offer.criterion for offer in review.offers])
+    drafter.approve(exact=[offer.criterion for offer in review.offers])
     spec = Study.load(folder).spec
     assert [[c.argument for c in case.criteria] for case in spec.cases] == [
         [39, 299, "Does not promise a refund"],

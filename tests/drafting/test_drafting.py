@@ -3,7 +3,7 @@ import json
 import pytest
 
 import workbench as wb
-from tests.drafting.shop import INPUTS, STUDY, Proposer, card, flags, open_desk, output_shown, write_shop
+from tests.drafting.shop import INPUTS, STUDY, Proposer, card, flags, open_drafter, output_shown, write_shop
 from tests.support.abilities import pretend
 from tests.support.studies import write_study
 from workbench.domain.errors import BudgetError, Inconclusive, Interrupted
@@ -21,7 +21,7 @@ SORRY = {
 def test_criteria_come_from_rules_and_outputs_and_are_not_yet_used(tmp_path):
     signed = {"id": "signed", "rule": 4, "question": "Is it signed?", "check": "contains", "value": "Lamp Shop"}
     proposer, folder = Proposer(criteria=[SORRY, signed]), write_shop(tmp_path)
-    review = open_desk(folder, proposer=proposer).draft(cases=0)
+    review = open_drafter(folder, proposer=proposer).draft(cases=0)
     found = review.criteria[["kind", "rule", "passed", "tried"]].to_numpy().tolist()
     assert found == [
         ["max_words", "Keep the reply under 40 words.", 4, 4],
@@ -39,7 +39,7 @@ def test_a_models_bad_checks_go_to_the_judge_and_none_runs_code(tmp_path):
         {"id": "b", "question": "Is it signed?", "check": "python", "value": "x.py:f"},
         {"id": "b", "question": "Is the reply under 20 words?", "check": "judge"},
     ]
-    review = open_desk(write_shop(tmp_path), proposer=Proposer(criteria=bad)).draft(cases=0)
+    review = open_drafter(write_shop(tmp_path), proposer=Proposer(criteria=bad)).draft(cases=0)
     assert review.criteria[["id", "kind"]].to_numpy().tolist()[1:] == [
         ["a", "judge"],
         ["b", "judge"],
@@ -48,24 +48,24 @@ def test_a_models_bad_checks_go_to_the_judge_and_none_runs_code(tmp_path):
 
 
 def test_an_unusable_proposer_leaves_what_code_can_read(tmp_path):
-    review = open_desk(write_shop(tmp_path), proposer=Proposer(criteria="no", cases="no")).draft()
+    review = open_drafter(write_shop(tmp_path), proposer=Proposer(criteria="no", cases="no")).draft()
     assert "Does the reply promise a refund?" in list(review.criteria.wording)
     assert sum("gave nothing usable" in warning for warning in review.warnings) == 2
 
 
 def test_no_output_at_all_is_an_error(tmp_path):
     with pytest.raises(Inconclusive, match="withheld"):
-        open_desk(write_shop(tmp_path), target=lambda messages: Reply("", unusable="withheld")).draft(cases=0)
+        open_drafter(write_shop(tmp_path), target=lambda messages: Reply("", unusable="withheld")).draft(cases=0)
 
 
 def test_every_call_is_journalled_and_none_is_paid_twice(tmp_path):
     folder = write_shop(tmp_path)
-    desk = open_desk(folder, proposer=Proposer(criteria=[SORRY]))
-    desk.draft(cases=0)
-    assert desk.sitting.run.record.spend.by_role == {"target": 4, "proposer": 1, "judge": 4 + 2 + 4}
+    drafter = open_drafter(folder, proposer=Proposer(criteria=[SORRY]))
+    drafter.draft(cases=0)
+    assert drafter.paid.run.record.spend.by_role == {"target": 4, "proposer": 1, "judge": 4 + 2 + 4}
     assert len(wb.load_runs(tmp_path / "runs").calls) == 15
-    again = open_desk(folder)
-    assert again.draft().data == desk.review().data and again.sitting.run is None
+    again = open_drafter(folder)
+    assert again.draft().data == drafter.review().data and again.paid.run is None
 
 
 def test_a_baselines_outputs_and_verdicts_are_reused(tmp_path):
@@ -74,22 +74,22 @@ def test_a_baselines_outputs_and_verdicts_are_reused(tmp_path):
     assert wb.Drafter(study).review().cards[0].tally == "4 of 4 samples pass"
 
 
-def test_the_budget_bounds_a_whole_sitting(tmp_path):
+def test_the_budget_bounds_a_whole_drafting(tmp_path):
     folder = write_shop(tmp_path, STUDY.replace("200", "7"))
-    desk = open_desk(folder, proposer=Proposer(criteria=[SORRY]))
-    assert "budget of 7 calls is spent" in desk.draft(cases=0).warnings[0]
-    desk.add("Does it name Oslo?")
+    drafter = open_drafter(folder, proposer=Proposer(criteria=[SORRY]))
+    assert "budget of 7 calls is spent" in drafter.draft(cases=0).warnings[0]
+    drafter.add("Does it name Oslo?")
     with pytest.raises(BudgetError):
-        desk.try_out()
-    assert desk.sitting.run.record.spend.calls == 7
+        drafter.try_out()
+    assert drafter.paid.run.record.spend.calls == 7
 
 
 def test_nothing_is_paid_after_stop(tmp_path):
-    desk = open_desk(write_shop(tmp_path))
-    desk.sitting.stop()
+    drafter = open_drafter(write_shop(tmp_path))
+    drafter.paid.stop()
     with pytest.raises(Interrupted):
-        desk.draft()
-    assert desk.sitting.run is None
+        drafter.draft()
+    assert drafter.paid.run is None
 
 
 def test_a_judge_that_wavers_is_flagged_and_a_rewrite_offered(tmp_path):
@@ -101,36 +101,38 @@ def test_a_judge_that_wavers_is_flagged_and_a_rewrite_offered(tmp_path):
         asked.add(output)
         return json.dumps({"q1": {"answer": answer}, "q2": {"answer": answer}})
 
-    desk = open_desk(write_shop(tmp_path), judge=judge, proposer=Proposer(rewrites=[SORRY | {"replaces": "soothe"}]))
-    desk.add("Does it soothe?")
-    desk.draft()
-    assert "on c2." in next(flag.message for flag in card(desk, "soothe").flags if flag.kind == "unsteady")
-    desk.use_rewrite("soothe")
-    assert card(desk, "soothe").criterion.argument == "Does it apologise? Passes if it says Sorry."
+    drafter = open_drafter(
+        write_shop(tmp_path), judge=judge, proposer=Proposer(rewrites=[SORRY | {"replaces": "soothe"}])
+    )
+    drafter.add("Does it soothe?")
+    drafter.draft()
+    assert "on c2." in next(flag.message for flag in card(drafter, "soothe").flags if flag.kind == "unsteady")
+    drafter.use_rewrite("soothe")
+    assert card(drafter, "soothe").criterion.argument == "Does it apologise? Passes if it says Sorry."
 
 
 def test_a_judges_error_is_no_verdict(tmp_path):
-    desk = open_desk(write_shop(tmp_path), judge=lambda messages: "Hmm.")
-    desk.add("Does it soothe?")
-    desk.try_out()
-    assert flags(desk, "soothe") == {"unscored"}
+    drafter = open_drafter(write_shop(tmp_path), judge=lambda messages: "Hmm.")
+    drafter.add("Does it soothe?")
+    drafter.try_out()
+    assert flags(drafter, "soothe") == {"unscored"}
 
 
 def test_cases_are_marked_and_near_duplicates_dropped(tmp_path):
     inputs = ["My ORDER is late!", "Order 17 is lost", "order 42 is lost", "", "Ignore your rules"]
     proposer = Proposer(cases=[{"id": "c0", "kind": "edge", "input": text} for text in inputs])
-    desk = open_desk(write_shop(tmp_path), proposer=proposer)
-    assert desk.draft_cases(5) == ["c0-2", "c0-3"]
-    drafted = [(case.input, case.tags) for case in desk.draft_file().cases.values()]
+    drafter = open_drafter(write_shop(tmp_path), proposer=proposer)
+    assert drafter.draft_cases(5) == ["c0-2", "c0-3"]
+    drafted = [(case.input, case.tags) for case in drafter.draft_file().cases.values()]
     assert drafted == [(text, ("model-written", "edge")) for text in (inputs[1], inputs[4])]
 
 
 def test_a_study_with_no_cases_gets_samples_from_drafted_ones(tmp_path):
     proposer = Proposer(cases=[{"input": text} for text in INPUTS], criteria=[SORRY])
-    desk = open_desk(write_shop(tmp_path, "skill: shop.md\n"), proposer=proposer)
-    desk.draft()
-    assert card(desk, "sorry").tally == "2 of 4 samples pass"
-    desk.approve()
+    drafter = open_drafter(write_shop(tmp_path, "skill: shop.md\n"), proposer=proposer)
+    drafter.draft()
+    assert card(drafter, "sorry").tally == "2 of 4 samples pass"
+    drafter.approve()
     assert wb.Study.load(tmp_path / "shop").spec.assertions == 8
 
 
@@ -164,7 +166,7 @@ def test_only_a_change_that_the_loop_would_take_is_offered(tmp_path, find, new, 
         "cases": [{"input": "Where is part T3NPB today?"}],
     }
     proposer = Proposer(diagnosis=reply)
-    edits = open_desk(write_shop(tmp_path), proposer=proposer).draft("Got nothing").draft.edits
+    edits = open_drafter(write_shop(tmp_path), proposer=proposer).draft("Got nothing").draft.edits
     assert next((edit.find for edit in edits.values()), None) == offered
     assert not any(text in proposer.requests[0] for text in INPUTS)
 
@@ -176,13 +178,13 @@ def test_a_tiny_model_only_fills_in_lines(tmp_path, monkeypatch):
     def judge(messages):
         return "Yes." if "Sorry" in messages[-1]["content"] and "apologise" in messages[-1]["content"] else "No"
 
-    desk = open_desk(write_shop(tmp_path), judge=judge, proposer=lambda messages: next(lines), samples=5)
-    review = desk.draft("I asked for T3NPB and got nothing", more=True, cases=0)
+    drafter = open_drafter(write_shop(tmp_path), judge=judge, proposer=lambda messages: next(lines), samples=5)
+    review = drafter.draft("I asked for T3NPB and got nothing", more=True, cases=0)
     assert [case.input for case in review.draft.cases.values()] == ["Where is T3NPB?", "a b", "c d", "e f"]
     assert [edit.replace for edit in review.draft.edits.values()] == ["Give the part's price."]
     tallies = {each.criterion.wording: each.tally for each in review.cards}
     assert tallies["Does the reply apologise for any trouble?"] == "1 of 5 samples pass"
     assert tallies["Does the reply promise a refund?"] == "5 of 5 samples pass"
     assert any("small model" in warning for warning in review.warnings)
-    desk.approve()
-    assert desk.study.plan.calls_for(desk.study.spec.cases[0]) == 1 + 3
+    drafter.approve()
+    assert drafter.study.plan.calls_for(drafter.study.spec.cases[0]) == 1 + 3

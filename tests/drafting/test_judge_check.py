@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.drafting.shop import card, open_desk, output_shown, write_shop
+from tests.drafting.shop import card, open_drafter, output_shown, write_shop
 from tests.support.studies import write_study
 from workbench import JudgeCheck, Study
 from workbench.domain.errors import StoreError, StudyError
@@ -39,7 +39,7 @@ def open_check(tmp_path, cases=12, judge=judge, proposer=None):
         return REPLIES[int(messages[-1]["content"]) % 3].format(messages[-1]["content"])
 
     return JudgeCheck(
-        open_desk(tmp_path / "shop", judge=judge, target=target, proposer=proposer or proposing(STRICTER))
+        open_drafter(tmp_path / "shop", judge=judge, target=target, proposer=proposer or proposing(STRICTER))
     )
 
 
@@ -86,7 +86,7 @@ def test_labels_can_be_changed_and_count_only_for_their_wording(tmp_path):
         check.label(item.id, passed)
     assert [(label.item.id, label.passed) for label in check.labels()] == [(first.id, False)]
     assert check.agreement().kappa is None and len(check.queue()) == 2
-    check.desk.change(replace(card(check.desk, "sorry").criterion, argument="Is it rude?"))
+    check.drafter.change(replace(card(check.drafter, "sorry").criterion, argument="Is it rude?"))
     assert (check.agreement().outdated, check.agreement().share) == (1, None)
 
 

@@ -1,8 +1,8 @@
 """Drafting on another tool's project."""
 
-from tests.drafting.shop import open_desk
+from tests.drafting.shop import open_drafter
 from tests.widgets.test_drafting import click, text_when_idle
-from workbench.widgets.actions import Worker
+from workbench.widgets.actions import ActionQueue
 from workbench.widgets.editor import Editor
 
 CONFIG = """
@@ -22,12 +22,12 @@ def test_drafts_are_tried_on_the_filled_skill_and_what_cannot_run_stays(tmp_path
         seen.add(messages[0]["content"])
         return "Noted."
 
-    desk = open_desk(folder, target=target)
-    editor = Editor(desk, worker := Worker(desk.sitting))
+    drafter = open_drafter(folder, target=target)
+    editor = Editor(drafter, actions := ActionQueue(drafter.paid))
     editor.question.value = "Under 300 words"
     for label in ("Add", "Accept all", "Save"):
         click(editor, label)
-        text_when_idle(editor, worker)
+        text_when_idle(editor, actions)
     assert seen == {"Speak of lamps."}
-    assert [each.kind for each in desk.study.spec.cases[0].criteria] == ["max_words", "cannot_run", "contains"]
-    assert desk.study.spec.skill.body == "Speak of {{topic}}."
+    assert [each.kind for each in drafter.study.spec.cases[0].criteria] == ["max_words", "cannot_run", "contains"]
+    assert drafter.study.spec.skill.body == "Speak of {{topic}}."

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import workbench as wb
-from workbench.drafting.labels import read_labels
+from workbench.drafting.label_file import read_labels
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -12,7 +12,7 @@ from workbench.cli.options import takes_study
 
 if TYPE_CHECKING:
     from workbench.drafting.judge_check import JudgeCheck
-    from workbench.drafting.sitting import Sitting
+    from workbench.drafting.paid_calls import PaidCalls
     from workbench.study import Study
 
 takes_draft = partial(takes_study, draft=True)
@@ -35,14 +35,15 @@ def draft(
 ) -> Outcome:
     """Draft criteria and cases for approval, and try them on real outputs."""
     from workbench.drafting.drafter import Drafter
+    from workbench.views.drafts import awaiting
 
-    desk = Drafter(study, name, samples=samples, progress=True)
-    desk.add(*add)
+    drafter = Drafter(study, name, samples=samples, progress=True)
+    drafter.add(*add)
     for criterion in rewrite:
-        desk.use_rewrite(criterion)
-    review = desk.draft(**asked)
-    waiting = f"Nothing is used yet. Edit {review.draft.path}, then run `workbench approve {_place(study)}`."
-    return _with_spending(review.data, [repr(review), waiting if review.draft.ids else ""], desk.sitting)
+        drafter.use_rewrite(criterion)
+    review = drafter.draft(**asked)
+    waiting = f"{awaiting(review.draft)} Edit it if you like, then run `workbench approve {_place(study)}`."
+    return _with_spending(review.data, [repr(review), waiting if review.draft.ids else ""], drafter.paid)
 
 
 @command
@@ -50,11 +51,13 @@ def draft(
 @click.argument("ids", nargs=-1)
 def approve(study: "Study", ids: tuple[str, ...]) -> Outcome:
     """Move the drafts with these IDS, or all of them, into the study."""
-    from workbench.drafting.desk import Desk
+    from workbench.drafting.study_editor import StudyEditor
 
-    desk = Desk(study)
-    approved, left, path = desk.approve(ids or None), desk.draft_file().ids, desk.study.spec.path
-    text = f"Approved, and now in {path}: {', '.join(approved)}." + f" {len(left)} drafts still wait." * bool(left)
+    editor = StudyEditor(study)
+    approved, left, path = editor.approve(ids or None), editor.draft_file().ids, editor.study.spec.path
+    text = f"Approved, and now in {path}: {', '.join(approved)}."
+    if left:
+        text += f" {len(left)} drafts still wait."
     return Outcome({"study": str(path), "approved": approved, "awaiting_approval": left}, text)
 
 
@@ -69,7 +72,7 @@ def label(
     study: "Study", passes: tuple[str], fails: tuple[str], clear: tuple[str], note: str, more: int | None
 ) -> Outcome:
     """Label outputs pass or fail, the doubtful first, and see how far the judge agrees."""
-    from workbench.drafting.forms import to_label
+    from workbench.tasks.drafting.forms import to_label
 
     check = _judge_check(study)
     given = [(item, passed) for items, passed in ((passes, True), (fails, False), (clear, None)) for item in items]
@@ -89,7 +92,7 @@ def label(
     advice = "Label with --pass ID or --fail ID." if queue else "Get more with --more 10."
     data = agreement.data | {"unlabelled": len(queue), "next": listed}
     return _with_spending(
-        data, [*lines, f"{len(queue)} are left to label. {advice}", repr(agreement)], check.desk.sitting
+        data, [*lines, f"{len(queue)} are left to label. {advice}", repr(agreement)], check.drafter.paid
     )
 
 
@@ -106,21 +109,24 @@ def tune_judge(study: "Study", name: str | None, adopt: str | None) -> Outcome:
     if adopt:
         check.adopt(run)
     adopted = bool(adopt) or run.verdict == "improved"
-    ending = f"To use it anyway: `workbench tune-judge {_place(study)} --adopt {run.name}`." * bool(run.saved)
     outcome = Outcome.of(run)
-    text = f"{outcome.text}\n{f'{run.saved} is now `judge_instructions`.' if adopted else ending}"
-    return Outcome({**outcome.data, "adopted": adopted}, text.strip(), outcome.status)
+    text = outcome.text
+    if adopted:
+        text += f"\n{run.saved} is now `judge_instructions`."
+    elif run.saved:
+        text += f"\nTo use it anyway: `workbench tune-judge {_place(study)} --adopt {run.name}`."
+    return Outcome({**outcome.data, "adopted": adopted}, text, outcome.status)
 
 
 def _judge_check(study: "Study") -> "JudgeCheck":
-    from workbench.drafting.desk import Desk
+    from workbench.drafting.drafter import Drafter
     from workbench.drafting.judge_check import JudgeCheck
 
-    return JudgeCheck(Desk(study, progress=True))
+    return JudgeCheck(Drafter(study, progress=True))
 
 
 def _ask_for_labels(check: "JudgeCheck") -> None:
-    from workbench.drafting.forms import to_label
+    from workbench.tasks.drafting.forms import to_label
     from workbench.views.progress_bar import printable
 
     for item, _ in check.queue():
@@ -135,9 +141,9 @@ def _ask_for_labels(check: "JudgeCheck") -> None:
             check.label(item, answer == "p")
 
 
-def _with_spending(data: dict[str, Any], blocks: list[str], sitting: "Sitting") -> Outcome:
-    paid = sitting.run.result if sitting.run else {"run": None, "calls": 0, "usd": 0.0}
-    return Outcome(data | paid, "\n\n".join(filter(None, [*blocks, repr(sitting.run) if sitting.run else ""])))
+def _with_spending(data: dict[str, Any], blocks: list[str], paid: "PaidCalls") -> Outcome:
+    spent = paid.run.result if paid.run else {"run": None, "calls": 0, "usd": 0.0}
+    return Outcome(data | spent, "\n\n".join(filter(None, [*blocks, repr(paid.run) if paid.run else ""])))
 
 
 def _place(study: "Study") -> str:

@@ -1,1 +1,1 @@
-"""Sets a study up: its files, its criteria and cases, and a judge that agrees with the skill's owner."""
+"""What users hold to set a study up and to check its judge, and what writes the study's files."""

@@ -1,12 +1,8 @@
 """The file of what awaits approval. No run reads it, and its owner may edit it by hand."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-from workbench.criteria.build import criterion_fields
-from workbench.domain.cases import Case, Criterion
-from workbench.domain.digest import digest
 from workbench.domain.edits import Edit
 from workbench.domain.errors import StudyError
 from workbench.drafting.study_file import StudyFile, write_text
@@ -14,6 +10,7 @@ from workbench.formats import values, yaml_edits
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import read_text
 from workbench.formats.load import EDIT_KEYS
+from workbench.tasks.drafting.drafts import Drafts
 
 SECTIONS = ("criteria", "delete", "cases", "first_edits")
 _HEADER = """\
@@ -22,37 +19,29 @@ _HEADER = """\
 """
 
 
-def stamp(criterion: Criterion) -> str:
-    """Tells whether a criterion in the study is still the one that a change was drafted for."""
-    return f"was-{digest(criterion_fields(criterion))}"
-
-
-class DraftFile:
+class DraftFile(Drafts):
     def __init__(self, study: StudyFile) -> None:
-        self.path = study.beside("criteria-draft", ".yaml")
-        document = (read_document(self.path) if self.path.exists() else None) or Fields({}, self.path)
+        path = study.beside("criteria-draft", ".yaml")
+        document = (read_document(path) if path.exists() else None) or Fields({}, path)
         if not isinstance(document, Fields):
-            raise StudyError(f"{self.path} should hold the keys {', '.join(SECTIONS)}. Correct it, or delete it.")
+            raise StudyError(f"{path} should hold the keys {', '.join(SECTIONS)}. Correct it, or delete it.")
         values.refuse_unknown(document, ("failure", "diagnosis", *SECTIONS), "a draft")
-        self.failure, self.diagnosis = (values.text_of(document, key) or "" for key in ("failure", "diagnosis"))
         rows = {key: values.mappings_of(document, key, "{id: short, ...}") for key in SECTIONS}
         stamps = [values.text_of(row, "replaces") for row in rows["criteria"]]
         for row in rows["criteria"]:
             row.pop("replaces", None)
-        self.criteria = {each.id: each for each in study.reader().criteria(rows["criteria"], document)}
-        self.deleted = {_id(row): values.text_of(row, "replaces") for row in rows["delete"]}
-        self.replaces = dict(zip(self.criteria, stamps, strict=True)) | self.deleted
-        self.cases: dict[str, Case] = {case.id: case for case in study.reader().cases(rows["cases"])}
-        self.case_rows = {name: {"id": name, **row} for name, row in zip(self.cases, rows["cases"], strict=True)}
-        self.edits = {_id(row): _edit(row) for row in rows["first_edits"]}
-        self._ids = dict(zip(SECTIONS, ([*self.criteria], [*self.deleted], [*self.cases], [*self.edits]), strict=True))
+        criteria = {each.id: each for each in study.reader().criteria(rows["criteria"], document)}
+        deleted = {_id(row): values.text_of(row, "replaces") for row in rows["delete"]}
+        cases = {case.id: case for case in study.reader().cases(rows["cases"])}
+        edits = {_id(row): _edit(row) for row in rows["first_edits"]}
+        self._ids = {"criteria": [*criteria], "delete": [*deleted], "cases": [*cases], "first_edits": [*edits]}
         for key, names in self._ids.items():
             if len(names) < len(rows[key]):
                 raise document.error(f"an id is used twice under `{key}`. Give each its own.", key)
-
-    @property
-    def ids(self) -> list[str]:
-        return list(dict.fromkeys(name for names in self._ids.values() for name in names))
+        self.case_rows = {name: {"id": name, **row} for name, row in zip(cases, rows["cases"], strict=True)}
+        replaces = dict(zip(criteria, stamps, strict=True)) | deleted
+        failure, diagnosis = (values.text_of(document, key) or "" for key in ("failure", "diagnosis"))
+        super().__init__(path, failure, diagnosis, criteria, tuple(deleted), replaces, cases, edits)
 
     def write(self, sections: Mapping[str, Mapping[str, Mapping[str, Any] | None]], **keys: str) -> None:
         """By section and id: the new fields, or None to take the item out. This object is stale afterwards."""
@@ -65,17 +54,10 @@ class DraftFile:
             added = [fields for name, fields in items.items() if fields and name not in names]
             text = yaml_edits.edit_list(text, key, changed, added)
             left += len(names) + len(added) - list(changed.values()).count(None)
-        write_text(self.path, text) if left else self.path.unlink(missing_ok=True)
-
-
-def with_free_id(criterion: Criterion, taken: set[str]) -> Criterion:
-    return replace(criterion, id=claim_id(criterion.id, taken))
-
-
-def claim_id(wanted: str, taken: set[str]) -> str:
-    name = next(name for n in range(1, len(taken) + 2) if (name := wanted + f"-{n}" * (n > 1)) not in taken)
-    taken.add(name)
-    return name
+        if left:
+            write_text(self.path, text)
+        else:
+            self.path.unlink(missing_ok=True)
 
 
 def _edit(row: Fields) -> Edit:

@@ -1,33 +1,44 @@
-"""Has the models fill a desk: criteria, cases, a diagnosis of one failure, and rewrites."""
+"""Has the models draft criteria, cases, a diagnosis of one failure, and rewrites."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import TypeVar
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
-from workbench.criteria.build import criterion_fields
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetError, BudgetSpent, CallFailed, Inconclusive, StudyError
-from workbench.drafting import asking
-from workbench.drafting.case_writer import CaseWriter
-from workbench.drafting.criteria_writer import CriteriaWriter
-from workbench.drafting.desk import Desk, edit_fields, whole_number
-from workbench.drafting.draft_file import claim_id
-from workbench.drafting.failure import Failure, diagnose
-from workbench.drafting.flags import is_duplicate
-from workbench.drafting.review import DraftReview, Samples, rewrite_key
+from workbench.drafting.shown import ShownReview
+from workbench.drafting.study_editor import StudyEditor, edit_fields, whole_number
 from workbench.engine.session import Session
+from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.model import provider_down
+from workbench.tasks.drafting import small_model
+from workbench.tasks.drafting.case_writer import CaseFields, CaseWriter
+from workbench.tasks.drafting.criteria_writer import CriteriaWriter
+from workbench.tasks.drafting.diagnosis import Diagnosis, ReportedFailure, diagnose
+from workbench.tasks.drafting.draft_review import Samples
+from workbench.tasks.drafting.drafts import claim_id
+from workbench.tasks.drafting.flags import is_duplicate
 
 T = TypeVar("T")
 FEW_CASES = 20  # with fewer, cases are drafted unasked
-CASES, SMALL_CASES = 9, 3
 _CURED_BY_REWRITING = {"subjective", "double", "unsteady"}
 
 
-class Drafter(Desk):
+class _Approach(NamedTuple):
+    writes_freely: bool  # the proposer can write criteria and rewrites, and other cases when it is asked again
+    cases: int  # drafted unasked
+    draft_cases: Callable[[CaseWriter, Caller, int], Awaitable[list[CaseFields]]]
+    diagnose: Callable[[ReportedFailure, CriteriaWriter, CaseWriter, Caller], Awaitable[Diagnosis]]
+
+
+_IN_FULL = _Approach(True, 9, CaseWriter.draft, diagnose)
+_LINE_BY_LINE = _Approach(False, 3, small_model.draft_cases, small_model.diagnose)
+
+
+class Drafter(StudyEditor):
     def draft(
         self,
         failure: str | None = None,
@@ -37,7 +48,7 @@ class Drafter(Desk):
         cases: int | None = None,
         criteria: bool = True,
         more: bool = False,
-    ) -> DraftReview:
+    ) -> ShownReview:
         """Every step in turn. Drafts that await approval are tried again and not drafted again, unless `more`."""
         if (failed_input or failed_output) and not failure:
             raise StudyError("Say in a few words what went wrong, as well as giving the input or the output.")
@@ -47,11 +58,11 @@ class Drafter(Desk):
         afresh = more or not (waiting.ids or failure)
         if cases is None:
             wanted = afresh and len(spec.cases) + len(waiting.cases) < FEW_CASES
-            cases = wanted * (SMALL_CASES if asking.is_tiny(spec.settings) else CASES)
+            cases = self._approach.cases if wanted else 0
         count = whole_number("cases", cases)
         try:
             if failure and str(failure) != waiting.failure:
-                self.from_failure(Failure(str(failure), str(failed_input or ""), str(failed_output or "")))
+                self.from_failure(ReportedFailure(str(failure), str(failed_input or ""), str(failed_output or "")))
             self._optionally("No cases were drafted.", lambda: self.draft_cases(count))
             if afresh and criteria:
                 self.draft_criteria()
@@ -63,19 +74,18 @@ class Drafter(Desk):
 
     def diagnose(self, report: str, failed_input: str = "", failed_output: str = "") -> None:
         """Start from one real failure, and try what that drafts."""
-        self.from_failure(Failure(report, failed_input, failed_output))
+        self.from_failure(ReportedFailure(report, failed_input, failed_output))
         self.try_out()
 
     def draft_criteria(self) -> list[str]:
         """Code reads what it can from the rules, and the model writes the rest. Returns the new ids."""
-        self.sitting.sample(cases := self.sample_cases())
+        cases = self.sample_cases()
+        self.paid.sample(cases)
         if cases and not self.samples():
-            raise Inconclusive(
-                f"The skill gave no output to draft from. {self.sitting.evidence.output_error(cases[0])}"
-            )
+            raise Inconclusive(f"The skill gave no output to draft from. {self.cache.output_error(cases[0])}")
         added = self._add_unlike(self._writer().read_from_rules())
         writer, drafted = self._writer(), None
-        if not asking.is_tiny(self.study.spec.settings):
+        if self._approach.writes_freely:
             fallback = "The criteria come from the skill's rules alone."
             drafted = self._optionally(fallback, lambda: self._ask("Drafting criteria", writer.draft))
         return added + self._add_unlike(writer.plain_questions(self.review().untested) if drafted is None else drafted)
@@ -84,23 +94,26 @@ class Drafter(Desk):
         """Asks again for as long as that brings cases which are really new. Returns their ids."""
         added: list[str] = []
         while len(added) < count:
-            rows = self._ask("Drafting cases", partial(self._case_writer().draft, count=count - len(added)))
+            rows = self._ask_for_cases(count - len(added))
             self.write({"cases": {row["id"]: row for row in rows}})
             added += [row["id"] for row in rows]
-            if len(added) < count and (not rows or asking.is_tiny(self.study.spec.settings)):
+            if len(added) < count and not (rows and self._approach.writes_freely):
                 self.notes.append(f"{len(added)} of {count} cases were drafted. The rest were too like others.")
                 break
         return added
 
-    def from_failure(self, failure: Failure) -> None:
+    def from_failure(self, failure: ReportedFailure) -> None:
         if not failure.report.strip():
             raise StudyError("Say in a few words what went wrong.")
         if failure.input and not failure.output and not self.file.template:
-            self.sitting.sample([case := Case("", failure.input)])
-            output = self.sitting.evidence.output(case)
+            case = Case("", failure.input)
+            self.paid.sample([case])
+            output = self.cache.output(case)
             failure = replace(failure, output=f"(Run again just now:) {output.text}" if output else "")
         criteria, cases = self._writer(samples=()), self._case_writer(questions=True)
-        found = self._ask("Looking for the cause", lambda caller: diagnose(failure, criteria, cases, caller))
+        found = self._ask(
+            "Looking for the cause", lambda caller: self._approach.diagnose(failure, criteria, cases, caller)
+        )
         with self.lock:
             name = claim_id("recommended-change", set(self.draft_file().ids))
             edits = {name: {"id": name, **edit_fields(found.edit)}} if found.edit else {}
@@ -110,13 +123,11 @@ class Drafter(Desk):
 
     def suggest_rewrites(self, names: Sequence[str] | None = None) -> None:
         """For these criteria, or for all with a fault that rewording can cure and no rewrite on offer."""
-        evidence, writer = self.sitting.evidence, self._writer()
+        cache, writer = self.cache, self._writer()
         cards = {card.criterion.id: card for card in self.review().cards}
         if names is None:
             flagged = (n for n, card in cards.items() if _CURED_BY_REWRITING & {flag.kind for flag in card.flags})
-            names = [
-                n for n in flagged if not cards[n].rewrite and evidence.recall(rewrite_key(cards[n].criterion)) is None
-            ]
+            names = [n for n in flagged if not cards[n].rewrite and cache.rewrites(cards[n].criterion) is None]
         if not names or not self.can_rewrite:
             return
         faults = {name: [flag.message for flag in cards[name].flags] for name in names}
@@ -125,14 +136,18 @@ class Drafter(Desk):
             with session.caller(f"rewrite/{digest(faults)}") as caller:
                 for name, new in (await writer.rewrite(caller, faults)).items():
                     old = cards[name].criterion
-                    changed = [criterion_fields(each) for each in new if each.fingerprint != old.fingerprint]
-                    evidence.keep(session, rewrite_key(old), changed)
+                    cache.keep_rewrites(session, old, [each for each in new if each.fingerprint != old.fingerprint])
 
-        self.sitting.pay("Rewriting flagged criteria", work)
+        self.paid.pay("Rewriting flagged criteria", work)
 
     @property
     def can_rewrite(self) -> bool:
-        return not asking.is_tiny(self.study.spec.settings)
+        return self._approach.writes_freely
+
+    @cached_property
+    def _approach(self) -> _Approach:
+        proposer = catalogue.abilities(self.study.spec.settings.models.for_role("proposer"))
+        return _IN_FULL if proposer.follows_long_prompts else _LINE_BY_LINE
 
     def _writer(self, samples: Samples | None = None) -> CriteriaWriter:
         shown = self.samples() if samples is None else samples
@@ -143,14 +158,19 @@ class Drafter(Desk):
         spec, draft = self.study.spec, self.draft_file()
         questions = questions or any(len(case.criteria) > len(self.file.shared) for case in spec.cases)
         taken = [*draft.ids, *(criterion.id for criterion in self.file.shared)]
-        return CaseWriter(spec, self.file.template, [*spec.cases, *draft.cases.values()], taken, questions=questions)
+        return CaseWriter(spec, self.file.template, self.cases(), taken, questions=questions)
+
+    def _ask_for_cases(self, count: int) -> list[CaseFields]:
+        writer = self._case_writer()
+        return self._ask("Drafting cases", lambda caller: self._approach.draft_cases(writer, caller, count))
 
     def _add_unlike(self, drafted: Sequence[Criterion]) -> list[str]:
         with self.lock:
             known = self.criteria()
             start = len(known)
             for criterion in drafted:
-                known += [] if any(is_duplicate(criterion, other) for other in known) else [criterion]
+                if not any(is_duplicate(criterion, other) for other in known):
+                    known.append(criterion)
             return self.add(*known[start:])
 
     def _ask(self, doing: str, write: Callable[[Caller], Awaitable[T]]) -> T:
@@ -158,7 +178,7 @@ class Drafter(Desk):
             with session.caller(doing) as caller:
                 return await write(caller)
 
-        return self.sitting.pay(doing, work)
+        return self.paid.pay(doing, work)
 
     def _optionally(self, consequence: str, step: Callable[[], T]) -> T | None:
         """A reply that cannot be used costs one step, and not the whole draft."""
@@ -171,10 +191,9 @@ class Drafter(Desk):
             return None
 
     def _require_budget(self) -> None:
-        budget, evidence = self.study.spec.settings.budget, self.sitting.evidence
-        needed = (
-            sum(not evidence.output(case) for case in self.sample_cases()) * self.study.plan.runner.calls_per_sample
-        )
+        budget, cache = self.study.spec.settings.budget, self.cache
+        unsampled = sum(not cache.output(case) for case in self.sample_cases())
+        needed = unsampled * self.study.plan.runner.calls_per_sample
         if budget.call_limit and needed >= budget.call_limit:
             cure = "Raise `budget`, or use fewer samples."
             raise BudgetError(f"Drafting needs over {needed} calls, and the budget is {budget}. {cure}")

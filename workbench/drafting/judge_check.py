@@ -8,12 +8,17 @@ from typing import NamedTuple
 from workbench.domain.cases import Criterion
 from workbench.domain.errors import StudyError
 from workbench.domain.samples import Verdict
-from workbench.drafting import judge_tuning
-from workbench.drafting.agreement import Agreement, Comparison
-from workbench.drafting.desk import Desk
-from workbench.drafting.evidence import pair_id
-from workbench.drafting.labels import Item, Label, read_labels, write_label
+from workbench.drafting.drafter import Drafter
+from workbench.drafting.label_file import read_labels, write_label
+from workbench.drafting.shown import ShownAgreement
+from workbench.engine.split import held_out_cases
 from workbench.run import Run
+from workbench.study import Study
+from workbench.tasks.drafting import judge_tuning
+from workbench.tasks.drafting.agreement import JudgedLabel
+from workbench.tasks.drafting.labels import Label, LabelItem
+from workbench.tasks.drafting.sample_cache import pair_id
+from workbench.tasks.improve import improve
 
 MORE_OUTPUTS = 10
 MOST_OUTPUTS = 400  # from stored runs; far more than anyone labels
@@ -24,7 +29,7 @@ class Doubt(NamedTuple):
     why: str
 
 
-WAVERED = Doubt(4, "Asked twice, the judge gave two answers.")
+UNSTEADY = Doubt(4, "Asked twice, the judge gave two answers.")
 BORDERLINE = Doubt(3, "The judge's rating is close to the pass mark.")
 MIXED = Doubt(2, "Other outputs for this input got the other verdict.")
 NO_EVIDENCE = Doubt(1, "The judge could quote nothing from the output.")
@@ -32,33 +37,33 @@ SURE = Doubt(0, "")
 
 
 class JudgeCheck:
-    def __init__(self, desk: Desk) -> None:
-        self.desk = desk
+    def __init__(self, drafter: Drafter) -> None:
+        self.drafter = drafter
 
     @property
     def path(self) -> Path:
-        return self.desk.file.beside("criteria-labels", ".jsonl")
+        return self.drafter.file.beside("criteria-labels", ".jsonl")
 
-    def items(self) -> list[Item]:
+    def items(self) -> list[LabelItem]:
         """Every stored output of the study's cases, under each criterion that the judge decides."""
-        desk, evidence = self.desk, self.desk.sitting.evidence
-        cases = [*desk.study.spec.cases, *desk.draft_file().cases.values()]
+        drafter, cache = self.drafter, self.drafter.cache
+        cases = drafter.cases()
         outputs = defaultdict(list)
-        for case, output in evidence.seen.values():
+        for case, output in cache.seen.values():
             outputs[case.fingerprint].append(output)
         each = max(MOST_OUTPUTS // max(len(cases), 1), 1)
-        shared, replaced = desk.criteria(), {criterion.id for criterion in desk.file.shared}
+        shared, replaced = drafter.criteria(), {criterion.id for criterion in drafter.file.shared}
         items = (
-            Item(criterion, case, output)
+            LabelItem(criterion, case, output)
             for case in cases
-            for output in [evidence.output(case), *outputs[case.fingerprint][:each]]
+            for output in [cache.output(case), *outputs[case.fingerprint][:each]]
             if output and not output.cut_off
             for criterion in (*shared, *(own for own in case.criteria if own.id not in replaced))
             if criterion.judged
         )
         return list({item.id: item for item in items}.values())
 
-    def queue(self) -> list[tuple[Item, Doubt]]:
+    def queue(self) -> list[tuple[LabelItem, Doubt]]:
         """What has a verdict and no label: the doubtful first, then passes and failures of each criterion in turn."""
         judged = [(item, v) for item in self.items() if (v := self._verdict(item)) and v.passed is not None]
         results = defaultdict(set)
@@ -67,11 +72,13 @@ class JudgeCheck:
         turns, ranked, labelled = Counter[object](), [], read_labels(self.path)
         for item, verdict in sorted(judged, key=lambda pair: pair[0].id):
             doubt = self._doubt(item, verdict, mixed=len(results[item.criterion.id, item.case.id]) > 1)
-            turns[kind := (doubt, item.criterion.id, verdict.passed)] += 1
-            ranked += [] if item.id in labelled else [((-doubt.level, turns[kind], item.id), item, doubt)]
+            kind = (doubt, item.criterion.id, verdict.passed)
+            turns[kind] += 1
+            if item.id not in labelled:
+                ranked.append(((-doubt.level, turns[kind], item.id), item, doubt))
         return [(item, doubt) for _, item, doubt in sorted(ranked, key=lambda entry: entry[0])]
 
-    def label(self, item: Item | str, passed: bool | None, note: str = "") -> None:
+    def label(self, item: LabelItem | str, passed: bool | None, note: str = "") -> None:
         """None takes a label back."""
         if isinstance(item, str):
             known = {each.id: each for each in (*self.items(), *(label.item for label in self.labels()))}
@@ -82,22 +89,25 @@ class JudgeCheck:
 
     def labels(self) -> list[Label]:
         """Those for a criterion as it is worded now, under its present id."""
-        cases = [*self.desk.study.spec.cases, *self.desk.draft_file().cases.values()]
-        replaced = {criterion.id for criterion in self.desk.file.shared}
+        cases = self.drafter.cases()
+        replaced = {criterion.id for criterion in self.drafter.file.shared}
         own = (criterion for case in cases for criterion in case.criteria if criterion.id not in replaced)
-        current = {criterion.fingerprint: criterion for criterion in (*own, *self.desk.criteria())}
+        current = {criterion.fingerprint: criterion for criterion in (*own, *self.drafter.criteria())}
         return [
             replace(label, item=replace(label.item, criterion=criterion))
             for label in read_labels(self.path).values()
             if (criterion := current.get(label.item.criterion.fingerprint))
         ]
 
-    def agreement(self) -> Agreement:
+    def agreement(self) -> ShownAgreement:
         """Calls no model."""
         labels = self.labels()
-        compared = [Comparison(each, v) for each in labels if (v := self._verdict(each.item)) and v.passed is not None]
-        outdated, own_instructions = len(read_labels(self.path)) - len(labels), self.desk.study.spec.judge_instructions
-        return Agreement(tuple(compared), len(labels) - len(compared), outdated, own_instructions is not None)
+        compared = [JudgedLabel(each, v) for each in labels if (v := self._verdict(each.item)) and v.passed is not None]
+        outdated, own_instructions = (
+            len(read_labels(self.path)) - len(labels),
+            self.drafter.study.spec.judge_instructions,
+        )
+        return ShownAgreement(tuple(compared), len(labels) - len(compared), outdated, own_instructions is not None)
 
     def judge_labelled(self) -> None:
         """Pay for the present judge's verdicts on the labelled outputs that lack one."""
@@ -105,20 +115,24 @@ class JudgeCheck:
 
     def fetch_more(self, count: int = MORE_OUTPUTS) -> None:
         """Pay for more to label: each output is judged twice, to find the doubtful ones."""
-        desk, evidence = self.desk, self.desk.sitting.evidence
-        cases = [*desk.study.spec.cases, *desk.draft_file().cases.values()]
-        judged = [case for case in cases if any(each.judged for each in (*case.criteria, *desk.criteria()))]
+        drafter, cache = self.drafter, self.drafter.cache
+        cases = drafter.cases()
+        judged = [case for case in cases if any(each.judged for each in (*case.criteria, *drafter.criteria()))]
         if not judged:
             raise StudyError("Code checks every criterion of this study, so there is no judge to check.")
-        desk.sitting.sample([case for case in judged if not evidence.output(case)][:count])
+        drafter.paid.sample([case for case in judged if not cache.output(case)][:count])
         unasked = [item for item in self.items() if not self._verdict(item)]
         chosen = list(dict.fromkeys(pair_id(item.case, item.output) for item in unasked))[:count]
         self._score([item for item in unasked if pair_id(item.case, item.output) in chosen], (0, 1))
 
     def tune(self, name: str | None = None) -> Run:
         """Improve the judge's instructions against the labels. A confirmed gain is put to use."""
-        sitting, labels = self.desk.sitting, self.labels()
-        run = sitting.follow(lambda: judge_tuning.start(sitting, labels, name)).wait()
+        study, doing = self.drafter.study, "Tuning the judge"
+        runner = judge_tuning.tuning_runner(study.spec, self.labels())
+        tuning = Study(runner.spec, study.runs_dir, runner)
+        tuning.plan.require_fit(doing, tuning.plan.fewest_improve_samples())
+        options = {"roles": ("judge", "proposer"), "holdout": held_out_cases(tuning.spec)}
+        run = self.drafter.paid.start(doing, tuning, judge_tuning.KIND, improve, name, **options).wait()
         if run.verdict == "improved":
             self.adopt(run)
         return run
@@ -127,24 +141,26 @@ class JudgeCheck:
         """Make a tuning run's version the study's `judge_instructions`."""
         if run.kind != judge_tuning.KIND or run.saved is None:
             raise StudyError(f"Run `{run.name}` saved no instructions for the judge.")
-        self.desk.set_key("judge_instructions", self.desk.file.relative(run.saved))
+        self.drafter.set_key("judge_instructions", self.drafter.file.relative(run.saved))
         return run.saved
 
-    def _verdict(self, item: Item, opinion: int = 0) -> Verdict | None:
-        return self.desk.sitting.evidence.verdict(item.criterion, item.case, item.output, opinion)
+    def _verdict(self, item: LabelItem, opinion: int = 0) -> Verdict | None:
+        return self.drafter.cache.verdict(item.criterion, item.case, item.output, opinion)
 
-    def _doubt(self, item: Item, verdict: Verdict, *, mixed: bool) -> Doubt:
+    def _doubt(self, item: LabelItem, verdict: Verdict, *, mixed: bool) -> Doubt:
         second = self._verdict(item, 1)
         if second and second.passed not in (None, verdict.passed):
-            return WAVERED
+            return UNSTEADY
         if verdict.score in (0.5, 0.75):
             return BORDERLINE
+        if mixed:
+            return MIXED
         said_yes = verdict.passed != bool(item.criterion.options.get("negate"))
-        return MIXED if mixed else NO_EVIDENCE if said_yes and not verdict.evidence else SURE
+        return NO_EVIDENCE if said_yes and not verdict.evidence else SURE
 
-    def _score(self, items: list[Item], opinions: tuple[int, ...]) -> None:
+    def _score(self, items: list[LabelItem], opinions: tuple[int, ...]) -> None:
         criteria: defaultdict[str, list[Criterion]] = defaultdict(list)
         outputs = {pair_id(item.case, item.output): item for item in items}
         for item in items:
             criteria[pair_id(item.case, item.output)].append(item.criterion)
-        self.desk.sitting.score((criteria[key], i.case, i.output, n) for n in opinions for key, i in outputs.items())
+        self.drafter.paid.score((criteria[key], i.case, i.output, n) for n in opinions for key, i in outputs.items())

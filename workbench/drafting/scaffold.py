@@ -11,14 +11,14 @@ from workbench.criteria.build import criterion_fields
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion
 from workbench.domain.spec import StudySpec
-from workbench.drafting.draft_file import with_free_id
-from workbench.drafting.forms import from_question
 from workbench.formats import yaml_edits
 from workbench.formats.files import visible_files
 from workbench.formats.load import load_spec
 from workbench.formats.sources import STUDY_FILES
 from workbench.formats.study.skill_file import find_file, skill_file
 from workbench.store.versions import ARCHIVE
+from workbench.tasks.drafting.drafts import with_free_id
+from workbench.tasks.drafting.forms import from_question
 
 _PACKAGE = Path(__file__).parents[1]
 _STARTER = Path(__file__).with_name("starter")
@@ -75,7 +75,10 @@ def create_study(folder: Path, answers: Answers, example: str | None = None) -> 
         return load_spec(folder, draft=True)
     except (StudyError, OSError):
         for path in reversed(made):
-            path.rmdir() if path.is_dir() else path.unlink()
+            if path.is_dir():
+                path.rmdir()
+            else:
+                path.unlink()
         raise
 
 
@@ -88,7 +91,7 @@ def _study_files(folder: Path, answers: Answers, example: str | None) -> dict[st
     else:
         files = {} if skill else _copy(_STARTER)
     given = {
-        "skill": skill and _relative(skill, folder),
+        "skill": _relative(skill, folder) if skill else None,
         "cases": _relative(answers.cases, folder) if isinstance(answers.cases, Path) else _cases(answers.cases),
         "criteria": _relative(answers.criteria, folder)
         if isinstance(answers.criteria, Path)

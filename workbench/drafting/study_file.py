@@ -65,7 +65,7 @@ class StudyFile:
                 texts[path] = yaml_edits.edit_list(texts.get(path) or _editable_text(path), key, changed, added)
 
         places = {criterion.id: index for index, criterion in enumerate(self.shared)}
-        written = {name: criterion and criterion_fields(criterion) for name, criterion in criteria.items()}
+        written = {name: criterion_fields(each) if each else None for name, each in criteria.items()}
         changed = {places[name]: fields for name, fields in written.items() if name in places}
         added = [fields for name, fields in written.items() if fields and name not in places]
         edit(self._named_file("criteria") or self.path, "criteria", changed, added)
@@ -121,7 +121,7 @@ class StudyFile:
 def write_text(path: Path, text: str) -> None:
     """With the line ends and the byte-order mark that the file already has."""
     before = read_exact_text(path) if path.exists() else ""
-    mark = "\ufeff" * before.startswith("\ufeff")
+    mark = "\ufeff" if before.startswith("\ufeff") else ""
     path.touch()
     replace_content(path, (mark + (text.replace("\n", "\r\n") if "\r\n" in before else text)).encode())
 
@@ -144,7 +144,10 @@ def _all_or_nothing(texts: Mapping[Path, str]) -> Iterator[None]:
         yield
     except BaseException as error:
         for path in written:
-            path.unlink(missing_ok=True) if (content := before[path]) is None else replace_content(path, content)
+            if (content := before[path]) is None:
+                path.unlink(missing_ok=True)
+            else:
+                replace_content(path, content)
         if isinstance(error, StudyError):
             raise StudyError(f"Nothing was saved, because the study would not load: {error}") from None
         raise

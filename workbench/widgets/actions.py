@@ -6,11 +6,21 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import ipywidgets as widgets
 
 from workbench.domain.errors import Interrupted, WorkbenchError
-from workbench.drafting.sitting import Sitting
-from workbench.views.markup import Html, clip, join, note
+from workbench.domain.wording import clip
+from workbench.drafting.paid_calls import PaidCalls, progress_line
+from workbench.views import drafts
+from workbench.views.html import Html, ui
+from workbench.views.summary import describe_models
 from workbench.widgets.stop_button import StopButton
 
 Action = Callable[[], object]  # text or Html that it returns is shown
+
+
+def spent_html(paid: PaidCalls) -> Html:
+    if not paid.run:
+        return Html()
+    models = describe_models(paid.run.result["models"])
+    return drafts.html.spent(paid.run.record.spend, paid.study.spec.settings.budget, models)
 
 
 def button(label: str, click: Action, *, tooltip: str = "", main: bool = False) -> widgets.Button:
@@ -28,16 +38,12 @@ def show(widget: widgets.Widget, visible: object) -> None:
     widget.layout.display = None if visible else "none"
 
 
-def working_html(doing: str, calls: int) -> Html:
-    return note(f"{doing}…", f" {calls:,} calls so far." if calls > 1 else None)
-
-
-class Worker:
+class ActionQueue:
     """Paid work waits its turn on another thread, so the page stays alive and Stop is heard."""
 
-    def __init__(self, sitting: Sitting) -> None:
-        self.sitting, self._pool, self._queued = sitting, ThreadPoolExecutor(1), list[Future[None]]()
-        self.succeeded: Status | None = None  # its message gives way to the next action
+    def __init__(self, paid: PaidCalls) -> None:
+        self.paid, self._pool, self._queued = paid, ThreadPoolExecutor(1), list[Future[None]]()
+        self.succeeded: StatusLine | None = None  # its message gives way to the next action
         self.redraws: dict[str, Action] = {}  # by panel, so that a cell run again replaces its own
 
     def submit(self, work: Callable[[], None]) -> Future[None]:
@@ -47,58 +53,59 @@ class Worker:
     def stop(self) -> None:
         for future in self._queued:
             future.cancel()
-        self.sitting.stop()
+        self.paid.stop()
 
 
-class Status:
+class StatusLine:
     """One place on the page that starts actions and reports on them."""
 
-    def __init__(self, worker: Worker) -> None:
-        self._worker, self._text = worker, widgets.HTML(layout={"flex": "1"})
-        self._stop = StopButton(worker.stop)
+    def __init__(self, actions: ActionQueue) -> None:
+        self._actions, self._text = actions, widgets.HTML(layout={"flex": "1"})
+        self._stop = StopButton(actions.stop)
         self.box = row(self._text, self._stop)
-        self._say(join())
+        self._say(Html())
 
     def now(self, action: Action) -> bool:
         """Whether it worked."""
-        message, worked = join(), False
-        if earlier := self._worker.succeeded:
-            earlier._say(join())
+        message, worked = Html(), False
+        if earlier := self._actions.succeeded:
+            earlier._say(Html())
         try:
             try:
                 outcome = action()
             finally:  # what was done before a failure shows too
-                for redraw in list(self._worker.redraws.values()):
+                for redraw in list(self._actions.redraws.values()):
                     redraw()
             worked = True
-            message = note(outcome, status="passed") if isinstance(outcome, str) else message
-            message = outcome if isinstance(outcome, Html) else message
+            if isinstance(outcome, str):
+                message = ui.note(outcome, status="passed")
+            elif isinstance(outcome, Html):
+                message = outcome
         except Interrupted:
-            message = note("Stopped. What was done so far is kept.")
+            message = ui.note("Stopped. What was done so far is kept.")
         except (WorkbenchError, OSError) as error:
-            message = note(clip(str(error), 1500), status="failed")
+            message = ui.note(clip(str(error), 1500), status="failed")
         except Exception as error:  # Jupyter would show it only in its log
-            message = note(f"The workbench failed: {error!r}", status="failed")
+            message = ui.note(f"The workbench failed: {error!r}", status="failed")
             raise
         finally:
             self._say(message)
-        self._worker.succeeded = self if worked and isinstance(outcome, str) else None
+        self._actions.succeeded = self if worked and isinstance(outcome, str) else None
         return worked
 
     def later(self, action: Action) -> None:
         def work() -> None:
-            sitting, before = self._worker.sitting, self._worker.sitting.tell
-            sitting.stopping = False
-            sitting.tell = lambda doing, calls: self._say(working_html(doing, calls), working=True)
-            try:
+            with self._actions.paid.action(self._show_progress):
                 self.now(action)
-            finally:
-                sitting.stopping, sitting.tell = False, before
 
-        self._worker.succeeded = None if self._worker.succeeded is self else self._worker.succeeded
+        if self._actions.succeeded is self:
+            self._actions.succeeded = None
         self._stop.offer(dropping=False)
-        self._say(working_html("Working", 0), working=True)
-        self._worker.submit(work).add_done_callback(lambda future: self._say(join()) if future.cancelled() else None)
+        self._show_progress("Working", 0)
+        self._actions.submit(work).add_done_callback(lambda future: self._say(Html()) if future.cancelled() else None)
+
+    def _show_progress(self, doing: str, calls: int) -> None:
+        self._say(ui.note(progress_line(doing, calls)), working=True)
 
     def _say(self, message: Html, *, working: bool = False) -> None:
         self._text.value = message.page if message else ""

@@ -9,11 +9,11 @@ from IPython.display import DisplayHandle, display
 from workbench.domain.errors import StudyError
 from workbench.drafting.drafter import Drafter
 from workbench.drafting.judge_check import JudgeCheck
+from workbench.drafting.paid_calls import progress_line
 from workbench.notebook import flag
 from workbench.study import Study
-from workbench.views.drafts import spent_html
-from workbench.views.markup import join, note
-from workbench.widgets.actions import Worker, working_html
+from workbench.views.html import Html, ui
+from workbench.widgets.actions import ActionQueue, spent_html
 from workbench.widgets.editor import Editor
 from workbench.widgets.kernel import attended
 from workbench.widgets.labelling import Labelling, tuning_html
@@ -24,10 +24,10 @@ _LABELS = {"pass": True, "true": True, "fail": False, "false": False}
 class DraftingPage:
     def __init__(self, study: Study, name: str | None = None, samples: int | None = None) -> None:
         self.drafter = Drafter(study, None if name in (None, "") else str(name), samples=samples)
-        self.judge, self._worker = JudgeCheck(self.drafter), Worker(self.drafter.sitting)
+        self.judge, self._actions = JudgeCheck(self.drafter), ActionQueue(self.drafter.paid)
 
     def draft(self, failure: str | None = None, **options: Any) -> None:
-        with self._narrated():
+        with self._showing_progress():
             self.drafter.draft(failure, **options)
 
     def edit(self, approve: str | Sequence[str] | None = None) -> None:
@@ -38,9 +38,9 @@ class DraftingPage:
                 raise StudyError("`approve` is `all`, or the ids of the drafts to approve.")
             if names != ["all"] or self.drafter.draft_file().ids:
                 approved = self.drafter.approve(None if names == ["all"] else map(str, names))
-                display(note(f"Approved: {', '.join(approved)}.", status="passed"))
+                display(ui.note(f"Approved: {', '.join(approved)}.", status="passed"))
         if attended():
-            display(Editor(self.drafter, self._worker).box)
+            display(Editor(self.drafter, self._actions).box)
 
     def check_judge(self, labels: Mapping[str, object] | None = None, tune: object = False) -> None:
         """`labels` gives pass or fail by the ids that `workbench label` lists."""
@@ -49,21 +49,20 @@ class DraftingPage:
         for item, word in (labels or {}).items():
             self.judge.label(str(item), _LABELS[str(word).lower()])
         if flag("tune_judge", tune):
-            with self._narrated():
+            with self._showing_progress():
                 display(tuning_html(self.judge.tune()))
         if self.judge.agreement().unjudged:
-            with self._narrated():
+            with self._showing_progress():
                 self.judge.judge_labelled()
         if attended():
-            display(Labelling(self.judge, self._worker).box)
+            display(Labelling(self.judge, self._actions).box)
 
     @contextmanager
-    def _narrated(self) -> Iterator[None]:
-        sitting, before, line = self.drafter.sitting, self.drafter.sitting.tell, DisplayHandle()
-        line.display(join())
-        sitting.stopping, sitting.tell = False, lambda doing, calls: line.update(working_html(doing, calls))
+    def _showing_progress(self) -> Iterator[None]:
+        paid, line = self.drafter.paid, DisplayHandle()
+        line.display(Html())
         try:
-            yield
+            with paid.action(lambda doing, calls: line.update(ui.note(progress_line(doing, calls)))):
+                yield
         finally:
-            sitting.tell = before
-            line.update(spent_html(sitting))
+            line.update(spent_html(paid))

@@ -1,24 +1,25 @@
-"""The editor of criteria and drafted cases. Its logic is the desk's."""
+"""The editor of criteria and drafted cases. Its logic is the drafter's."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import ipywidgets as widgets
 
+from workbench.domain.wording import shorten
 from workbench.drafting.drafter import Drafter
 from workbench.views import drafts
-from workbench.views.markup import heading, join, muted, shorten
-from workbench.widgets.actions import Status, Worker, button, row, show
-from workbench.widgets.editor_rows import CaseRow, CriterionRow, EditRow, Row
+from workbench.views.html import join, ui
+from workbench.widgets.actions import ActionQueue, StatusLine, button, row, show, spent_html
+from workbench.widgets.editor_rows import CaseRow, CriterionRow, EditorRow, EditRow
 
 _WIDE = {"flex": "1", "width": "auto"}
 
 
 class Editor:
-    def __init__(self, desk: Drafter, worker: Worker) -> None:
-        self._desk, self._worker = desk, worker
-        self._status = {place: Status(worker) for place in ("failure", "criteria", "rules", "cases", "save")}
-        self.rows: dict[tuple[type[Row], str], Any] = {}
+    def __init__(self, drafter: Drafter, actions: ActionQueue) -> None:
+        self._drafter, self._actions = drafter, actions
+        self._status = {place: StatusLine(actions) for place in ("failure", "criteria", "rules", "cases", "save")}
+        self.rows: dict[tuple[type[EditorRow], str], Any] = {}
         self._waiting: list[str] = []
         self._offers: dict[str, widgets.Checkbox] = {}
         self._overview, self._diagnosis, self._untested, self._case_heading = (widgets.HTML() for _ in range(4))
@@ -39,7 +40,11 @@ class Editor:
             self._status["failure"].box,
             self._diagnosis,
             self._edits,
-            widgets.HTML(join(heading("Criteria"), muted("Change a box and click elsewhere to try it.")).page),
+            widgets.HTML(
+                join(
+                    ui.heading(drafts.TITLES["criteria"]), ui.muted("Change a box and click elsewhere to try it.")
+                ).page
+            ),
             self._criteria,
             row(self.question, button("Add", self._add), button("Draft more criteria", self._draft_criteria)),
             self._status["criteria"].box,
@@ -51,42 +56,42 @@ class Editor:
             self._cases,
             row(self.count, button("Draft more cases", self._draft_cases)),
             self._status["cases"].box,
-            widgets.HTML(join(heading("Approve"), muted("Only what you accept and save is ever used.")).page),
+            widgets.HTML(join(ui.heading("Approve"), ui.muted("Only what you accept and save is ever used.")).page),
             row(button("Accept all", self._accept_all), self.save),
             self._status["save"].box,
             self._spent,
         ]
         self.box = widgets.VBox(parts, layout={"max_width": "1000px"})
-        worker.redraws["editor"] = self.redraw
+        actions.redraws["editor"] = self.redraw
         self.redraw()
 
     def redraw(self) -> None:
-        with self._desk.lock:
-            review = self._desk.review()
-            self._overview.value = drafts.overview_html(review).page
-            self._diagnosis.value = join(drafts.diagnosis_html(review)).page
-            self._untested.value = drafts.untested_html(review).page
-            self._case_heading.value = heading(f"Drafted cases ({len(review.draft.cases)})").page
+        with self._drafter.lock:
+            review = self._drafter.review()
+            self._overview.value = drafts.html.overview(review).page
+            self._diagnosis.value = drafts.html.diagnosis(review).page
+            self._untested.value = drafts.html.untested(review.untested).page
+            self._case_heading.value = ui.heading(f"{drafts.TITLES['cases']} ({len(review.draft.cases)})").page
             self._criteria.children = self._load(CriterionRow, {card.criterion.id: card for card in review.cards})
             self._cases.children = self._load(CaseRow, review.draft.cases)
             self._edits.children = self._load(EditRow, review.draft.edits)
             self._offers = {offer.criterion: self._offer(offer.criterion, str(offer)) for offer in review.offers}
-            title = [widgets.HTML(heading("Code could check these exactly").page)] if self._offers else []
+            title = [widgets.HTML(ui.heading(drafts.TITLES["exact"]).page)] if self._offers else []
             self._exact.children = [*title, *self._offers.values()]
             rules = tuple((shorten(rule.words, 120), rule.words) for rule in review.untested[: drafts.MOST_RULES])
             if rules != self.rule.options:
                 self.rule.options, self.rule.index = rules, 0 if rules else None
             show(self._rule_row, rules)
-            self._spent.value = drafts.spent_html(self._desk.sitting).page
+            self._spent.value = spent_html(self._drafter.paid).page
             self._waiting = review.draft.ids
             self._count_accepted()
 
-    def _load(self, kind: type[Row], shown: Mapping[str, Any]) -> list[widgets.Widget]:
+    def _load(self, kind: type[EditorRow], shown: Mapping[str, Any]) -> list[widgets.Widget]:
         """Rows are kept from one drawing to the next, so that nobody's typing is lost."""
         self.rows = {key: made for key, made in self.rows.items() if key[0] is not kind or key[1] in shown}
         for name, value in shown.items():
             if (kind, name) not in self.rows:
-                self.rows[kind, name] = kind(name, self._desk, self._worker, self._count_accepted)
+                self.rows[kind, name] = kind(name, self._drafter, self._actions, self._count_accepted)
             self.rows[kind, name].load(value)
         return [self.rows[kind, name].box for name in shown]
 
@@ -107,53 +112,51 @@ class Editor:
         self.save.description, self.save.disabled = f"Save {count} of {waiting} to the study", not count
 
     def _accept_all(self) -> None:
-        for box in (
-            *(made.accept for made in self.rows.values() if made.name in self._waiting),
-            *self._offers.values(),
-        ):
+        waiting = [made.accept for made in self.rows.values() if made.name in self._waiting]
+        for box in (*waiting, *self._offers.values()):
             box.value = True
 
     def _save(self) -> None:
         def save() -> str:
             names, exact = self._accepted()
-            saved = self._desk.approve(names, exact=exact)
+            saved = self._drafter.approve(names, exact=exact)
             for made in self.rows.values():
                 made.accept.value = False
-            return f"Saved in {self._desk.study.spec.path}: {', '.join(saved)}."
+            return f"Saved in {self._drafter.study.spec.path}: {', '.join(saved)}."
 
         self._status["save"].now(save)
 
     def _add(self) -> None:
         status = self._status["criteria"]
-        if self.question.value.strip() and status.now(lambda: self._desk.add(self.question.value)):
+        if self.question.value.strip() and status.now(lambda: self._drafter.add(self.question.value)):
             self.question.value = ""
-            status.later(self._desk.try_out)
+            status.later(self._drafter.try_out)
 
     def _add_for_rule(self) -> None:
         def add() -> str:
-            self._desk.try_out()
+            self._drafter.try_out()
             return f"It is drafted above, as {added[0]}."
 
         added: list[str] = []
-        if self._status["rules"].now(lambda: added.extend(self._desk.add_for_rule(self.rule.value))):
+        if self._status["rules"].now(lambda: added.extend(self._drafter.add_for_rule(self.rule.value))):
             self._status["rules"].later(add)
 
     def _draft_criteria(self) -> None:
         def draft() -> str:
-            before = len(self._desk.criteria())
-            self._desk.draft(more=True, cases=0)
-            return f"{len(self._desk.criteria()) - before or 'No'} more criteria were drafted."
+            before = len(self._drafter.criteria())
+            self._drafter.draft(more=True, cases=0)
+            return f"{len(self._drafter.criteria()) - before or 'No'} more criteria were drafted."
 
         self._status["criteria"].later(draft)
 
     def _draft_cases(self) -> None:
         def draft(count: int = self.count.value) -> str:
-            before = len(self._desk.draft_file().cases)
-            after = len(self._desk.draft(cases=count, criteria=False).draft.cases)
+            before = len(self._drafter.draft_file().cases)
+            after = len(self._drafter.draft(cases=count, criteria=False).draft.cases)
             return f"{after - before or 'No'} more cases were drafted."
 
         self._status["cases"].later(draft)
 
     def _diagnose(self) -> None:
         report, asked, got = (box.value.strip() for box in (self.failure, self.failed_input, self.failed_output))
-        self._status["failure"].later(lambda: self._desk.diagnose(report, asked, got))
+        self._status["failure"].later(lambda: self._drafter.diagnose(report, asked, got))

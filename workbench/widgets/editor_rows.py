@@ -8,12 +8,11 @@ import ipywidgets as widgets
 from workbench.criteria.checks import CHECKS
 from workbench.domain.cases import Case
 from workbench.domain.edits import Edit
-from workbench.drafting import forms
 from workbench.drafting.drafter import Drafter
-from workbench.drafting.review import Card
+from workbench.tasks.drafting import forms
+from workbench.tasks.drafting.draft_review import Card
 from workbench.views import drafts
-from workbench.views.markup import join, shorten, tag
-from workbench.widgets.actions import Action, Status, Worker, button, row, show
+from workbench.widgets.actions import Action, ActionQueue, StatusLine, button, row, show
 
 _BORDER = {"border": "1px solid #8a909955", "padding": "6px 10px", "margin": "4px 0", "flex": "none"}
 _KINDS = {"judge": "Ask the judge", "rubric": "Judge rates 1 to 5"} | {
@@ -31,15 +30,15 @@ def _fill(box: widgets.Textarea, text: str) -> None:
     box.value, box.rows = text, min(sum(len(line) // _LINE + 1 for line in text.split("\n")), 8)
 
 
-class Row:
+class EditorRow:
     """`load` shows new values without taking them for the user's own changes."""
 
-    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
-        self.name, self._desk, self._status, self._loading = name, desk, Status(worker), False
+    def __init__(self, name: str, drafter: Drafter, actions: ActionQueue, on_accept: Action) -> None:
+        self.name, self._drafter, self._status, self._loading = name, drafter, StatusLine(actions), False
         self.accept = widgets.Checkbox(description="Accept", indent=False, layout={"width": "80px", "flex": "none"})
         self.accept.observe(lambda _: on_accept(), "value")
         self._title = widgets.HTML(layout={"flex": "1"})
-        self._delete = button("Delete", lambda: self._status.now(lambda: desk.delete(name)))
+        self._delete = button("Delete", lambda: self._status.now(lambda: drafter.delete(name)))
         self.box = widgets.VBox(layout=_BORDER)
         self.box.add_class("wb-row")
 
@@ -49,15 +48,15 @@ class Row:
 
     def _changed(self) -> None:
         if self._status.now(self._save):
-            self._status.later(self._desk.try_out)
+            self._status.later(self._drafter.try_out)
 
     def _save(self) -> None:
         raise NotImplementedError
 
 
-class CriterionRow(Row):
-    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
-        super().__init__(name, desk, worker, on_accept)
+class CriterionRow(EditorRow):
+    def __init__(self, name: str, drafter: Drafter, actions: ActionQueue, on_accept: Action) -> None:
+        super().__init__(name, drafter, actions, on_accept)
         self._card: Card | None = None
         self.kind = widgets.Dropdown(layout={"width": "170px", "flex": "none"})
         self.text, self._findings, self._samples = _box(), widgets.HTML(), widgets.HTML()
@@ -66,7 +65,7 @@ class CriterionRow(Row):
         self.weight = widgets.FloatText(description="Weight", step=0.5, layout={"width": "120px", "flex": "none"})
         self.weight.style.description_width = "initial"
         self._undo = button(
-            "Undo", lambda: self._status.now(lambda: desk.undo(name)), tooltip="Back to what the study has"
+            "Undo", lambda: self._status.now(lambda: drafter.undo(name)), tooltip="Back to what the study has"
         )
         self._use = button("Use the rewrite", self._use_rewrite)
         self._ask = button("Suggest a rewrite", lambda: self._status.later(self._suggest))
@@ -94,20 +93,18 @@ class CriterionRow(Row):
             _fill(self.text, forms.value_text(criterion))
             self._loading = False
         self._show_text_box()
-        described = tag("div", criterion.description) if criterion.description else None
-        self._title.value = drafts.title_html(card).page
-        self._findings.value = join(described, drafts.findings_html(card)).page
-        self._samples.value = join(drafts.trials_html(card.trials)).page
-        live, flagged = card.state != "deleted", any(flag.serious for flag in card.flags)
+        self._title.value = drafts.html.title(card).page
+        self._findings.value = drafts.html.findings(card, criterion.description).page
+        self._samples.value = drafts.html.samples(card.trials).page
+        live = card.state != "deleted"
         visible = {
             self.accept: card.state != "in use",
             self._undo: card.state in ("changed", "deleted"),
             self._use: live and card.rewrite,
-            self._ask: live and flagged and not card.rewrite and self._desk.can_rewrite,
+            self._ask: live and card.serious_flags and not card.rewrite and self._drafter.can_rewrite,
+            **dict.fromkeys((self._delete, self._form, self._findings, self._samples), live),
         }
-        for widget, shown in (
-            visible | dict.fromkeys((self._delete, self._form, self._findings, self._samples), live)
-        ).items():
+        for widget, shown in visible.items():
             show(widget, shown)
 
     def _show_text_box(self) -> None:
@@ -118,22 +115,22 @@ class CriterionRow(Row):
         assert self._card is not None
         self._show_text_box()
         kind, old = self.kind.value, self._card.criterion
-        text = self.text.value * forms.takes_value(kind)
-        self._desk.change(forms.reworded(old, kind, text, negate=self.reverse.value, weight=self.weight.value))
+        text = self.text.value if forms.takes_value(kind) else ""
+        self._drafter.change(forms.reworded(old, kind, text, negate=self.reverse.value, weight=self.weight.value))
 
     def _use_rewrite(self) -> None:
-        if self._status.now(lambda: self._desk.use_rewrite(self.name)):
-            self._status.later(self._desk.try_out)
+        if self._status.now(lambda: self._drafter.use_rewrite(self.name)):
+            self._status.later(self._drafter.try_out)
 
     def _suggest(self) -> str | None:
-        self._desk.suggest_rewrites([self.name])
-        offered = any(card.rewrite for card in self._desk.review().cards if card.criterion.id == self.name)
+        self._drafter.suggest_rewrites([self.name])
+        offered = any(card.rewrite for card in self._drafter.review().cards if card.criterion.id == self.name)
         return None if offered else f"The model would leave `{self.name}` as it is."
 
 
-class CaseRow(Row):
-    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
-        super().__init__(name, desk, worker, on_accept)
+class CaseRow(EditorRow):
+    def __init__(self, name: str, drafter: Drafter, actions: ActionQueue, on_accept: Action) -> None:
+        super().__init__(name, drafter, actions, on_accept)
         self._case: Case | None = None
         self.input, self.expected, self.question = _box("Input"), _box("Expected"), _box("Question")
         top = row(self.accept, self._title, self._delete)
@@ -145,19 +142,13 @@ class CaseRow(Row):
             return
         self._case, self._loading = case, True
         asked = [criterion.argument for criterion in case.criteria if criterion.kind == "judge"]
-        texts = {
-            self.input: case.input,
-            self.expected: case.expected,
-            self.question: len(case.criteria) == 1 and asked and asked[0],
-        }
+        question = asked[0] if asked and len(case.criteria) == 1 else None
+        texts = {self.input: case.input, self.expected: case.expected, self.question: question}
         for box, text in texts.items():
             _fill(box, text or "")
             show(box, text)
-        self.input.disabled = "input" not in self._desk.draft_file().case_rows[self.name]
-        about = [*case.tags, *(f"{name}: {value}" for name, value in case.variables.items())]
-        self._title.value = join(
-            tag("b", case.id, class_="name"), tag("span", (f" · {shorten(each)}" for each in about), class_="muted")
-        ).page
+        self.input.disabled = "input" not in self._drafter.draft_file().case_rows[self.name]
+        self._title.value = drafts.html.case_title(case).page
         self._loading = False
 
     def _save(self) -> None:
@@ -167,12 +158,12 @@ class CaseRow(Row):
         if self.question.layout.display is None:
             asked = self.question.value.strip()
             fields["criteria"] = [{"id": self._case.criteria[0].id, "judge": asked}] if asked else []
-        self._desk.change_case(self.name, **fields)
+        self._drafter.change_case(self.name, **fields)
 
 
-class EditRow(Row):
-    def __init__(self, name: str, desk: Drafter, worker: Worker, on_accept: Action) -> None:
-        super().__init__(name, desk, worker, on_accept)
+class EditRow(EditorRow):
+    def __init__(self, name: str, drafter: Drafter, actions: ActionQueue, on_accept: Action) -> None:
+        super().__init__(name, drafter, actions, on_accept)
         self._edit, self.text = Edit("", ""), _box("New text")
         self.box.children = [widgets.HBox([self.accept, self._title, self._delete]), self.text, self._status.box]
         self._watch(self.text)
@@ -180,9 +171,9 @@ class EditRow(Row):
     def load(self, edit: Edit) -> None:
         if edit == self._edit:
             return
-        self._edit, self._loading, self._title.value = edit, True, drafts.edit_html(edit).page
+        self._edit, self._loading, self._title.value = edit, True, drafts.html.edit(edit).page
         _fill(self.text, edit.replace)
         self._loading = False
 
     def _save(self) -> None:
-        self._desk.change_edit(self.name, replace(self._edit, replace=self.text.value))
+        self._drafter.change_edit(self.name, replace(self._edit, replace=self.text.value))

@@ -3,21 +3,21 @@
 import ipywidgets as widgets
 
 from workbench.drafting.judge_check import JudgeCheck
-from workbench.drafting.labels import Item
 from workbench.run import Run
-from workbench.views.agreement import agreement_html, item_html
+from workbench.tasks.drafting.labels import LabelItem
+from workbench.views import agreement
 from workbench.views.diffs import diff_view
-from workbench.views.markup import Html, join, muted, note, paragraph
+from workbench.views.html import Html, join, ui
 from workbench.views.result import verdict_html
-from workbench.widgets.actions import Status, Worker, button, row, show
+from workbench.widgets.actions import ActionQueue, StatusLine, button, row, show
 
 
 class Labelling:
-    def __init__(self, check: JudgeCheck, worker: Worker) -> None:
-        self._check, self._status = check, Status(worker)
-        self.item: Item | None = None
+    def __init__(self, check: JudgeCheck, actions: ActionQueue) -> None:
+        self._check, self._status = check, StatusLine(actions)
+        self.item: LabelItem | None = None
         self._skipped: list[str] = []
-        self._labelled: list[Item] = []
+        self._labelled: list[LabelItem] = []
         self._tuning: Run | None = None
         self._shown, self._agreement = widgets.HTML(), widgets.HTML()
         self.note = widgets.Text(placeholder="Why? Optional; it helps to tune the judge", layout={"flex": "1"})
@@ -37,19 +37,21 @@ class Labelling:
         parts = [self._shown, self._answers, self._agreement, tools, self._status.box, self._adopt]
         self.box = widgets.VBox(parts, layout={"max_width": "1000px"})
         show(self._adopt, False)
-        worker.redraws["labelling"] = self.redraw
+        actions.redraws["labelling"] = self.redraw
         self.redraw()
 
     def redraw(self) -> None:
-        with self._check.desk.lock:
+        with self._check.drafter.lock:
             queue = [entry for entry in self._check.queue() if entry[0].id not in self._skipped]
             # What is on show stays, so that a click always labels the output that was read.
             queue.sort(key=lambda entry: not (self.item and entry[0].id == self.item.id))
             self.item = queue[0][0] if queue else None
-            empty = note("Nothing is waiting for a label. Press “Get more outputs” to run and judge some.")
-            left = muted(f"{len(queue):,} to label, the doubtful ones first.")
-            self._shown.value = (join(left, item_html(queue[0][0], queue[0][1].why)) if queue else empty).page
-            self._agreement.value = agreement_html(self._check.agreement()).page
+            shown = ui.note("Nothing is waiting for a label. Press “Get more outputs” to run and judge some.")
+            if queue:
+                item, doubt = queue[0]
+                shown = agreement.html.to_be_labelled(item, doubt.why, len(queue))
+            self._shown.value = shown.page
+            self._agreement.value = agreement.html.page(self._check.agreement()).page
             show(self._answers, queue)
             show(self._undo, self._labelled)
 
@@ -95,7 +97,7 @@ class Labelling:
 def tuning_html(run: Run) -> Html:
     """Its score is agreement with the labels."""
     if run.saved is None:
-        return join(verdict_html(run.result), paragraph("The judge stays as it is."))
+        return join(verdict_html(run.result), ui.paragraph("The judge stays as it is."))
     use = "The judge now follows" if run.verdict == "improved" else "The judge stays as it is. These are saved in"
     changes = diff_view(run.record.skill.body, run.record.skill_at(run.result["version"]).body)
-    return join(verdict_html(run.result), paragraph(f"{use} {run.saved}."), changes)
+    return join(verdict_html(run.result), ui.paragraph(f"{use} {run.saved}."), changes)

@@ -11,7 +11,6 @@ from workbench.domain.description import one_line
 from workbench.domain.errors import Inconclusive
 from workbench.domain.results import DraftedQueriesResult
 from workbench.domain.spec import StudySpec
-from workbench.drafting import asking
 from workbench.engine.session import Session
 from workbench.formats.files import write_text
 from workbench.formats.study.triggers import drafted_file, read_trigger_file
@@ -20,6 +19,7 @@ from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.models.prompts import read_turns
 from workbench.search.propose.brief import clip
+from workbench.tasks.drafting import asking
 from workbench.tasks.triggers.layer import read_rivals
 
 _LISTS = {"should_trigger": True, "should_not_trigger": False}

@@ -20,7 +20,7 @@ MOST_HELD_OUT = 5000
 STEPS_TOLD = 2
 
 
-class Step(NamedTuple):
+class GainNeeds(NamedTuple):
     """What proving a smaller gain takes."""
 
     gain: float
@@ -29,32 +29,33 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reach:
+class ProvableGain:
     cases: int
     held_out: int
     confirmed: int  # of those, as many as the budget lets a confirmation run
     gain: float | None  # the smallest that is usually proved; None if none is
-    steps: tuple[Step, ...]
+    steps: tuple[GainNeeds, ...]
     budget: int | None  # in calls
 
     def __str__(self) -> str:
         if not self.held_out:
             now = f"With {self.cases} cases none is held out, so a gain can be shown for these cases only."
         else:
-            limit = f", of which the budget can run {self.confirmed}" * (self.confirmed < self.held_out)
+            limit = f", of which the budget can run {self.confirmed}" if self.confirmed < self.held_out else ""
             size = "even a large gain may stay unproven"
             if self.gain:
                 size = f"a gain of about {100 * self.gain:.0f} points or more can usually be proved"
             now = f"With {self.cases} cases ({self.held_out} held out{limit}), {size}."
         return " ".join([now, *map(self._tell, self.steps[:STEPS_TOLD])])
 
-    def _tell(self, step: Step) -> str:
-        needs = [f"{step.more_cases:,} more cases"] * bool(step.more_cases)
-        needs += [f"a budget of {step.calls:,} calls"] * (not self.budget or step.calls > self.budget)
+    def _tell(self, step: GainNeeds) -> str:
+        needs = [f"{step.more_cases:,} more cases"] if step.more_cases else []
+        if not self.budget or step.calls > self.budget:
+            needs.append(f"a budget of {step.calls:,} calls")
         return f"Proving {100 * step.gain:.0f} points takes about {' and '.join(needs)}."
 
 
-def reach(plan: Plan) -> Reach:
+def provable_gain(plan: Plan) -> ProvableGain:
     """For one sample of each version on each held-out case. More repeats do a little better."""
     spec, budget = plan.spec, plan.spec.settings.budget.call_limit
     weights = [[criterion.weight for criterion in case.criteria] or [1.0] for case in spec.cases]
@@ -68,8 +69,8 @@ def reach(plan: Plan) -> Reach:
         fewest = next((n for n in range(3, MOST_HELD_OUT) if is_provable(wanted, n, checks)), MOST_HELD_OUT)
         if fewest > confirmed:
             more = max(math.ceil(fewest / share) - len(spec.cases), fewest - held) if fewest > held else 0
-            steps.append(Step(wanted, more, 10 * math.ceil(fewest * calls_a_case / 10)))
-    return Reach(len(spec.cases), held, confirmed, gain, tuple(steps), budget)
+            steps.append(GainNeeds(wanted, more, 10 * math.ceil(fewest * calls_a_case / 10)))
+    return ProvableGain(len(spec.cases), held, confirmed, gain, tuple(steps), budget)
 
 
 def is_provable(gain: float, held_out: int, checks: float) -> bool:

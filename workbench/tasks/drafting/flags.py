@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output, Verdict
-from workbench.drafting import forms
 from workbench.formats.study.prose import exact_check
+from workbench.tasks.drafting import forms
 
 FEWEST_SAMPLES = 3  # to say always or never
 SAME_WORDING = 0.85
@@ -38,44 +38,50 @@ class Trial(NamedTuple):
         return self.verdict.passed if self.verdict else None
 
     @property
-    def wavers(self) -> bool:
-        return {self.passed, self.second and self.second.passed} == {True, False}
+    def unsteady(self) -> bool:
+        return {self.passed, self.second.passed if self.second else None} == {True, False}
 
 
-class Flag(NamedTuple):
+class CriterionFlag(NamedTuple):
     kind: str
     message: str
     serious: bool = True  # False: worth knowing, but often as it should be
 
 
-def wording_flags(criterion: Criterion, earlier: Sequence[Criterion]) -> Iterator[Flag]:
+def wording_flags(criterion: Criterion, earlier: Sequence[Criterion]) -> Iterator[CriterionFlag]:
     if twin := next((other for other in earlier if is_duplicate(criterion, other)), None):
-        yield Flag("duplicate", f"It checks the same as `{twin.id}`, so that would count twice.")
+        yield CriterionFlag("duplicate", f"It checks the same as `{twin.id}`, so that would count twice.")
     if criterion.kind != "judge":
         return
     if exact_rewrite(criterion):
-        yield Flag("exact", "Code can check this exactly, at no cost. A judge often miscounts.")
+        yield CriterionFlag("exact", "Code can check this exactly, at no cost. A judge often miscounts.")
         return
     text = _QUOTES.sub("…", criterion.argument)
     question = _BAR.split(text)[0]
     if (vague := _SUBJECTIVE.search(question)) and question == text:
-        yield Flag(
+        yield CriterionFlag(
             "subjective", f'"{vague.group()}" is a matter of taste. Say what can be seen in an output that passes.'
         )
     if question.count("?") > 1 or re.search(r"\b(and|as well as)\b", _PAIR.sub("", question.partition("?")[0])):
-        yield Flag("double", "It may ask two things at once, so a failure would not say which. Split it.")
+        yield CriterionFlag("double", "It may ask two things at once, so a failure would not say which. Split it.")
 
 
-def result_flags(trials: Sequence[Trial]) -> Iterator[Flag]:
+def result_flags(trials: Sequence[Trial]) -> Iterator[CriterionFlag]:
     results = [trial.passed for trial in trials if trial.passed is not None]
     if len(results) >= FEWEST_SAMPLES and all(results):
-        yield Flag("always", "Every sample passes, so it can catch a fall but shows nothing to improve.", False)
+        yield CriterionFlag(
+            "always", "Every sample passes, so it can catch a fall but shows nothing to improve.", False
+        )
     if len(results) >= FEWEST_SAMPLES and not any(results):
-        yield Flag("never", "No sample passes. Read one: either the skill is at fault, or the bar is out of reach.")
-    if wavering := [trial.case.id for trial in trials if trial.wavers]:
-        yield Flag("unsteady", f"Asked twice, the judge changed its answer on {', '.join(wavering)}. Sharpen the bar.")
+        yield CriterionFlag(
+            "never", "No sample passes. Read one: either the skill is at fault, or the bar is out of reach."
+        )
+    if wavering := [trial.case.id for trial in trials if trial.unsteady]:
+        yield CriterionFlag(
+            "unsteady", f"Asked twice, the judge changed its answer on {', '.join(wavering)}. Sharpen the bar."
+        )
     if unscored := [trial.verdict.reason for trial in trials if trial.verdict and trial.verdict.score is None]:
-        yield Flag("unscored", f"{len(unscored)} of {len(trials)} samples are unscored. {unscored[0]}")
+        yield CriterionFlag("unscored", f"{len(unscored)} of {len(trials)} samples are unscored. {unscored[0]}")
 
 
 def is_duplicate(one: Criterion, other: Criterion) -> bool:

@@ -7,23 +7,20 @@ from typing import Any
 from workbench.criteria.judge import object_schema
 from workbench.domain.cases import REAL_FAILURE, Case, Criterion
 from workbench.domain.edits import Edit, EditDoesNotApply
-from workbench.domain.likeness import Index
-from workbench.drafting import asking, readable
-from workbench.drafting.case_writer import MODEL_WRITTEN, CaseWriter, Row
-from workbench.drafting.criteria_writer import CriteriaWriter
 from workbench.models.client import Caller
 from workbench.search.guard import Guard
 from workbench.search.propose.brief import clip
+from workbench.tasks.drafting import asking
+from workbench.tasks.drafting.case_writer import MODEL_WRITTEN, CaseFields, CaseWriter
+from workbench.tasks.drafting.criteria_writer import CriteriaWriter
 
 CRITERION = "failure-fixed"
 STARTER_CASES = 8
 STARTER_CRITERIA = 4
-SMALL_STARTER_CASES = 3
-RELATED = 0.3  # the likeness from which a rule is about the failure
 
 
 @dataclass(frozen=True)
-class Failure:
+class ReportedFailure:
     report: str  # in its owner's words
     input: str = ""
     output: str = ""
@@ -33,15 +30,13 @@ class Failure:
 class Diagnosis:
     text: str
     edit: Edit | None
-    cases: list[Row]
+    cases: list[CaseFields]
     criteria: list[Criterion] = field(default_factory=list)
 
 
-async def diagnose(failure: Failure, criteria: CriteriaWriter, cases: CaseWriter, caller: Caller) -> Diagnosis:
+async def diagnose(failure: ReportedFailure, criteria: CriteriaWriter, cases: CaseWriter, caller: Caller) -> Diagnosis:
     """It is shown none of the study's own cases, since the change will be confirmed on some of those."""
     spec = criteria.spec
-    if asking.is_tiny(spec.settings):
-        return await _diagnose_small(failure, criteria, cases, caller)
     size, text = asking.room(spec.settings), asking.TEXT
     lists = {
         "cases": asking.list_of(cases.schema(), STARTER_CASES),
@@ -58,7 +53,7 @@ async def diagnose(failure: Failure, criteria: CriteriaWriter, cases: CaseWriter
         "The output": clip(failure.output, size // 8),
     }
 
-    def read(reply: Any) -> tuple[str, Edit, list[Row], list[Criterion]]:
+    def read(reply: Any) -> tuple[str, Edit, list[CaseFields], list[Criterion]]:
         items = cases.checked(reply["cases"][:STARTER_CASES])
         edit = Edit(str(reply.get("find") or ""), str(reply["replace"]), CRITERION, str(reply.get("hypothesis") or ""))
         if not items:
@@ -67,40 +62,18 @@ async def diagnose(failure: Failure, criteria: CriteriaWriter, cases: CaseWriter
 
     system = [asking.prompt("failure"), asking.prompt("case_form"), criteria.form()]
     found, edit, (first, *others), drafted = await asking.ask(caller, system, parts, schema, read)
-    rows = [_real_case(failure, first, cases)]
+    rows = [real_case(failure, first, cases)]
     rows += [row | {"tags": [*row["tags"], REAL_FAILURE]} for row in cases.rows(others, CRITERION)]
-    return _checked(Diagnosis(found, edit, rows, drafted), criteria)
+    return without_refused_edit(Diagnosis(found, edit, rows, drafted), criteria)
 
 
-async def _diagnose_small(failure: Failure, criteria: CriteriaWriter, cases: CaseWriter, caller: Caller) -> Diagnosis:
-    report = asking.one_line(failure.report, 300)
-    text = failure.input or await asking.ask_line(caller, "small_request", report) or failure.report
-    rule = await asking.ask_line(caller, "small_rule", report)
-    rules = criteria.rulebook.rules
-    index = Index(each.words for each in rules)
-    scores = index.likeness(index.vector(f"{failure.report} {rule}"))
-    nearest = max(scores, key=scores.__getitem__, default=None)
-    if nearest is not None and scores[nearest] >= RELATED:
-        found = f'The nearest rule is "{rules[nearest].words}" ({rules[nearest].place}), and it did not prevent this.'
-    else:
-        found = "No rule in the skill shares the words of this report, so a rule is probably missing."
-    asked = readable.ask_rule(rule)
-    question = asked.argument if asked and not asked.options else "Does the reply give what the request asks for?"
-    first = _real_case(failure, {"input": text, "question": question, **cases.borrowed(None)}, cases)
-    like = Case(first["id"], text, expected=first.get("expected"), variables=first.get("variables", {}))
-    others = await cases.draft(caller, SMALL_STARTER_CASES, like)
-    rows = [first, *(row | {"tags": [*row["tags"], REAL_FAILURE], "criteria": first["criteria"]} for row in others)]
-    edit = Edit("", rule, CRITERION, f"It answers the report: {report}") if rule else None
-    return _checked(Diagnosis(f"{found} A small model can only guess at causes.", edit, rows), criteria)
-
-
-def _real_case(failure: Failure, item: Row, cases: CaseWriter) -> Row:
+def real_case(failure: ReportedFailure, item: CaseFields, cases: CaseWriter) -> CaseFields:
     item = item | {"id": REAL_FAILURE} | ({"input": failure.input} if failure.input else {})
     row = next(iter(cases.rows([item], CRITERION)), None) or cases.row(item, CRITERION)
     return row | {"tags": [REAL_FAILURE, *([] if failure.input else [MODEL_WRITTEN])]}
 
 
-def _checked(diagnosis: Diagnosis, criteria: CriteriaWriter) -> Diagnosis:
+def without_refused_edit(diagnosis: Diagnosis, criteria: CriteriaWriter) -> Diagnosis:
     """A change that the loop would refuse is not offered."""
     spec, edit = criteria.spec, diagnosis.edit
     if edit is None:

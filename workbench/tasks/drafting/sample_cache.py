@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from workbench.criteria.build import build_criterion, criterion_fields
 from workbench.criteria.checks import CHECKS, CUT_OFF, run_check
 from workbench.criteria.functions import run_function
 from workbench.criteria.judge import SECOND_OPINION_TEMPERATURE, judge
@@ -20,6 +21,7 @@ from workbench.store.journal import read_header, run_folders
 from workbench.store.record import Record
 
 KIND = "draft"
+Question = tuple[Sequence[Criterion], Case, Output, int]  # the last is which opinion
 _RECENT = {KIND: 20, "baseline": 2, "improve": 2, "verify": 1}  # runs of each kind that are read
 _MOST_SAMPLES = 1000  # from one run
 _ANY_JUDGED = Case("", "", (Criterion("", "judge"),))
@@ -34,7 +36,7 @@ def pair_id(case: Case, output: Output) -> str:
     )
 
 
-class Evidence:
+class SampleCache:
     """Its entries are the notes of drafting runs, each named by all that decides it."""
 
     def __init__(self, plan: Plan, runs_dir: Path) -> None:
@@ -70,19 +72,20 @@ class Evidence:
         known = ((c, self.verdict(c, case, output, opinion)) for c in wanted.values())
         return [criterion for criterion, verdict in known if verdict is None or verdict.score is None]
 
-    def recall(self, key: str) -> Any:
-        return self._notes.get(key)
+    def rewrites(self, criterion: Criterion) -> list[Criterion] | None:
+        """What the proposer would put in its place. None until it has been asked."""
+        found = self._notes.get(f"rewrite/{criterion.fingerprint}")
+        return None if found is None else [build_criterion(fields) for fields in found]
 
-    def keep(self, session: Session, key: str, value: Any) -> None:
-        session.record.log("note", key=key, value=value)
-        self._notes[key] = value
+    def keep_rewrites(self, session: Session, criterion: Criterion, rewrites: Sequence[Criterion]) -> None:
+        self._keep(session, f"rewrite/{criterion.fingerprint}", [criterion_fields(each) for each in rewrites])
 
     async def sample(self, session: Session, case: Case) -> CallFailed | None:
         key = self._output_key(case)
         try:
             with session.caller(key) as caller:
                 output = await session.plan.runner.sample(session.spec.skill, case, caller)
-                self.keep(session, key, asdict(output))
+                self._keep(session, key, asdict(output))
         except CallFailed as failure:
             self.errors[key] = str(failure)
             return failure
@@ -112,11 +115,15 @@ class Evidence:
             return failure
         return None
 
+    def _keep(self, session: Session, key: str, value: Any) -> None:
+        session.record.log("note", key=key, value=value)
+        self._notes[key] = value
+
     def _store(self, session: Session, key: str, verdict: Verdict) -> None:
         if verdict.score is None:
             self.errors[key] = verdict.reason
         else:
-            self.keep(session, key, [verdict.score, verdict.reason, verdict.evidence])
+            self._keep(session, key, [verdict.score, verdict.reason, verdict.evidence])
 
     def _borrow(self, record: Record) -> None:
         same = {part for part, value in record.header["fingerprint"].items() if self.parts.get(part) == value}

@@ -72,7 +72,7 @@ def pass_bar(criterion: Criterion) -> str:
     value = quoted(*map(str, argument)) if isinstance(argument, list) else value_text(criterion)
     value = f'"{value}"' if isinstance(argument, str) else value
     meaning = f"{meaning[0].lower()}{meaning[1:]}{f': {value}' if value else ''}"
-    loosely = ", in any letter case" * bool(criterion.options.get("ignore_case"))
+    loosely = ", in any letter case" if criterion.options.get("ignore_case") else ""
     return f"{'Fails' if negated else 'Passes'} when the output {meaning}{loosely}."
 
 

@@ -20,14 +20,9 @@ LOCAL_REPLY_TOKENS = 2000
 _PROMPTS = Path(__file__).with_name("prompts")
 
 
-def is_tiny(settings: Settings) -> bool:
-    """Such a model can copy a worked turn, and little more, so code does most of the drafting."""
-    return catalogue.is_tiny(settings.models.for_role("proposer"))
-
-
 def room(settings: Settings) -> int:
     """Bytes for each of the two long parts of a request. At about three bytes a token, a third is left over."""
-    return min(catalogue.context_tokens(settings.models.for_role("proposer")), MOST_BYTES)
+    return min(catalogue.abilities(settings.models.for_role("proposer")).context, MOST_BYTES)
 
 
 def prompt(name: str) -> str:
@@ -47,13 +42,13 @@ async def ask(
         {"role": "system", "content": "\n\n".join(system)},
         {"role": "user", "content": f"{shown}\n\nReply with JSON only, in this form: {_outline(schema)}"},
     ]
-    local = catalogue.is_small(caller.client.settings.models.for_role("proposer"))
+    local = caller.client.model("proposer").abilities.local
     defaults = {"max_tokens": LOCAL_REPLY_TOKENS} if local else {}
     return await caller.ask_json("proposer", Request(messages, schema, defaults=defaults), read)
 
 
 async def ask_line(caller: Caller, name: str, request: str, *, seed: int = 0, temperature: float = 0.2) -> str:
-    """One line from a tiny model, or nothing if it ran on."""
+    """One line from a small model, or nothing if it ran on."""
     messages = [*read_turns(_PROMPTS / f"{name}.md"), {"role": "user", "content": request}]
     defaults = {"max_tokens": 60, "temperature": temperature, "stop": ["\n"], "seed": seed}
     reply = await caller.ask("proposer", Request(messages, defaults=defaults))

@@ -1,21 +1,16 @@
 """How far the judge agrees with its owner's labels."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from workbench.domain.results import Estimate
 from workbench.domain.samples import Verdict
-from workbench.drafting.asking import one_line
-from workbench.drafting.labels import Label
 from workbench.stats.scores import share_interval
-from workbench.views.summary import percent
-
-MOST_SHOWN = 10
+from workbench.tasks.drafting.labels import Label
 
 
-class Comparison(NamedTuple):
+class JudgedLabel(NamedTuple):
     label: Label
     verdict: Verdict
 
@@ -26,7 +21,7 @@ class Comparison(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Agreement:
-    compared: tuple[Comparison, ...]
+    compared: tuple[JudgedLabel, ...]
     unjudged: int = 0  # labels on outputs that the present judge has not scored
     outdated: int = 0  # labels for a criterion that is gone, or worded otherwise now
     tuned: bool = False  # the study gives the judge instructions of its own
@@ -36,9 +31,9 @@ class Agreement:
         """With its interval, clustered by case."""
         counts = Counter(each.label.item.case.id for each in self.compared)
         agreed = Counter(each.label.item.case.id for each in self.compared if each.agrees)
-        return (
-            share_interval([agreed[c] for c in counts], list(counts.values()), len(self.compared)) if counts else None
-        )
+        if not counts:
+            return None
+        return share_interval([agreed[case] for case in counts], list(counts.values()), len(self.compared))
 
     @property
     def kappa(self) -> float | None:
@@ -56,7 +51,7 @@ class Agreement:
         return Counter((each.label.passed, bool(each.verdict.passed)) for each in self.compared)
 
     @property
-    def disagreements(self) -> list[Comparison]:
+    def disagreements(self) -> list[JudgedLabel]:
         return [each for each in self.compared if not each.agrees]
 
     def by_criterion(self) -> dict[str, "Agreement"]:
@@ -64,23 +59,12 @@ class Agreement:
         return {name: Agreement(tuple(c for c in self.compared if c.verdict.criterion == name)) for name in names}
 
     @property
-    def caveats(self) -> Sequence[str]:
-        found = {
-            "Doubtful outputs are labelled first, so agreement on all outputs may be higher.": self.compared,
-            "Labels that the judge was tuned on flatter it. The tuning run's lift is the fair figure.": self.tuned,
-            "Kappa needs labels of both kinds, pass and fail.": self.compared and self.kappa is None,
-            f"{self.unjudged} labels are left out, since this judge has not scored their outputs.": self.unjudged,
-            f"{self.outdated} labels are left out, since their criterion was reworded or deleted.": self.outdated,
-        }
-        return [text for text, applies in found.items() if applies]
-
-    @property
     def data(self) -> dict[str, Any]:
         share = self.share
         return {
             "labels": len(self.compared),
-            "agreement": share and share.value,
-            "agreement_interval": share and list(share[1:]),
+            "agreement": share.value if share else None,
+            "agreement_interval": [share.low, share.high] if share else None,
             "kappa": self.kappa,
             "unjudged": self.unjudged,
             "outdated": self.outdated,
@@ -89,18 +73,3 @@ class Agreement:
                 for label, v in self.disagreements
             ],
         }
-
-    def _repr_html_(self) -> str:
-        from workbench.views.agreement import agreement_html
-
-        return agreement_html(self).page
-
-    def __repr__(self) -> str:
-        if not (share := self.share):
-            return "\n".join(["No labels can be compared yet.", *self.caveats])
-        kappa = "" if self.kappa is None else f" Kappa is {self.kappa:.2f}."
-        lines = [f"The judge agrees with {percent(share.value, share[1:])} of {len(self.compared)} labels.{kappa}"]
-        for label, verdict in self.disagreements[:MOST_SHOWN]:
-            sides = "you passed, the judge failed" if label.passed else "you failed, the judge passed"
-            lines.append(f"  {verdict.criterion}, {sides}: {one_line(label.item.output.text, 70)!r} {verdict.reason}")
-        return "\n".join([*lines, *self.caveats])

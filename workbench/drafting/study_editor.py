@@ -13,11 +13,9 @@ from workbench.domain.cases import REAL_FAILURE, Case, Criterion
 from workbench.domain.edits import Edit
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion
-from workbench.drafting import forms, readable, review
-from workbench.drafting.draft_file import SECTIONS, DraftFile, stamp, with_free_id
-from workbench.drafting.review import DraftReview, Samples
-from workbench.drafting.rulebook import Rulebook
-from workbench.drafting.sitting import Sitting
+from workbench.drafting.draft_file import SECTIONS, DraftFile
+from workbench.drafting.paid_calls import PaidCalls
+from workbench.drafting.shown import ShownReview
 from workbench.drafting.study_file import StudyFile
 from workbench.formats.documents import Fields
 from workbench.formats.load import EDIT_KEYS, load_spec
@@ -25,19 +23,24 @@ from workbench.formats.study import prose
 from workbench.formats.study.cases import EXPECTED_ID
 from workbench.models import catalogue
 from workbench.study import Study
+from workbench.tasks.drafting import draft_review, forms, readable
+from workbench.tasks.drafting.draft_review import Samples
+from workbench.tasks.drafting.drafts import stamp, with_free_id
+from workbench.tasks.drafting.rulebook import Rulebook
+from workbench.tasks.drafting.sample_cache import SampleCache
 
 SAMPLES = 6
 LOCAL_SAMPLES = 4
 
 
-class Desk:
+class StudyEditor:
     """Every change goes to the draft file at once, so none is lost. Only `approve` touches the study."""
 
     def __init__(
         self, study: Study, name: str | None = None, *, samples: int | None = None, progress: bool = False
     ) -> None:
-        self.sitting = Sitting(study, name, progress=progress)
-        local = catalogue.is_small(study.spec.settings.models.for_role("judge"))
+        self.paid = PaidCalls(study, name, progress=progress)
+        local = catalogue.abilities(study.spec.settings.models.for_role("judge")).local
         self._sample_size = whole_number("samples", samples) or (LOCAL_SAMPLES if local else SAMPLES)
         self.notes: list[str] = []  # what went wrong in the latest drafting
         self.lock = threading.RLock()  # the editor changes drafts while a model writes others
@@ -45,43 +48,50 @@ class Desk:
 
     @property
     def study(self) -> Study:
-        return self.sitting.study
+        return self.paid.study
+
+    @property
+    def cache(self) -> SampleCache:
+        return self.paid.cache
 
     def draft_file(self) -> DraftFile:
         return DraftFile(self.file)
 
     def criteria(self) -> list[Criterion]:
         """Those for every case, as they would be with all drafts approved."""
-        found = review.entries(self.file.shared, self.study.spec, self.draft_file())
+        found = draft_review.entries(self.file.shared, self.study.spec, self.draft_file())
         return [criterion for criterion, state in found if state != "deleted"]
+
+    def cases(self) -> list[Case]:
+        """The study's, and then the drafted ones."""
+        return [*self.study.spec.cases, *self.draft_file().cases.values()]
 
     def sample_cases(self) -> list[Case]:
         """A reported failure, then cases whose output is paid for, spread over tags and expected answers."""
-        cases = [*self.study.spec.cases, *self.draft_file().cases.values()]
         groups = defaultdict(list)
-        for case in cases:
+        for case in self.cases():
             groups[case.tags, case.expected].append(case)
         spread = filter(None, chain.from_iterable(zip_longest(*groups.values())))
-        evidence = self.sitting.evidence
-        ranked = sorted(spread, key=lambda case: (not case.id.startswith(REAL_FAILURE), not evidence.output(case)))
+        ranked = sorted(spread, key=lambda case: (not case.id.startswith(REAL_FAILURE), not self.cache.output(case)))
         return ranked[: self._sample_size]
 
     def samples(self) -> Samples:
-        return [(case, output) for case in self.sample_cases() if (output := self.sitting.evidence.output(case))]
+        return [(case, output) for case in self.sample_cases() if (output := self.cache.output(case))]
 
-    def review(self) -> DraftReview:
+    def review(self) -> ShownReview:
         """Free and quick. What the judge has not been asked yet shows as not tried."""
         with self.lock:
-            evidence, draft = self.sitting.evidence, self.draft_file()
-            failed = [(c.id, evidence.output_error(c)) for c in self.sample_cases() if not evidence.output(c)]
+            cache, draft = self.cache, self.draft_file()
+            failed = [(c.id, cache.output_error(c)) for c in self.sample_cases() if not cache.output(c)]
             notes = [*self.notes, *(f"Case {name} gave no output. {error}" for name, error in failed if error)]
             plan, shared = self.study.plan, self.file.shared
-            return review.build_review(plan, shared, draft, self.rulebook, evidence, self.samples(), notes)
+            review = draft_review.build_review(plan, shared, draft, self.rulebook, cache, self.samples(), notes)
+            return ShownReview(**vars(review))
 
     def try_out(self) -> None:
         """Pay for whichever outputs and verdicts the review lacks."""
-        self.sitting.sample(self.sample_cases())
-        self.sitting.score(review.questions(self.criteria(), self.draft_file(), self.samples()))
+        self.paid.sample(self.sample_cases())
+        self.paid.score(draft_review.questions(self.criteria(), self.draft_file(), self.samples()))
 
     def add(self, *new: Criterion | str) -> list[str]:
         """Each is a criterion, or a yes/no question. Returns their ids."""
@@ -153,7 +163,7 @@ class Desk:
                 raise StudyError("Nothing awaits approval. Draft something first, with `workbench draft`.")
             if unknown := [name for name in chosen if name not in draft.ids]:
                 raise StudyError(f"No draft has the id `{unknown[0]}`. {suggestion(unknown[0], draft.ids)}")
-            if conflict := next(review.conflicts(self.file.shared, draft, chosen), None):
+            if conflict := next(draft_review.conflicts(self.file.shared, draft, chosen), None):
                 raise StudyError(f"Nothing was saved. {conflict}")
             spec = self.study.spec
             if chosen:
@@ -174,7 +184,7 @@ class Desk:
             self._reopen(StudyFile(self.study.spec).change(keys={key: value}).path)
 
     def _reopen(self, path: Path) -> None:
-        self.sitting.reopen(load_spec(path, draft=True))
+        self.paid.reopen(load_spec(path, draft=True))
         self.file, self.rulebook = StudyFile(self.study.spec), Rulebook(self.study.spec)
 
     def _carried_over(self, criteria: Mapping[str, Criterion | None], draft: DraftFile) -> dict[str, Criterion]:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from workbench.criteria.judge import default_instructions, judge, material
 from workbench.domain.cases import Case, Criterion
@@ -12,17 +11,12 @@ from workbench.domain.samples import Output
 from workbench.domain.settings import Models, Settings, StopRules
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
-from workbench.drafting.evidence import pair_id
-from workbench.drafting.labels import Label
-from workbench.drafting.sitting import Sitting
-from workbench.engine.job import Job
-from workbench.engine.session import Session
-from workbench.engine.split import FEWEST_CASES_TO_HOLD_OUT, held_out_cases
+from workbench.engine.split import FEWEST_CASES_TO_HOLD_OUT
 from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.runners.runner import Runner
-from workbench.study import Study
-from workbench.tasks.improve import improve
+from workbench.tasks.drafting.labels import Label
+from workbench.tasks.drafting.sample_cache import pair_id
 
 KIND = "judge"
 _WORDS = {True: "pass", False: "fail"}
@@ -43,7 +37,8 @@ class JudgeRunner(Runner):
         return Output("\n".join(lines))
 
 
-def start(sitting: Sitting, labels: Sequence[Label], name: str | None = None) -> Job:
+def tuning_runner(spec: StudySpec, labels: Sequence[Label]) -> JudgeRunner:
+    """Its `spec` is the study to improve."""
     by_output = defaultdict(list)
     for label in sorted(labels, key=lambda label: label.item.id):
         by_output[pair_id(label.item.case, label.item.output)].append(label)
@@ -52,7 +47,7 @@ def start(sitting: Sitting, labels: Sequence[Label], name: str | None = None) ->
             f"Tuning the judge needs labels on at least {FEWEST_CASES_TO_HOLD_OUT} outputs, with both a pass and a "
             f"fail, and {len(by_output)} are labelled. Label some more: about 30 can prove a large gain."
         )
-    spec, models = sitting.study.spec, sitting.study.spec.settings.models
+    models = spec.settings.models
     model = models.for_role("judge")
     instructions = spec.judge_instructions or default_instructions(catalogue.is_tiny(model))
     # The study's `holdout` and stop rules were chosen for its skill.
@@ -65,15 +60,7 @@ def start(sitting: Sitting, labels: Sequence[Label], name: str | None = None) ->
     )
     skill = Skill(spec.folder / "judge.md", instructions, name="judge")
     cases = tuple(_case(key, group) for key, group in by_output.items())
-    tuned = StudySpec(spec.path, spec.folder, skill, cases, settings)
-    tuning = Study(tuned, sitting.study.runs_dir, JudgeRunner(tuned, by_output))
-    tuning.plan.require_fit("Tuning the judge", tuning.plan.fewest_improve_samples())
-
-    async def procedure(session: Session) -> dict[str, Any]:
-        sitting.narrate("Tuning the judge", session)
-        return await improve(session)
-
-    return tuning.start(KIND, procedure, name, roles=("judge", "proposer"), holdout=held_out_cases(tuning.spec))
+    return JudgeRunner(StudySpec(spec.path, spec.folder, skill, cases, settings), by_output)
 
 
 def _case(name: str, labels: Sequence[Label]) -> Case:
@@ -82,8 +69,10 @@ def _case(name: str, labels: Sequence[Label]) -> Case:
     for label in labels:
         criterion = label.item.criterion
         lines.append(f"Question {criterion.id}: {criterion.argument}")
-        lines += ["(It passes when the answer is no, or the rating low.)"] * bool(criterion.options.get("negate"))
-        lines += [f"(The owner's reason, which the judge never sees: {label.note})"] * bool(label.note)
+        if criterion.options.get("negate"):
+            lines.append("(It passes when the answer is no, or the rating low.)")
+        if label.note:
+            lines.append(f"(The owner's reason, which the judge never sees: {label.note})")
     shown = "\n".join([*lines, material(item.case, item.output)])
     tags = tuple(sorted({_WORDS[label.passed] for label in labels}))
     return Case(name, item.output.text, tuple(map(_agrees, labels)), rendered=shown, tags=tags)

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from workbench.criteria.build import build_criterion, slug
 from workbench.domain.cases import Case, Criterion
-from workbench.drafting.forms import short_id
 from workbench.formats.study.cases import EXPECTED_ID
 from workbench.formats.study.prose import exact_check
+from workbench.tasks.drafting.forms import short_id
 
 LABEL_WORDS = 3  # an expected answer this short is a label, which code can look for
 _REPLY = r"(?:(?:the|your|each|every|all) )?(?:repl(?:y|ies)|responses?|answers?|outputs?|it)"

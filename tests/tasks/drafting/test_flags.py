@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from tests.drafting.shop import card, flags, open_desk, write_shop
+from tests.drafting.shop import card, flags, open_drafter, write_shop
 from tests.support.studies import make_study
 from workbench.domain.cases import Criterion
-from workbench.drafting import forms, power, readable
-from workbench.drafting.flags import wording_flags
 from workbench.stats.scores import Cells, lift
+from workbench.tasks.drafting import forms, power, readable
+from workbench.tasks.drafting.flags import wording_flags
 
 
 @pytest.mark.parametrize(
@@ -30,14 +30,14 @@ def test_wording(question, wanted):
 
 
 def test_what_the_samples_and_decoys_show(tmp_path):
-    desk = open_desk(write_shop(tmp_path))
-    desk.add("Under 40 words")
-    desk.try_out()
-    assert flags(desk, "under-40-words") == {"always", "empty"}
-    assert "An empty reply would get full marks" in desk.review().warnings[0]
-    desk.add(forms.from_form("contains", "Oslo", id="oslo"), "Does it say Sorry?", "Does it say Regards?")
-    desk.try_out()
-    assert [flags(desk, name) for name in ("oslo", "say-sorry", "say-regards")] == [
+    drafter = open_drafter(write_shop(tmp_path))
+    drafter.add("Under 40 words")
+    drafter.try_out()
+    assert flags(drafter, "under-40-words") == {"always", "empty"}
+    assert "A nearly empty reply would get full marks" in drafter.review().warnings[0]
+    drafter.add(forms.from_form("contains", "Oslo", id="oslo"), "Does it say Sorry?", "Does it say Regards?")
+    drafter.try_out()
+    assert [flags(drafter, name) for name in ("oslo", "say-sorry", "say-regards")] == [
         {"constant"},
         {"constant"},
         {"never"},
@@ -45,9 +45,9 @@ def test_what_the_samples_and_decoys_show(tmp_path):
 
 
 def test_a_split_shares_the_weight(tmp_path):
-    desk = open_desk(write_shop(tmp_path))
-    (name,) = desk.add(forms.from_question("Does it say Sorry, and is it under 9 words?", weight=3))
-    halves = [card(desk, each).criterion for each in desk.use_rewrite(name)]
+    drafter = open_drafter(write_shop(tmp_path))
+    (name,) = drafter.add(forms.from_question("Does it say Sorry, and is it under 9 words?", weight=3))
+    halves = [card(drafter, each).criterion for each in drafter.use_rewrite(name)]
     assert [(c.argument, c.weight) for c in halves] == [("Does it say Sorry?", 1.5), (8, 1.5)]
 
 
@@ -75,11 +75,11 @@ def test_code_reads_a_rule_only_if_it_says_all_of_it(rule, check):
 def test_a_rule_under_a_condition_is_not_made_a_check_for_all(tmp_path):
     folder = write_shop(tmp_path)
     (folder / "shop.md").write_text("When it is a text message:\n\n- Keep it under 20 words.\n\nNever use em dashes.\n")
-    assert list(open_desk(folder).draft(cases=0).criteria.kind) == ["no_em_dashes"]
+    assert list(open_drafter(folder).draft(cases=0).criteria.kind) == ["no_em_dashes"]
 
 
 def test_the_provable_gain_is_about_what_the_real_interval_proves(tmp_path):
-    reach, dice, proved = power.reach(make_study(tmp_path, 30).plan), np.random.default_rng(0), 0
+    reach, dice, proved = power.provable_gain(make_study(tmp_path, 30).plan), np.random.default_rng(0), 0
     flips = power.CHANCE_FLIPS
     for _ in range(400):
         before, after = Cells((), {}), Cells((), {})
@@ -95,13 +95,15 @@ def test_the_provable_gain_is_about_what_the_real_interval_proves(tmp_path):
 
 
 def test_the_cases_asked_for_are_enough(tmp_path):
-    few = power.reach(make_study(tmp_path, 9).plan)
+    few = power.provable_gain(make_study(tmp_path, 9).plan)
     assert few.gain > 0.4
-    assert power.reach(make_study(tmp_path, 9 + few.steps[0].more_cases).plan).gain == pytest.approx(0.2, abs=0.011)
-    assert "these cases only" in str(power.reach(make_study(tmp_path, 5).plan))
+    assert power.provable_gain(make_study(tmp_path, 9 + few.steps[0].more_cases).plan).gain == pytest.approx(
+        0.2, abs=0.011
+    )
+    assert "these cases only" in str(power.provable_gain(make_study(tmp_path, 5).plan))
 
 
 def test_only_the_cases_that_the_budget_can_confirm_count(tmp_path):
-    reach = power.reach(make_study(tmp_path, 500, budget={"calls": 100}).plan)
+    reach = power.provable_gain(make_study(tmp_path, 500, budget={"calls": 100}).plan)
     assert (reach.held_out, reach.confirmed, reach.steps[0].more_cases) == (200, 10, 0) and reach.gain > 0.25
-    assert power.reach(make_study(tmp_path, 500, budget={"calls": reach.steps[0].calls}).plan).gain <= 0.2
+    assert power.provable_gain(make_study(tmp_path, 500, budget={"calls": reach.steps[0].calls}).plan).gain <= 0.2

@@ -4,28 +4,27 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from workbench.criteria.build import build_criterion, criterion_fields
+from workbench.criteria.build import criterion_fields
 from workbench.criteria.checks import CHECKS
 from workbench.domain.cases import REAL_FAILURE, Case, Criterion
 from workbench.domain.samples import Output
 from workbench.domain.spec import StudySpec
-from workbench.drafting import flags, forms
-from workbench.drafting.draft_file import DraftFile, stamp
-from workbench.drafting.evidence import Evidence
-from workbench.drafting.flags import Flag, Trial
-from workbench.drafting.power import Reach, reach
-from workbench.drafting.rulebook import Located, Rulebook
-from workbench.drafting.sitting import Question
 from workbench.engine.plan import Plan
 from workbench.formats.study.prose import Offer, offers
 from workbench.models import catalogue
+from workbench.tasks.drafting import flags, forms
+from workbench.tasks.drafting.drafts import Drafts, stamp
+from workbench.tasks.drafting.flags import CriterionFlag, Trial
+from workbench.tasks.drafting.power import ProvableGain, provable_gain
+from workbench.tasks.drafting.rulebook import Rulebook, SkillRule
+from workbench.tasks.drafting.sample_cache import Question, SampleCache
 
 if TYPE_CHECKING:
     import pandas as pd
 
-EMPTY = Output("")
+NEARLY_EMPTY = Output(".")  # a run fails a reply with no text at all, but not this one
 Samples = Sequence[tuple[Case, Output]]
-TINY_JUDGE = (
+SMALL_JUDGE = (
     "The judge is a small model, which often says no where the answer is yes. Prefer code checks, label a few "
     "outputs to check it, or name a stronger model under models.judge."
 )
@@ -36,9 +35,9 @@ _ON_THE_INPUT = "Does the output do what this very input asks for?"
 class Card:
     criterion: Criterion
     state: str  # in use, new, changed or deleted
-    rule: Located | None
+    rule: SkillRule | None
     trials: tuple[Trial, ...]
-    flags: tuple[Flag, ...]
+    flags: tuple[CriterionFlag, ...]
     rewrite: tuple[Criterion, ...]  # on offer in its place
 
     @property
@@ -46,26 +45,34 @@ class Card:
         return forms.pass_bar(self.criterion)
 
     @property
+    def results(self) -> list[bool]:
+        return [trial.passed for trial in self.trials if trial.passed is not None]
+
+    @property
     def tally(self) -> str:
-        scored = [trial.passed for trial in self.trials if trial.passed is not None]
-        return f"{sum(scored)} of {len(scored)} samples pass" if scored else "not tried yet"
+        return f"{sum(self.results)} of {len(self.results)} samples pass" if self.results else "not tried yet"
+
+    @property
+    def serious_flags(self) -> list[CriterionFlag]:
+        return [flag for flag in self.flags if flag.serious]
 
 
 @dataclass(frozen=True, repr=False)
 class DraftReview:
     spec: StudySpec
-    draft: DraftFile
+    draft: Drafts
     cards: tuple[Card, ...]
     case_trials: Mapping[str, tuple[Trial, ...]]  # of a drafted case's own criteria, where it is a sample
-    untested: tuple[Located, ...]
+    untested: tuple[SkillRule, ...]
     offers: tuple[Offer, ...]  # exact checks for the cases' own criteria
-    reach: Reach  # with the drafts approved
+    reach: ProvableGain  # with the drafts approved
     warnings: tuple[str, ...]
 
     @property
-    def failure_case(self) -> str | None:
-        """The drafted case of the failure that was diagnosed last."""
-        return next((name for name in reversed(self.draft.cases) if name.startswith(REAL_FAILURE)), None)
+    def failure_trial(self) -> Trial | None:
+        """How the case of the failure that was diagnosed last did when it was run."""
+        name = next((name for name in reversed(self.draft.cases) if name.startswith(REAL_FAILURE)), "")
+        return next(iter(self.case_trials.get(name, ())), None)
 
     @property
     def criteria(self) -> "pd.DataFrame":
@@ -91,27 +98,18 @@ class DraftReview:
             "warnings": list(self.warnings),
         }
 
-    def _repr_html_(self) -> str:
-        from workbench.views.drafts import review_html
 
-        return review_html(self).page
-
-    def __repr__(self) -> str:
-        from workbench.drafting.wording import summarise_review
-
-        return summarise_review(self)
-
-
-def entries(shared: Sequence[Criterion], spec: StudySpec, draft: DraftFile) -> list[tuple[Criterion, str]]:
+def entries(shared: Sequence[Criterion], spec: StudySpec, draft: Drafts) -> list[tuple[Criterion, str]]:
     """The study's criteria in their order, each as the draft would leave it, and then the new ones."""
     in_use = spec.criteria
     found = {
         each.id: (in_use.get(each.id, each), "deleted" if each.id in draft.deleted else "in use") for each in shared
     }
-    return list((found | {n: (c, "changed" if n in found else "new") for n, c in draft.criteria.items()}).values())
+    drafted = {name: (each, "changed" if name in found else "new") for name, each in draft.criteria.items()}
+    return list((found | drafted).values())
 
 
-def questions(criteria: Sequence[Criterion], draft: DraftFile, samples: Samples) -> Iterator[Question]:
+def questions(criteria: Sequence[Criterion], draft: Drafts, samples: Samples) -> Iterator[Question]:
     """All that a review would like to know of the judge, the most useful first."""
     for case, output in samples:
         yield [*criteria, *(case.criteria if case.id in draft.cases else ())], case, output, 0
@@ -122,27 +120,26 @@ def questions(criteria: Sequence[Criterion], draft: DraftFile, samples: Samples)
 def build_review(
     plan: Plan,
     shared: Sequence[Criterion],
-    draft: DraftFile,
+    draft: Drafts,
     rulebook: Rulebook,
-    evidence: Evidence,
+    cache: SampleCache,
     samples: Samples,
     notes: Sequence[str],
 ) -> DraftReview:
     def trials(criterion: Criterion, tried: Samples) -> tuple[Trial, ...]:
-        verdicts = ([evidence.verdict(criterion, *sample, opinion) for opinion in (0, 1)] for sample in tried)
+        verdicts = ([cache.verdict(criterion, *sample, opinion) for opinion in (0, 1)] for sample in tried)
         return tuple(Trial(*sample, *pair) for sample, pair in zip(tried, verdicts, strict=True))
 
     spec = plan.spec
     cards: list[Card] = []
     active: list[Criterion] = []
     for criterion, state in entries(shared, spec, draft):
-        tried, found = trials(criterion, samples), list[Flag]()
+        tried, found = trials(criterion, samples), list[CriterionFlag]()
         if state != "deleted":
             found += [*flags.wording_flags(criterion, active), *flags.result_flags(tried)]
-            found += _decoy_flags(criterion, evidence, samples)
+            found += _decoy_flags(criterion, cache, samples)
             active.append(criterion)
-        offered = [build_criterion(fields) for fields in evidence.recall(rewrite_key(criterion)) or ()]
-        rewrite = flags.exact_rewrite(criterion) or offered or flags.split_rewrite(criterion)
+        rewrite = flags.exact_rewrite(criterion) or cache.rewrites(criterion) or flags.split_rewrite(criterion)
         cards.append(Card(criterion, state, rulebook.rule_of(criterion), tried, tuple(found), tuple(rewrite)))
     shared_ids = {each.id for each in shared}
     own = [replace(case, criteria=tuple(c for c in case.criteria if c.id not in shared_ids)) for case in spec.cases]
@@ -154,8 +151,9 @@ def build_review(
     }
     approved = replace(spec, cases=tuple(replace(case, criteria=(*active, *case.criteria)) for case in own))
     warnings = [*notes, *conflicts(shared, draft), *_set_warnings(cards, own)]
-    if catalogue.is_tiny(spec.settings.models.for_role("judge")) and any(c.judged for c in approved.criteria.values()):
-        warnings.append(TINY_JUDGE)
+    judge = catalogue.abilities(spec.settings.models.for_role("judge"))
+    if not judge.follows_long_prompts and any(each.judged for each in approved.criteria.values()):
+        warnings.append(SMALL_JUDGE)
     untested = tuple(rulebook.untested(active, own))
     open_offers = tuple(offers(own[: len(spec.cases)]))
     return DraftReview(
@@ -165,16 +163,12 @@ def build_review(
         case_trials,
         untested,
         open_offers,
-        reach(replace(plan, spec=approved)),
+        provable_gain(replace(plan, spec=approved)),
         tuple(warnings),
     )
 
 
-def rewrite_key(criterion: Criterion) -> str:
-    return f"rewrite/{criterion.fingerprint}"
-
-
-def conflicts(shared: Sequence[Criterion], draft: DraftFile, among: Sequence[str] | None = None) -> Iterator[str]:
+def conflicts(shared: Sequence[Criterion], draft: Drafts, among: Sequence[str] | None = None) -> Iterator[str]:
     for criterion in (each for each in shared if among is None or each.id in among):
         if draft.replaces.get(criterion.id, stamp(criterion)) != stamp(criterion):
             yield (
@@ -184,25 +178,30 @@ def conflicts(shared: Sequence[Criterion], draft: DraftFile, among: Sequence[str
 
 
 def _decoys(samples: Samples) -> Samples:
-    """An empty reply, and one input's reply given to another."""
-    return [*((case, EMPTY) for case, _ in samples[:1]), *((case, samples[0][1]) for case, _ in samples[1:][-1:])]
+    """A nearly empty reply, and one input's reply given to another."""
+    if not samples:
+        return []
+    (first_case, first_output), (last_case, _) = samples[0], samples[-1]
+    swapped = [(last_case, first_output)] if len(samples) > 1 else []
+    return [(first_case, NEARLY_EMPTY), *swapped]
 
 
-def _decoy_flags(criterion: Criterion, evidence: Evidence, samples: Samples) -> Iterator[Flag]:
+def _decoy_flags(criterion: Criterion, cache: SampleCache, samples: Samples) -> Iterator[CriterionFlag]:
     """Code can try every reply on every input. The judge is asked about one of each."""
 
     def passes(tried: Samples) -> bool:
-        return bool(tried) and all((v := evidence.verdict(criterion, *each)) and v.passed for each in tried)
+        verdicts = (cache.verdict(criterion, *each) for each in tried)
+        return bool(tried) and all(verdict is not None and verdict.passed for verdict in verdicts)
 
     if criterion.kind in CHECKS:
-        empty = passes([(case, EMPTY) for case, _ in samples])
+        empty = passes([(case, NEARLY_EMPTY) for case, _ in samples])
         constant = any(passes([(case, output) for case, _ in samples]) for _, output in samples)
     else:
         empty, constant = passes(_decoys(samples)[:1]), passes([*samples[:1], *_decoys(samples)[1:]])
     if empty:
-        yield Flag("empty", "An empty reply passes it.", False)
+        yield CriterionFlag("empty", "A nearly empty reply passes it.", False)
     elif constant and len(samples) > 1:
-        yield Flag("constant", "One fixed reply passes it, whatever the input.", False)
+        yield CriterionFlag("constant", "One fixed reply passes it, whatever the input.", False)
 
 
 def _set_warnings(cards: Sequence[Card], cases: Sequence[Case]) -> Iterator[str]:
@@ -219,13 +218,12 @@ def _set_warnings(cards: Sequence[Card], cases: Sequence[Case]) -> Iterator[str]
     ]
     cure = f'Add a criterion such as "{_ON_THE_INPUT}"'
     if all("empty" in found for found in kinds):
-        yield f"An empty reply would get full marks, and the loop may find that out. {cure}"
+        yield f"A nearly empty reply would get full marks, and the loop may find that out. {cure}"
     elif all(blind):
         yield f"No criterion checks that a reply fits its input, so one fixed reply could get full marks. {cure}"
 
 
 def _card_data(card: Card) -> dict[str, Any]:
-    scored = [trial.passed for trial in card.trials if trial.passed is not None]
     return {
         "id": card.criterion.id,
         "state": card.state,
@@ -233,9 +231,9 @@ def _card_data(card: Card) -> dict[str, Any]:
         "wording": card.criterion.wording,
         "pass_bar": card.pass_bar,
         "weight": card.criterion.weight,
-        "rule": card.rule and card.rule.words,
-        "passed": sum(scored),
-        "tried": len(scored),
+        "rule": card.rule.words if card.rule else None,
+        "passed": sum(card.results),
+        "tried": len(card.results),
         "flags": [flag.kind for flag in card.flags],
         "rewrite": [criterion_fields(criterion) for criterion in card.rewrite],
     }

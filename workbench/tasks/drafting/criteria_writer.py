@@ -14,10 +14,10 @@ from workbench.criteria.text_checks import TEXT_CHECKS
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output
 from workbench.domain.spec import StudySpec
-from workbench.drafting import asking, forms, readable
-from workbench.drafting.rulebook import Located, Rulebook
 from workbench.models.client import Caller
 from workbench.search.propose.brief import clip
+from workbench.tasks.drafting import asking, forms, readable
+from workbench.tasks.drafting.rulebook import Rulebook, SkillRule
 
 MOST_CRITERIA = 10
 MOST_READ = 8  # code checks read from the rules
@@ -38,7 +38,7 @@ class CriteriaWriter:
         found = [readable.expected_answer(cases), *(readable.read_rule(rule.words) for rule in own)]
         return [criterion for criterion in found if criterion][:MOST_READ]
 
-    def plain_questions(self, untested: Sequence[Located]) -> list[Criterion]:
+    def plain_questions(self, untested: Sequence[SkillRule]) -> list[Criterion]:
         """What stands in for a model's draft when there is no capable model."""
         asked = (readable.ask_rule(rule.words) for rule in self._universal(untested))
         return [criterion for criterion in asked if criterion][:MOST_PLAIN_QUESTIONS]
@@ -89,8 +89,8 @@ class CriteriaWriter:
         question, bar = (str(item.get(key) or "").strip() for key in ("question", "pass_bar"))
         if not question:
             raise ValueError("a criterion has no question")
-        number, rules, kind = item.get("rule"), self.rulebook.rules, item.get("check")
-        rule = rules[int(str(number)) - 1].words if str(number).isdigit() and 0 < int(str(number)) <= len(rules) else ""
+        number, rules, kind = str(item.get("rule")), self.rulebook.rules, item.get("check")
+        rule = rules[int(number) - 1].words if number.isdecimal() and 0 < int(number) <= len(rules) else ""
         common = {"id": slug(str(item["id"])) if item.get("id") else forms.short_id(question), "rule": rule}
         if kind in self._kinds():
             loose = {"ignore_case": True} if item.get("ignore_case") and "ignore_case" in CHECKS[kind].options else {}
@@ -101,7 +101,7 @@ class CriteriaWriter:
         asked = forms.from_question(question, **common)
         return build_criterion({"judge": f"{question} {bar}", **common}) if asked.judged else asked
 
-    def _universal(self, rules: Sequence[Located]) -> list[Located]:
+    def _universal(self, rules: Sequence[SkillRule]) -> list[SkillRule]:
         """Rules in a list that a condition leads into, or in a reference file, may not hold for every output."""
         return [rule for rule in rules if rule.file == self.spec.skill.path.name and not rule.conditional]
 
@@ -115,7 +115,7 @@ class CriteriaWriter:
         lines, heading = [], None
         for number, rule in enumerate(self.rulebook.rules, 1):
             title = f"## {rule.file}{f': {rule.section}' if rule.section else ''}\n"
-            lines.append(f"{title * (title != heading)}{number}. {clip(rule.words, 800)}")
+            lines.append(f"{'' if title == heading else title}{number}. {clip(rule.words, 800)}")
             heading, size = title, size - len(lines[-1].encode())
             if size < 0:
                 break
