@@ -4,40 +4,57 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from workbench import show as show
+    from workbench.analysis.compare import by_model as by_model
     from workbench.analysis.compare import compare_runs as compare_runs
     from workbench.analysis.export import export as export
     from workbench.analysis.frames import load_runs as load_runs
     from workbench.analysis.patterns import failure_patterns as failure_patterns
     from workbench.analysis.review import Review as Review
+    from workbench.analysis.summaries import pattern_frames as pattern_frames
     from workbench.batch.run import run_batch as run_batch
     from workbench.domain.errors import WorkbenchError as WorkbenchError
     from workbench.drafting.drafter import Drafter as Drafter
     from workbench.drafting.judge_check import JudgeCheck as JudgeCheck
+    from workbench.models.handoff import Waiting as Waiting
+    from workbench.notebook import flag as flag
     from workbench.notebook import open_study as open_study
+    from workbench.notebook import study_of_runs as study_of_runs
     from workbench.run import Run as Run
     from workbench.study import Study as Study
     from workbench.widgets.dashboard import watch as watch
+    from workbench.widgets.drafting_page import DraftingPage as DraftingPage
+    from workbench.widgets.review_page import ReviewPage as ReviewPage
 
 # Imported on first use, so that `import workbench` and `--help` are instant.
 _HOMES = {
     "Drafter": "workbench.drafting.drafter",
+    "DraftingPage": "workbench.widgets.drafting_page",
     "JudgeCheck": "workbench.drafting.judge_check",
     "Review": "workbench.analysis.review",
+    "ReviewPage": "workbench.widgets.review_page",
     "Run": "workbench.run",
     "Study": "workbench.study",
+    "Waiting": "workbench.models.handoff",
     "WorkbenchError": "workbench.domain.errors",
+    "by_model": "workbench.analysis.compare",
     "compare_runs": "workbench.analysis.compare",
     "export": "workbench.analysis.export",
     "failure_patterns": "workbench.analysis.patterns",
+    "flag": "workbench.notebook",
     "load_runs": "workbench.analysis.frames",
     "open_study": "workbench.notebook",
+    "pattern_frames": "workbench.analysis.summaries",
     "run_batch": "workbench.batch.run",
+    "study_of_runs": "workbench.notebook",
     "watch": "workbench.widgets.dashboard",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "show"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "show":
+        return import_module("workbench.show")
     if name not in _HOMES:
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

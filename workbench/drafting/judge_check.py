@@ -11,6 +11,7 @@ from workbench.domain.samples import Verdict
 from workbench.drafting.drafter import Drafter
 from workbench.drafting.label_file import read_labels, write_label
 from workbench.drafting.shown import ShownAgreement
+from workbench.engine.score import score_by_code
 from workbench.engine.split import held_out_cases
 from workbench.run import Run
 from workbench.study import Study
@@ -57,15 +58,15 @@ class JudgeCheck:
             LabelItem(criterion, case, output)
             for case in cases
             for output in [cache.output(case), *outputs[case.fingerprint][:each]]
-            if output and not output.cut_off
+            if output
             for criterion in (*shared, *(own for own in case.criteria if own.id not in replaced))
-            if criterion.judged
+            if criterion.judged and not score_by_code(criterion, replace(case, criteria=()), output)
         )
         return list({item.id: item for item in items}.values())
 
     def queue(self) -> list[tuple[LabelItem, Doubt]]:
         """What has a verdict and no label: the doubtful first, then passes and failures of each criterion in turn."""
-        judged = [(item, v) for item in self.items() if (v := self._verdict(item)) and v.passed is not None]
+        judged = [(item, verdict) for item in self.items() if (verdict := self._verdict(item))]
         results = defaultdict(set)
         for item, verdict in judged:
             results[item.criterion.id, item.case.id].add(verdict.passed)
@@ -102,12 +103,10 @@ class JudgeCheck:
     def agreement(self) -> ShownAgreement:
         """Calls no model."""
         labels = self.labels()
-        compared = [JudgedLabel(each, v) for each in labels if (v := self._verdict(each.item)) and v.passed is not None]
-        outdated, own_instructions = (
-            len(read_labels(self.path)) - len(labels),
-            self.drafter.study.spec.judge_instructions,
-        )
-        return ShownAgreement(tuple(compared), len(labels) - len(compared), outdated, own_instructions is not None)
+        compared = [JudgedLabel(label, verdict) for label in labels if (verdict := self._verdict(label.item))]
+        outdated = len(read_labels(self.path)) - len(labels)
+        tuned = self.drafter.study.spec.judge_instructions is not None
+        return ShownAgreement(tuple(compared), len(labels) - len(compared), outdated, tuned)
 
     def judge_labelled(self) -> None:
         """Pay for the present judge's verdicts on the labelled outputs that lack one."""
@@ -121,7 +120,7 @@ class JudgeCheck:
         if not judged:
             raise StudyError("Code checks every criterion of this study, so there is no judge to check.")
         drafter.paid.sample([case for case in judged if not cache.output(case)][:count])
-        unasked = [item for item in self.items() if not self._verdict(item)]
+        unasked = [item for item in self.items() if not cache.verdict(item.criterion, item.case, item.output)]
         chosen = list(dict.fromkeys(pair_id(item.case, item.output) for item in unasked))[:count]
         self._score([item for item in unasked if pair_id(item.case, item.output) in chosen], (0, 1))
 
@@ -131,8 +130,10 @@ class JudgeCheck:
         runner = judge_tuning.tuning_runner(study.spec, self.labels())
         tuning = Study(runner.spec, study.runs_dir, runner)
         tuning.plan.require_fit(doing, tuning.plan.fewest_improve_samples())
-        options = {"roles": ("judge", "proposer"), "holdout": held_out_cases(tuning.spec)}
-        run = self.drafter.paid.start(doing, tuning, judge_tuning.KIND, improve, name, **options).wait()
+        roles, holdout = ("judge", "proposer"), held_out_cases(tuning.spec)
+        run = self.drafter.paid.start(
+            doing, tuning, judge_tuning.KIND, improve, name, roles=roles, holdout=holdout
+        ).wait()
         if run.verdict == "improved":
             self.adopt(run)
         return run
@@ -145,11 +146,13 @@ class JudgeCheck:
         return run.saved
 
     def _verdict(self, item: LabelItem, opinion: int = 0) -> Verdict | None:
-        return self.drafter.cache.verdict(item.criterion, item.case, item.output, opinion)
+        """None unless the judge has scored it."""
+        verdict = self.drafter.cache.verdict(item.criterion, item.case, item.output, opinion)
+        return verdict if verdict and verdict.passed is not None else None
 
     def _doubt(self, item: LabelItem, verdict: Verdict, *, mixed: bool) -> Doubt:
         second = self._verdict(item, 1)
-        if second and second.passed not in (None, verdict.passed):
+        if second and second.passed != verdict.passed:
             return UNSTEADY
         if verdict.score in (0.5, 0.75):
             return BORDERLINE

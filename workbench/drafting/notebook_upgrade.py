@@ -17,7 +17,7 @@ _INNER_IMPORT = re.compile(r"^from (workbench\.[\w.]+) import (\w+(?:, \w+)*)$\n
 _ANY_INNER_IMPORT = re.compile(r"^\s*((?:from|import) workbench\..*)", re.MULTILINE)
 # By the name that a notebook imported: what it wrote, and what it writes now.
 _NEW_NAMES = {
-    "DraftingPage": {"DraftingPage": "wb.DraftingPage", "page.drafter": "page.drafter"},
+    "DraftingPage": {"DraftingPage": "wb.DraftingPage", "page.desk": "page.drafter"},
     "ReviewPage": {"ReviewPage": "wb.ReviewPage"},
     "by_model": {"by_model": "wb.by_model"},
     "flag": {"flag": "wb.flag"},

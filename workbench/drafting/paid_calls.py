@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 
 from workbench.domain.cases import Case
 from workbench.domain.errors import CallFailed, Interrupted
+from workbench.domain.results import Result
 from workbench.domain.settings import ROLES
 from workbench.domain.spec import StudySpec
-from workbench.engine.job import Job, Procedure
-from workbench.engine.session import Session, together
+from workbench.engine.job import Job
+from workbench.engine.session import Procedure, Session, together
 from workbench.models.model import provider_down
 from workbench.run import Run
 from workbench.store.journal import Event
@@ -31,7 +32,7 @@ class PaidCalls:
         self.run: Run | None = None  # None until something is paid for
         self._stopping = False
         self._tell: Tell = _tell_terminal if progress else lambda doing, calls: None
-        self._job: Job | None = None
+        self._job: Job[Run] | None = None
         self._one_at_a_time = threading.Lock()
 
     def reopen(self, spec: StudySpec) -> None:
@@ -45,9 +46,9 @@ class PaidCalls:
         """The run holds no cases, so it goes on while cases and criteria change."""
         plan, results = self.study.plan, []
 
-        async def procedure(session: Session) -> dict[str, Any]:
+        async def procedure(session: Session) -> Result:
             results.append(await work(session))
-            return {}
+            return Result()
 
         plan.load_code()  # of the criteria, which the run itself does not hold
         bare = Study(replace(plan.spec, cases=(), problems=()), self.study.runs_dir, plan.runner)
@@ -61,10 +62,12 @@ class PaidCalls:
                 self.run = Run.load(job.name, self.study.runs_dir)
         return results[0]
 
-    def start(self, doing: str, study: Study, kind: str, procedure: Procedure, name: str | None, **options: Any) -> Job:
+    def start(
+        self, doing: str, study: Study, kind: str, procedure: Procedure, name: str | None, **options: Any
+    ) -> Job[Run]:
         """`study.start`, for a job that tells of each call that it makes, and that `stop` will end."""
 
-        async def told(session: Session) -> Any:
+        async def told(session: Session) -> Result:
             spend, before = session.record.spend, session.record.spend.calls
 
             def listen(event: Event) -> None:

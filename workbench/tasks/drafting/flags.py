@@ -76,9 +76,9 @@ def result_flags(trials: Sequence[Trial]) -> Iterator[CriterionFlag]:
         yield CriterionFlag(
             "never", "No sample passes. Read one: either the skill is at fault, or the bar is out of reach."
         )
-    if wavering := [trial.case.id for trial in trials if trial.unsteady]:
+    if unsteady := [trial.case.id for trial in trials if trial.unsteady]:
         yield CriterionFlag(
-            "unsteady", f"Asked twice, the judge changed its answer on {', '.join(wavering)}. Sharpen the bar."
+            "unsteady", f"Asked twice, the judge changed its answer on {', '.join(unsteady)}. Sharpen the bar."
         )
     if unscored := [trial.verdict.reason for trial in trials if trial.verdict and trial.verdict.score is None]:
         yield CriterionFlag("unscored", f"{len(unscored)} of {len(trials)} samples are unscored. {unscored[0]}")

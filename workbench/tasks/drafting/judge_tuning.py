@@ -49,7 +49,7 @@ def tuning_runner(spec: StudySpec, labels: Sequence[Label]) -> JudgeRunner:
         )
     models = spec.settings.models
     model = models.for_role("judge")
-    instructions = spec.judge_instructions or default_instructions(catalogue.is_tiny(model))
+    instructions = spec.judge_instructions or default_instructions(catalogue.abilities(model))
     # The study's `holdout` and stop rules were chosen for its skill.
     settings = spec.settings.model_copy(
         update={

@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from workbench.criteria.build import build_criterion, criterion_fields
-from workbench.criteria.checks import CHECKS, CUT_OFF, run_check
-from workbench.criteria.functions import run_function
-from workbench.criteria.judge import SECOND_OPINION_TEMPERATURE, judge
+from workbench.criteria.checks import CHECKS
+from workbench.criteria.judge import SECOND_OPINION_TEMPERATURE
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.errors import CallFailed, StoreError
 from workbench.domain.samples import Output, Verdict
 from workbench.engine.identity import fingerprint
 from workbench.engine.plan import Plan
+from workbench.engine.score import score, score_by_code
 from workbench.engine.session import Session
 from workbench.store.journal import read_header, run_folders
 from workbench.store.record import Record
+from workbench.tasks.drafting.drafts import with_free_id
 
 KIND = "draft"
 Question = tuple[Sequence[Criterion], Case, Output, int]  # the last is which opinion
@@ -58,10 +59,8 @@ class SampleCache:
 
     def verdict(self, criterion: Criterion, case: Case, output: Output, opinion: int = 0) -> Verdict | None:
         """None until it has been asked for."""
-        if criterion.kind in CHECKS:
-            return run_check(criterion, case, output)
-        if output.cut_off:
-            return Verdict(criterion.id, 0.0, CUT_OFF)
+        if decided := score_by_code(criterion, replace(case, criteria=(*case.criteria, criterion)), output):
+            return decided
         key = self._verdict_key(criterion, case, output, opinion)
         if key in self._notes:
             return Verdict(criterion.id, *self._notes[key])
@@ -96,24 +95,19 @@ class SampleCache:
     ) -> CallFailed | None:
         """The second opinion gets the questions in reverse, and a little randomness."""
         lacking = self.lacking(criteria, case, output, opinion)
-        questions = [criterion for criterion in lacking if criterion.judged][:: -1 if opinion else 1]
-        keys = [self._verdict_key(criterion, case, output, opinion) for criterion in questions]
-        for criterion in (each for each in lacking if not each.judged):
-            verdict = await run_function(criterion, case, output, session.spec.folder)
-            self._store(session, self._verdict_key(criterion, case, output, 0), verdict)
-        if not questions:
+        if not lacking:
             return None
-        try:
-            with session.caller(f"judge/{digest(keys)}") as caller:
-                temperature = SECOND_OPINION_TEMPERATURE if opinion else 0
-                instructions = session.spec.judge_instructions
-                verdicts = await judge(questions, case, output, caller, instructions, temperature=temperature)
-                for key, verdict in zip(keys, verdicts, strict=True):
-                    self._store(session, key, verdict)
-        except CallFailed as failure:
-            self.errors |= dict.fromkeys(keys, str(failure))
-            return failure
-        return None
+        asked = lacking[::-1] if opinion else lacking
+        keys = [self._verdict_key(criterion, case, output, opinion) for criterion in asked]
+        checks = [each for each in case.criteria if each.kind in CHECKS]  # one of them may ask for an empty reply
+        ids: set[str] = set()  # criteria from two cases may share one
+        narrowed = replace(case, criteria=tuple(with_free_id(each, ids) for each in [*asked, *checks]))
+        temperature = SECOND_OPINION_TEMPERATURE if opinion else 0
+        with session.caller(f"judge/{digest(keys)}") as caller:
+            verdicts, failure = await score(session.spec, narrowed, output, caller, temperature=temperature)
+            for key, verdict in zip(keys, verdicts, strict=False):
+                self._store(session, key, verdict)
+        return failure
 
     def _keep(self, session: Session, key: str, value: Any) -> None:
         session.record.log("note", key=key, value=value)

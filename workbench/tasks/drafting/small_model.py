@@ -1,4 +1,4 @@
-"""Drafting with a model that can copy a worked turn and little more. It fills in single lines, and code does the rest."""
+"""Drafting with a model that can copy a worked turn and little more. It fills in lines, and code does the rest."""
 
 from collections.abc import Sequence
 from itertools import cycle
