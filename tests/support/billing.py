@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from tests.support.studies import make_study
 from workbench.domain.errors import BudgetSpent
+from workbench.domain.results import Result
 
 PRICES = {"input_price": 2, "output_price": 10}
 
@@ -55,6 +56,6 @@ def spend_all(study, name="capped"):
     async def procedure(session):
         with suppress(BudgetSpent):
             await session.ensure([(session.original, case) for case in session.cases], "baseline")
-        return {}
+        return Result()
 
     return study.start("capped", procedure, name).wait().record

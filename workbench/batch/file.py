@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, TypeAdap
 
 from workbench.batch.order import literal
 from workbench.domain.errors import StudyError
+from workbench.domain.redaction import redact
 from workbench.domain.scalars import complaint, is_null, suggestion, typed
 from workbench.domain.settings import Settings
 from workbench.drafting.scaffold import bundled
@@ -160,7 +161,8 @@ def _located(model: Any, folder: Path) -> Any:
 def _refuse_secrets(fields: Fields, key: str, folder: Path) -> None:
     """papermill stores every parameter in the notebook that it writes."""
     text = json.dumps(typed(fields.get(key)), ensure_ascii=False)
-    if any(_looks_secret(fields.get(key))) or Secrets(folder).redact(text) != text:
+    Secrets(folder)  # which makes this folder's keys known to `redact`
+    if any(_looks_secret(fields.get(key))) or redact(text) != text:
         raise fields.error(
             f"`{key}` seems to hold a key, which would be stored in every notebook. Put the key in the environment "
             "and its variable's name in `api_key_env`, or name this model in study.yaml.",

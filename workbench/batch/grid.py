@@ -24,7 +24,7 @@ _ONLY_FOR_IMPROVING = ("strategy", "stop", "holdout", "max_growth", "first_edits
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchJob:
     name: str  # of its run, too
     task: str
     labels: dict[str, Any]  # study, model, seed and parameters, as the summary shows them
@@ -33,13 +33,13 @@ class Job:
     own_parameters: dict[str, Any] = field(default_factory=dict)
     study: Study | None = None
     error: str | None = None  # why its study cannot be opened
-    source: "Job | None" = None  # the job whose version it tries on another model
+    source: "BatchJob | None" = None  # the job whose version it tries on another model
 
 
-def list_jobs(batch: BatchFile, batch_name: str, runs_dir: Path) -> list[Job]:
+def list_jobs(batch: BatchFile, batch_name: str, runs_dir: Path) -> list[BatchJob]:
     """Combinations that come to the same thing are one job."""
     choices = [dict(zip(batch.parameters, row, strict=True)) for row in itertools.product(*batch.parameters.values())]
-    jobs: dict[str, Job] = {}
+    jobs: dict[str, BatchJob] = {}
     for written, notebook, chosen, seed in itertools.product(batch.studies, batch.notebooks, choices, batch.seeds):
         by_model = [_job(batch, batch_name, runs_dir, written, notebook, chosen, seed, m) for m in batch.models]
         by_model = _tell_models_apart(list({job.name: job for job in by_model}.values()))
@@ -48,7 +48,7 @@ def list_jobs(batch: BatchFile, batch_name: str, runs_dir: Path) -> list[Job]:
     return list(jobs.values())
 
 
-def provider_limits(batch: BatchFile, jobs: list[Job]) -> dict[str, int]:
+def provider_limits(batch: BatchFile, jobs: list[BatchJob]) -> dict[str, int]:
     """Where the batch sets none, the lowest `concurrency` of the studies that use the provider."""
     asked = defaultdict(list)
     for settings in (job.study.spec.settings for job in jobs if job.study):
@@ -71,7 +71,7 @@ def _job(
     chosen: dict[str, Any],
     seed: int | None,
     model: Any,
-) -> Job:
+) -> BatchJob:
     elsewhere = set().union(*(other.parameters for other in batch.notebooks)) - notebook.parameters
     unused = {*elsewhere, *(_ONLY_FOR_IMPROVING if notebook.task == "baseline" else ())}
     chosen = {key: value for key, value in chosen.items() if key not in unused and value is not None}
@@ -110,7 +110,7 @@ def _job(
         labels |= {"model": study.spec.settings.models.target.model, "seed": study.spec.settings.seed}
     words = [batch_name, study.spec.skill.name if study else path.stem, notebook.task, str(labels["model"])]
     name = _name(words, [batch_name, notebook.task, identity])
-    return Job(name, notebook.task, labels, notebook, opening, own, None if error else study, error)
+    return BatchJob(name, notebook.task, labels, notebook, opening, own, None if error else study, error)
 
 
 def _opens(path: Path) -> bool:
@@ -122,7 +122,7 @@ def _opens(path: Path) -> bool:
     return True
 
 
-def _tell_models_apart(jobs: list[Job]) -> list[Job]:
+def _tell_models_apart(jobs: list[BatchJob]) -> list[BatchJob]:
     """Models of one name, such as at two temperatures, are labelled with what differs."""
     targets = {job.name: job.study.spec.settings.models.target for job in jobs if job.study}
 
@@ -134,13 +134,13 @@ def _tell_models_apart(jobs: list[Job]) -> list[Job]:
     return [replace(j, labels=j.labels | {"model": label(targets[j.name])}) if j.study else j for j in jobs]
 
 
-def _carry_overs(by_model: list[Job]) -> Iterator[Job]:
+def _carry_overs(by_model: list[BatchJob]) -> Iterator[BatchJob]:
     for source, other in itertools.permutations([job for job in by_model if job.task == "improve" and job.study], 2):
         assert other.study
         words = [source.name.rpartition("-")[0], "on", other.study.spec.settings.models.target.model]
         labels = other.labels | {"tuned_on": source.labels["model"]}
         name = _name(words, [source.name, other.name], longest=65)
-        yield Job(name, CARRY_OVER, labels, None, other.opening, study=other.study, source=source)
+        yield BatchJob(name, CARRY_OVER, labels, None, other.opening, study=other.study, source=source)
 
 
 def _name(words: list[str], identity: object, longest: int = 24) -> str:

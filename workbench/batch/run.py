@@ -17,7 +17,7 @@ from tqdm import tqdm
 from workbench.analysis.compare import MANIFEST, batch_folder, compare_runs
 from workbench.analysis.export import export
 from workbench.batch.file import BatchFile, read_batch
-from workbench.batch.grid import Job, list_jobs, provider_limits
+from workbench.batch.grid import BatchJob, list_jobs, provider_limits
 from workbench.batch.order import DONE, Order, carry_out
 from workbench.batch.result import NOTEBOOK, BatchResult
 from workbench.batch.shares import job_budgets
@@ -80,7 +80,7 @@ class _Batch:
     def __init__(
         self,
         file: BatchFile,
-        grid: list[Job],
+        grid: list[BatchJob],
         limits: SharedLimits,
         runs_dir: Path,
         executor: Executor,
@@ -105,7 +105,7 @@ class _Batch:
                 self._finish(job, str(error))
         return self._sum_up()
 
-    def _unfinished(self) -> list[Job]:
+    def _unfinished(self) -> list[BatchJob]:
         return [job for job in self.grid if job.name not in self.states]
 
     def _budgets(self) -> dict[str, dict[str, Any]]:
@@ -119,9 +119,9 @@ class _Batch:
                 elif Run.load(job.source.name, self.runs_dir).verdict == "no_gain":
                     self._set(job, "skipped", "There was no gain to carry over.")
 
-    def _run_all(self, jobs: list[Job], budgets: dict[str, dict[str, Any]]) -> None:
+    def _run_all(self, jobs: list[BatchJob], budgets: dict[str, dict[str, Any]]) -> None:
         self._write_manifest()
-        running: dict[Future[str | None], Job] = {
+        running: dict[Future[str | None], BatchJob] = {
             self.executor.submit(carry_out, self._order(job, budgets[job.name])): job for job in jobs
         }
         while running:
@@ -134,7 +134,7 @@ class _Batch:
                 self._write_manifest()
             self.bar.set_postfix_str(f"{self.limits.spent().calls:,} calls", refresh=sys.stderr.isatty())
 
-    def _order(self, job: Job, budget: dict[str, Any]) -> Order:
+    def _order(self, job: BatchJob, budget: dict[str, Any]) -> Order:
         assert job.study
         parameters = job.opening | {"calls": None, "settings": job.opening["settings"] | {"budget": budget}}
         if job.notebook:
@@ -143,12 +143,12 @@ class _Batch:
         elif job.source:
             parameters["source"] = job.source.name
         models = map(job.study.spec.settings.models.for_role, job.study.plan.roles(improving=job.task == "improve"))
-        local = tuple({model.model for model in models if catalogue.is_small(model)})
+        local = tuple({model.model for model in models if catalogue.abilities(model).local})
         notebook = str(job.notebook.path) if job.notebook else None
         output = self.runs_dir / job.name / "notebook.ipynb"
         return Order(str(self.folder), str(self.file.path.parent), str(output), notebook, parameters, local)
 
-    def _finish(self, job: Job, error: str | None) -> None:
+    def _finish(self, job: BatchJob, error: str | None) -> None:
         folder = self.runs_dir / job.name
         try:
             if not error and read_header(folder) and not (folder / "report.html").exists():
@@ -159,7 +159,7 @@ class _Batch:
         if error and not self.bar.disable:
             self.bar.write(printable(f"{job.name} failed. {error}"), file=sys.stderr)
 
-    def _set(self, job: Job, status: str, message: str | None) -> None:
+    def _set(self, job: BatchJob, status: str, message: str | None) -> None:
         self.states[job.name] = {"status": status, "message": message and redact(message)}
         self.bar.update()
 

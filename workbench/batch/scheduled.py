@@ -11,12 +11,12 @@ from workbench.engine.split import held_out_cases
 from workbench.run import Run
 from workbench.store.journal import read_header, run_folders
 from workbench.study import Study
-from workbench.tasks.held_out_uses import held_out_uses, wear_warning
+from workbench.tasks.held_out_uses import held_out_uses, overuse_warning
 from workbench.views.summary import VERDICTS, summarise_run
 from workbench.views.verify_reports import as_markdown, markdown_text
 
 
-class Turn(NamedTuple):
+class ScheduledRun(NamedTuple):
     run: Run
     headline: str
     details: tuple[str, ...] = ()
@@ -33,7 +33,7 @@ class Turn(NamedTuple):
         return "## " + "\n\n".join(markdown_text(line) for line in self.message.splitlines() if line) + "\n"
 
 
-def take_turn(study: Study, task: str, min_pass_rate: float | None = None) -> Turn:
+def take_turn(study: Study, task: str, min_pass_rate: float | None = None) -> ScheduledRun:
     """`task` is improve, verify or baseline. The first verify measures the baseline that later ones compare with."""
     names = _earlier_turns(study)
     name = f"scheduled-{max(names, default=0) + 1:04}"
@@ -43,8 +43,8 @@ def take_turn(study: Study, task: str, min_pass_rate: float | None = None) -> Tu
     skill = study.spec.skill.name
     if task == "verify" and (reference := next(filter(_is_reference, latest_first), None)):
         run = study.verify(reference.name, name, min_pass_rate=min_pass_rate)
-        return Turn(run, f"Verify {skill}: {'passed' if run.result['passed'] else 'failed'}")
-    return Turn(study.baseline(name, fresh=True), f"Measure a baseline of {skill}")
+        return ScheduledRun(run, f"Verify {skill}: {'passed' if run.result['passed'] else 'failed'}")
+    return ScheduledRun(study.baseline(name, fresh=True), f"Measure a baseline of {skill}")
 
 
 def _earlier_turns(study: Study) -> dict[int, str]:
@@ -60,14 +60,14 @@ def _is_reference(run: Run) -> bool:
     return run.kind == "baseline" and bool(result)
 
 
-def _improve(study: Study, name: str, last: Run | None) -> Turn:
+def _improve(study: Study, name: str, last: Run | None) -> ScheduledRun:
     run = None
     if last and not last.record.finished:
         with suppress(CannotResume):
             run = study.improve(last.name)
     if run is None:
-        if worn := wear_warning(held_out_uses(study.spec, held_out_cases(study.spec), study.runs_dir)):
-            raise StudyError(f"{worn} Until then the schedule spends nothing.")
+        if warning := overuse_warning(held_out_uses(study.spec, held_out_cases(study.spec), study.runs_dir)):
+            raise StudyError(f"{warning} Until then the schedule spends nothing.")
         run = study.improve(name)
     if run.saved:
         shutil.copyfile(run.saved, run.folder / "version.md")
@@ -75,4 +75,4 @@ def _improve(study: Study, name: str, last: Run | None) -> Turn:
         run.promote()
     headline = f"Improve {study.spec.skill.name}: {VERDICTS[run.result['verdict']].lower()}"
     waiting = [f"The skill is unchanged. The new version is {run.name}/version.md."] * (run.verdict == "unproven")
-    return Turn(run, headline, (*hypotheses(run), *waiting) if run.saved else ())
+    return ScheduledRun(run, headline, (*hypotheses(run), *waiting) if run.saved else ())

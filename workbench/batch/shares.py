@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.batch.carry_over import CARRY_OVER, samples_needed
-from workbench.batch.grid import Job
+from workbench.batch.grid import BatchJob
 from workbench.domain.errors import BudgetError
 from workbench.domain.settings import DEFAULT_CALLS
 from workbench.models.shared_limits import Spent
@@ -23,13 +23,13 @@ def divide(pool: float, needs: Sequence[Need]) -> list[float]:
     """Each gets its least, and all get the same part of what more they want. Anything over is slack for retries."""
     least, wanted = sum(need.least for need in needs), sum(need.wanted for need in needs)
     if pool >= wanted:
-        return [min(need.wanted and need.wanted * (pool / wanted), need.most) for need in needs]
+        return [min(need.wanted * (pool / wanted), need.most) if wanted else 0 for need in needs]
     part = max(pool - least, 0) / (wanted - least) if wanted > least else 0
     return [need.least + part * (need.wanted - need.least) for need in needs]
 
 
 def job_budgets(
-    jobs: Sequence[Job], total: Mapping[str, float], spent: Spent, runs_dir: Path
+    jobs: Sequence[BatchJob], total: Mapping[str, float], spent: Spent, runs_dir: Path
 ) -> dict[str, dict[str, Any]]:
     """The whole budget of each unfinished job, counting what it has spent already. None gets more than its study's."""
     budgets, open_jobs = {}, []
@@ -57,7 +57,7 @@ def job_budgets(
     return budgets
 
 
-def _need(job: Job, unit: str, paid: float) -> Need:
+def _need(job: BatchJob, unit: str, paid: float) -> Need:
     assert job.study
     plan, settings = job.study.plan, job.study.spec.settings
     if job.task == "baseline":
@@ -77,9 +77,11 @@ def _need(job: Job, unit: str, paid: float) -> Need:
     else:
         roles = plan.roles(improving=job.task == "improve")
         plan.require_prices(roles, in_dollars=True)
-        least, wanted = (plan.usd_range(samples[0]) or (0.0,))[0], plan.usd(samples[1]) or 0.0
+        cheapest = plan.usd_range(samples[0])
+        least, wanted = cheapest.low if cheapest else 0.0, plan.usd(samples[1]) or 0.0
         if job.task == "improve":  # the proposer may be the only model that costs anything
-            wanted = plan.improve_usd() or wanted
+            search = plan.improve_range()
+            wanted = search.likely if search and search.likely else wanted
         most = settings.budget.usd or math.inf
     least = min(max(least, paid), most)
     return Need(least, min(max(wanted, least), most), most)

@@ -14,6 +14,7 @@ import psutil
 
 from workbench.batch.order import DONE, Order, literal
 from workbench.domain.errors import Interrupted, WorkbenchError
+from workbench.domain.redaction import redact
 from workbench.models.secrets import Secrets
 from workbench.store.journal import JOURNAL, is_being_written, request_stop
 from workbench.store.record import Record
@@ -24,28 +25,34 @@ KERNEL_START_SECONDS = 300
 
 def main() -> None:
     order = Order(**json.loads(sys.stdin.buffer.readline()))
-    threading.Thread(target=_end_with_input, args=[Path(order.output).parent], daemon=True).start()
+    folder = Path(order.output).parent
+    threading.Thread(target=_end_with_input, args=[folder], daemon=True).start()
     try:
-        _work(order, Path(order.output).parent)
+        if folder == Path(order.batch_folder):  # the comparison of all the jobs
+            _run_notebook(order)
+        else:
+            _run_job(order, folder)
     except Exception as error:
         message = str(error) if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
-        print("\n" + " ".join(Secrets(Path.cwd()).redact(message).split()), file=sys.stderr, flush=True)
+        Secrets(Path.cwd())  # which makes this folder's keys known to `redact`
+        print("\n" + " ".join(redact(message).split()), file=sys.stderr, flush=True)
         os._exit(1)  # so that this is the last line of the log
 
 
-def _work(order: Order, folder: Path) -> None:
-    if folder == Path(order.batch_folder):
-        return _run_notebook(order)
+def _run_job(order: Order, folder: Path) -> None:
     with filelock.FileLock(folder / "job.lock"):  # Dask may hand out a job again while its first try still runs
         if (folder / DONE).exists():
-            return None
+            return
         deadline = time.monotonic() + ORPHAN_SECONDS
         while is_being_written(folder) and time.monotonic() < deadline:
             time.sleep(0.1)
-        _run_notebook(order) if order.notebook else _carry_over(folder, **order.parameters)
+        if order.notebook:
+            _run_notebook(order)
+        else:
+            _carry_over(folder, **order.parameters)
         if (folder / JOURNAL).exists() and not Record(folder).finished:
             raise Interrupted("Its notebook ended, but its run did not.")
-        return (folder / DONE).touch()
+        (folder / DONE).touch()
 
 
 def _run_notebook(order: Order) -> None:

@@ -16,7 +16,7 @@ from workbench.batch.git import FOLDER, Repository
 from workbench.domain.errors import StudyError
 from workbench.domain.settings import ROLES
 from workbench.domain.spec import StudySpec
-from workbench.models import catalogue
+from workbench.tasks.would_use import key_variable
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -53,13 +53,8 @@ def write_workflow(spec: StudySpec, task: str) -> Path:
 
 def key_variables(spec: StudySpec) -> list[str]:
     """The repository secrets that the study's models need."""
-    names = set()
-    for model in map(spec.settings.models.for_role, ROLES):
-        if model.api_key_env:
-            names.add(model.api_key_env)
-        elif not (model.api_base or model.is_function or catalogue.is_small(model)):
-            names.add(f"{catalogue.provider_name(model).upper()}_API_KEY")
-    return sorted(name for name in names if re.fullmatch(r"[A-Za-z]\w*", name))
+    names = {key_variable(spec.settings.models.for_role(role)) for role in ROLES}
+    return sorted(name for name in names if name and re.fullmatch(r"[A-Za-z]\w*", name))
 
 
 def _write_wheel(path: Path) -> None:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from workbench.domain.redaction import redact
 
-FailureKind = Literal["error", "stopped"]  # how an attempt at a run ended without a result
+FailureKind = Literal["error", "stopped", "waiting"]  # how an attempt at a run ended without a result
 WAITING = "Stopping: waiting for the calls that were sent. Stop again to drop them."
 
 

@@ -191,6 +191,7 @@ class ImproveResult(ConfirmedResult):
     rounds: int
     edits_kept: int
     held_out_uses: int = 0
+    refused: dict[str, int] = {}  # the number of edits that were never tried, for each reason
 
 
 class CarryOverResult(ConfirmedResult):

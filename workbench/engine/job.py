@@ -13,6 +13,7 @@ from workbench.domain.results import Result
 from workbench.engine.kernel_exit import before_exit
 from workbench.engine.session import Procedure, Session
 from workbench.models.background import background_loop
+from workbench.models.handoff import Waiting
 from workbench.store.journal import STOP_REQUEST
 from workbench.store.record import Record
 
@@ -139,6 +140,10 @@ class Job(Generic[R]):
                 self._task = None  # too late to stop
         except asyncio.CancelledError:
             raise Interrupted(f"Stopped. Run the name `{self.name}` again to go on.") from None
+        except Waiting:
+            self._task = None
+            await self._session.meter.settle(None)  # nothing has failed, so the calls that were sent may finish
+            raise
         finally:
             self._task = None
             await self._session.meter.settle(self._patience())

@@ -18,10 +18,13 @@ def before_exit(save: Callable[[], None]) -> Iterator[None]:
 
     Jupyter and papermill shut a kernel down right after they interrupt it, too soon for the cell to see that.
     A signal that comes while `save` waits calls it again.
+
+    When papermill itself gets SIGTERM, as when CI cancels a job, the kernel gets no signal. It notices that its parent
+    has gone, logs a warning and calls os._exit, so that warning is the only chance.
     """
 
     def on_log(record: logging.LogRecord) -> bool:
-        if record.module == "parentpoller" and record.levelno >= logging.WARNING:  # its one step before os._exit
+        if record.module == "parentpoller" and record.levelno >= logging.WARNING:
             save()
         return True
 

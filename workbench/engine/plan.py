@@ -8,7 +8,8 @@ from statistics import fmean
 
 from workbench.criteria.functions import load_criteria
 from workbench.domain.cases import Case, Criterion
-from workbench.domain.errors import BudgetError
+from workbench.domain.copies import mark_copies
+from workbench.domain.errors import BudgetError, StudyError
 from workbench.domain.settings import DEFAULT_CALLS, ROLES, Budget, Role
 from workbench.domain.spec import StudySpec
 from workbench.engine.cost.estimate import Costs, Usd, total
@@ -26,8 +27,13 @@ PROPOSER_SHARE = 0.05  # of an improve run's calls, for the estimate
 class Plan:
     spec: StudySpec
     runner: Runner
-    runs_dir: Path | None = None  # where its earlier runs are
+    runs_dir: Path
     begun: int = 0  # the repeats of the run that it resumes
+
+    @classmethod
+    def of(cls, spec: StudySpec, runner: Runner, runs_dir: Path) -> "Plan":
+        """With the copies among its cases marked, and a budget that is sure to end a run."""
+        return cls(replace(spec, cases=mark_copies(spec.cases)), runner, runs_dir)._bounded()
 
     @cached_property
     def calls_per_sample(self) -> float:
@@ -70,12 +76,15 @@ class Plan:
         load_criteria(self.spec.cases, self.spec.folder)
         _ = self.runner.identity  # which holds each tool's schema
 
-    def bounded(self) -> "Plan":
+    def _bounded(self) -> "Plan":
         """Dollars are no limit on models that cost nothing, so the default limit then holds as well."""
         spec, budget = self.spec, self.spec.settings.budget
         if not (budget.usd and budget == Budget(usd=budget.usd) and spec.cases and self.runner.uses_target):
             return self
-        if any(catalogue.price(spec.settings.models.for_role(role)) != (0, 0) for role in self.roles(improving=True)):
+        if any(
+            catalogue.abilities(spec.settings.models.for_role(role)).price != (0, 0)
+            for role in self.roles(improving=True)
+        ):
             return self
         settings = spec.settings.model_copy(update={"budget": Budget(usd=budget.usd, calls=DEFAULT_CALLS)})
         return replace(self, spec=replace(spec, settings=settings))
@@ -117,11 +126,13 @@ class Plan:
         """None if a price is unknown."""
         if not self.spec.cases:
             return Usd(0, 0, 0)
-        parts = [(self.costs.sample, samples), *([(self.costs.proposal, proposals)] if proposals else [])]
-        return total(each and each.times(count) for each, count in parts)
+        parts = [(self.costs.sample, samples)]
+        if proposals:
+            parts.append((self.costs.proposal, proposals))
+        return total(each.times(count) if each else None for each, count in parts)
 
-    def usd(self, samples: float, proposals: float = 0) -> float | None:
-        cost = self.usd_range(samples, proposals)
+    def usd(self, samples: float) -> float | None:
+        cost = self.usd_range(samples)
         return cost.likely if cost else None
 
     def improve_range(self) -> Usd | None:
@@ -135,18 +146,20 @@ class Plan:
         samples = calls * (1 - PROPOSER_SHARE) / (self.costs.measured_calls or self.calls_per_sample)
         if not (least and (whole := self.usd_range(samples, calls * PROPOSER_SHARE))):
             return None
-        price = catalogue.price(settings.models.target)
+        price = catalogue.abilities(settings.models.target).price
         growth = calls * price.of(settings.max_growth / catalogue.CHARACTERS_PER_TOKEN, 0) if price else 0
         return Usd(*(min(usd, cap or usd) for usd in (least.low, whole.likely, whole.high + growth)))
 
-    def improve_usd(self) -> float | None:
-        cost = self.improve_range()
-        return cost.likely if cost else None
+    def require_runnable(self, *, needs_cases: bool = True) -> None:
+        if self.problems:
+            raise StudyError("\n".join(self.problems))
+        if needs_cases and not self.spec.cases:
+            raise StudyError("There are no cases. List at least one under `cases` in study.yaml, or draft some.")
 
     def require_prices(self, roles: list[Role], *, in_dollars: bool = False) -> None:
         for role in roles if in_dollars or self.spec.settings.budget.usd else ():
             model = self.spec.settings.models.for_role(role)
-            if catalogue.price(model) is None:
+            if catalogue.abilities(model).price is None:
                 raise BudgetError(
                     f"The budget is in dollars, but the price of {model.model} is unknown. Under models.{role}, "
                     "give `input_price` and `output_price` in dollars for a million tokens, or budget by `calls`."

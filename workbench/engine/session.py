@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -16,6 +16,7 @@ from workbench.domain.skill import Skill
 from workbench.engine.plan import Plan
 from workbench.engine.score import score
 from workbench.models.client import Caller, Client
+from workbench.models.handoff import Waiting
 from workbench.models.model import provider_down
 from workbench.store.record import LiveRecord, sample_scope
 
@@ -28,11 +29,13 @@ HOPELESS = 12  # after this many unscored samples in a row, the rest may not be 
 class Session:
     def __init__(self, plan: Plan, record: LiveRecord) -> None:
         self.plan, self.spec, self.record = plan, plan.spec, record
-        self.client = Client(self.spec.settings, self.spec.folder, record.spend, partial(record.log, "call"))
+        self.client = Client(
+            self.spec.settings, self.spec.folder, record.spend, partial(record.log, "call"), record.folder
+        )
         self.meter = self.client.meter
         self.original = self.spec.skill.version
         self.cases = {case.id: _ordered_like(record.cases[case.id], case) for case in self.spec.cases}
-        self._room = asyncio.Semaphore(self.spec.settings.concurrency)
+        self.room = asyncio.Semaphore(self.spec.settings.concurrency)  # for the samples under way at once
         self._failure: CallFailed | None = None
         self._failed_in_a_row = 0
 
@@ -99,17 +102,22 @@ class Session:
         """Run whichever of these are not fully scored. A free worker takes the next, so a slow call idles nothing."""
         samples = self.record.samples
         todo = [key for key in keys if key not in samples or not samples[key].fully_scored]
-        queue = iter(todo)
+        queue, prompts = iter(todo), Counter(map(self._prompt, todo))
+        waiting: list[Waiting] = []
 
         async def work() -> None:
             for key in queue:
-                async with self._room:
+                async with self.room:
                     try:
-                        await self._run_sample(key)
+                        await self._run_sample(key, prompts[self._prompt(key)] > 1)
                     except BudgetSpent:
                         return
+                    except Waiting as handed_off:  # go on, so that all the requests are written at once
+                        waiting.append(handed_off)
 
         await together(work() for _ in range(min(self.spec.settings.concurrency, len(todo))))
+        if waiting:
+            raise waiting[0]
         return [samples[key] for key in keys if key in samples]
 
     def require_scored(self, samples: Sequence[Sample], most: float = MOST_UNSCORED) -> None:
@@ -148,9 +156,14 @@ class Session:
             "sample", **key._asdict(), phase=phase, round=round, output=output, error=error, verdicts=verdicts
         )
 
-    async def _run_sample(self, key: SampleKey) -> None:
+    def _prompt(self, key: SampleKey) -> Hashable:
+        """The same for samples with the same system prompt."""
+        return key.version, frozenset(self.cases[key.case].skill_values.items())
+
+    async def _run_sample(self, key: SampleKey, shares_prompt: bool) -> None:
         case, scope, earlier = self.cases[key.case], sample_scope(key), self.record.samples.get(key)
-        caller = Caller(self.client, scope, self.record.replies.get(scope, ()))
+        shares_prompt = shares_prompt or self.plan.runner.calls_per_sample > 1
+        caller = Caller(self.client, scope, self.record.replies.get(scope, ()), shares_prompt=shares_prompt)
         output = earlier.output if earlier else None
         failure: CallFailed | None
         try:
@@ -189,10 +202,13 @@ def _ordered_like(journalled: Case, case: Case) -> Case:
 
 
 async def together(work: Iterable[Awaitable[T]]) -> list[T]:
-    """Like gather, but one failure cancels the rest, so that nothing spends after it."""
+    """Like gather, but one failure cancels the rest, so that nothing spends after it. Waiting cancels nothing."""
     tasks = [asyncio.ensure_future(item) for item in work]
     try:
-        return await asyncio.gather(*tasks)
+        for finished in asyncio.as_completed(tasks):
+            with suppress(Waiting):
+                await finished
+        return [task.result() for task in tasks]
     finally:
         for task in tasks:
             task.cancel()

@@ -39,21 +39,18 @@ class StoredOutputs:
 
     async def scored(self, session: Session) -> list[Sample]:
         """Scored at the session's expense, and kept apart from its own samples."""
-        room = session.spec.settings.concurrency
-        scored: list[Sample] = []
-        for start in range(0, len(self.samples), room):
-            scored += await together(self._scored(session, sample) for sample in self.samples[start : start + room])
-        return scored
+        return await together(self._scored(session, sample) for sample in self.samples)
 
     async def _scored(self, session: Session, sample: Sample) -> Sample:
         assert sample.output
         scope, case = f"reference/{self.record.name}/{sample_scope(sample.key)}", session.cases[sample.key.case]
         if scope not in session.record.notes:
-            with session.caller(scope) as caller:
-                verdicts, failure = await score(session.spec, case, sample.output, caller, self._standing(sample))
-                if failure and failure.outage:
-                    raise provider_down(str(failure))
-                session.record.log("note", key=scope, value=[verdict.score for verdict in verdicts])
+            async with session.room:
+                with session.caller(scope) as caller:
+                    verdicts, failure = await score(session.spec, case, sample.output, caller, self._standing(sample))
+                    if failure and failure.outage:
+                        raise provider_down(str(failure))
+                    session.record.log("note", key=scope, value=[verdict.score for verdict in verdicts])
         scores = zip(case.criteria, session.record.notes[scope], strict=True)
         return replace(sample, verdicts=tuple(Verdict(criterion.id, value) for criterion, value in scores))
 

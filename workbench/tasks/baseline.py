@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from workbench.domain.errors import StoreError
 from workbench.domain.results import BaselineResult, CriterionScore, Measurement, NoSkill, SampleCounts
@@ -86,10 +85,10 @@ def count_samples(samples: Collection[Sample]) -> SampleCounts:
     )
 
 
-def find_stored_outputs(plan: Plan, runs_dir: Path) -> Record | None:
+def find_stored_outputs(plan: Plan) -> Record | None:
     """The latest baseline of this study, if only the scoring has changed since."""
     headers = []
-    for folder in run_folders(runs_dir):
+    for folder in run_folders(plan.runs_dir):
         try:
             header = read_header(folder)
         except StoreError:  # another run's damage is no reason to fail this one

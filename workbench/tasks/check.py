@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
+from workbench.domain.check_result import CheckResult, PlannedBaseline, PlannedSearch
 from workbench.domain.errors import BudgetError, MissingKey
 from workbench.domain.settings import Role, Settings
 from workbench.engine.cost.estimate import Usd
@@ -13,7 +13,7 @@ from workbench.engine.plan import Plan
 from workbench.engine.split import held_out_cases
 from workbench.models import catalogue
 from workbench.models.client import require_usable
-from workbench.tasks.held_out_uses import held_out_uses, wear_warning
+from workbench.tasks.held_out_uses import held_out_uses, overuse_warning
 from workbench.tasks.would_use import would_use
 from workbench.views.summary import describe_models, dollars
 
@@ -26,8 +26,8 @@ USES = {
 }
 
 
-def check_study(plan: Plan, runs_dir: Path) -> dict[str, Any]:
-    plan = replace(plan, runs_dir=runs_dir)  # a new one, which knows of the latest runs
+def check_study(plan: Plan) -> CheckResult:
+    plan = replace(plan)  # a new one, which knows of the latest runs
     spec, settings = plan.spec, plan.spec.settings
     roles, samples = plan.roles(improving=True), plan.baseline_samples()
     notes = [*plan.notes, *_retired(settings, roles)]
@@ -44,26 +44,24 @@ def check_study(plan: Plan, runs_dir: Path) -> dict[str, Any]:
         except (BudgetError, MissingKey) as error:
             notes.append(str(error))
     baseline, held_out = plan.usd_range(samples), held_out_cases(spec)
-    uses = held_out_uses(spec, held_out, runs_dir)
-    notes += filter(None, [wear_warning(uses)])
-    return {
-        "cases": len(spec.cases),
-        "assertions": spec.assertions,
-        "trigger_queries": len(spec.trigger_queries),
-        "models": {role: catalogue.describe(settings.models.for_role(role)) for role in roles},
-        "budget": str(settings.budget),
-        "baseline": {"repeats": plan.repeats(), "calls": plan.calls(samples), **_cost(baseline)},
-        "improve": {
-            "strategy": settings.strategy,
-            "held_out": len(held_out),
-            "held_out_uses": uses,
-            **_cost(plan.improve_range()),
-        },
-        "estimated_from": plan.costs.runs if baseline and baseline.high else [],
-        "would_use": would_use(spec, roles),
-        "notes": notes,
-        "problems": [*spec.problems, *plan.runner.problems],
-    }
+    uses = held_out_uses(spec, held_out, plan.runs_dir)
+    if warning := overuse_warning(uses):
+        notes.append(warning)
+    return CheckResult(
+        cases=len(spec.cases),
+        assertions=spec.assertions,
+        trigger_queries=len(spec.trigger_queries),
+        models={role: catalogue.describe(settings.models.for_role(role)) for role in roles},
+        budget=str(settings.budget),
+        baseline=PlannedBaseline(repeats=plan.repeats(), calls=plan.calls(samples), **_cost(baseline)),
+        improve=PlannedSearch(
+            strategy=settings.strategy, held_out=len(held_out), held_out_uses=uses, **_cost(plan.improve_range())
+        ),
+        estimated_from=tuple(plan.costs.runs) if baseline and baseline.high else (),
+        would_use=would_use(spec, roles),
+        notes=tuple(notes),
+        problems=tuple(plan.problems),
+    )
 
 
 def summarise_check(plan: Mapping[str, Any]) -> str:
@@ -101,7 +99,7 @@ def _estimate(job: Mapping[str, Any]) -> str:
 
 
 def _cost(usd: Usd | None) -> dict[str, Any]:
-    return {"usd": usd and usd.likely, "usd_range": usd and [usd.low, usd.high]}
+    return {"usd": usd.likely if usd else None, "usd_range": (usd.low, usd.high) if usd else None}
 
 
 def _retired(settings: Settings, roles: Sequence[Role]) -> list[str]:

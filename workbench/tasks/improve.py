@@ -1,12 +1,14 @@
 """The improve loop: step until a rule says stop, confirm the best version, and save it."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from workbench.domain.results import Conclusion, ImproveResult, Round
 from workbench.engine.confirm import Confirmation, confirm, release_failed_cases
+from workbench.engine.plan import Plan
 from workbench.engine.session import Session
 from workbench.search.context import Search, Strategy
 from workbench.search.pooled.strategy import Pooled
@@ -19,6 +21,10 @@ from workbench.tasks.held_out_uses import uses_with
 
 STRATEGIES: dict[str, Callable[[], Strategy]] = {"pooled": Pooled, "stepwise": Stepwise}
 RERUN_CASES = 30
+
+
+def require_room_to_search(plan: Plan) -> None:
+    plan.require_fit("Even the shortest search", plan.fewest_improve_samples())
 
 
 async def improve_skill(session: Session) -> ImproveResult:
@@ -114,6 +120,7 @@ def _conclude(session: Session, confirmation: Confirmation, stopped: str | None)
         version=best,
         stopped=stopped,
         rounds=max(len(record.rounds) - 1, 0),
+        refused=Counter(each.reason for each in record.decisions.values() if each.status == "refused"),
         edits_kept=len(record.versions[best]),
         **count_samples(record.samples.values()).as_dict(),
     )

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from workbench.domain.cases import Case
 from workbench.domain.errors import Inconclusive, StudyError
@@ -33,17 +32,15 @@ class Verification:
     min_pass_rate: float | None
 
     @classmethod
-    def prepare(
-        cls, plan: Plan, runs_dir: Path, against: str, name: str | None, min_pass_rate: float | None
-    ) -> "Verification":
+    def prepare(cls, plan: Plan, against: str, name: str | None, min_pass_rate: float | None) -> "Verification":
         """Raises, before anything is paid for, if there is nothing to compare."""
         if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
             raise StudyError(f"The minimum pass rate is a fraction of 1, such as 0.8, and not {min_pass_rate:g}.")
-        if name and Record(run_folder(runs_dir, name)).result is not None:
+        if name and Record(run_folder(plan.runs_dir, name)).result is not None:
             raise StudyError(
                 f"Run `{name}` has finished, and a check for drift needs fresh calls. Use a new name, or none."
             )
-        return cls(plan, Reference(Record(existing_run_folder(runs_dir, against)), plan), min_pass_rate)
+        return cls(plan, Reference(Record(existing_run_folder(plan.runs_dir, against)), plan), min_pass_rate)
 
     def repeats(self) -> int:
         """Enough to show a fall, as far as the budget allows."""

@@ -2,10 +2,11 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from workbench.domain.check_result import WouldUse
 from workbench.domain.settings import ModelSettings, Role
 from workbench.domain.spec import StudySpec
 from workbench.formats.reads import commands, python_files, study_files
@@ -14,33 +15,40 @@ from workbench.models.secrets import shown_name
 from workbench.runners import claude_code
 
 
-def would_use(spec: StudySpec, roles: Sequence[Role]) -> dict[str, list[str]]:
+def would_use(spec: StudySpec, roles: Sequence[Role]) -> WouldUse:
     settings, folder = spec.settings, spec.folder.resolve()
     models = [settings.models.for_role(role) for role in roles]
-    remote = [model for model in models if not model.is_function and not catalogue.is_small(model)]
-    downloads = any(catalogue.is_small(model) and model.model.startswith("embedded") for model in models)
+    local = [model for model in models if catalogue.abilities(model).local]
+    remote = [model for model in models if not (model.is_function or model.is_handoff or model in local)]
+    addresses = [_address(model) for model in remote]
+    if any(model.model.startswith("embedded") for model in local):
+        addresses.append("Hugging Face, unless the embedded model is already downloaded")
+    addresses += [_without_keys(tool.url) for tool in settings.tools if tool.url]
     agents = [settings.runner] if settings.runner else []
     variables = [
-        *map(_key_variable, remote),
+        *map(key_variable, remote),
         *(name for tool in settings.tools for name in (tool.api_key_env, *tool.env)),
         *(name for agent in agents for name in (*agent.env, *(claude_code.KEYS if agent.preset else ()))),
     ]
-    lists = {
-        "programs": [*map(shlex.join, commands(spec)), *(claude_code.PROGRAM for agent in agents if not agent.command)],
-        "python_files": [_from(folder, file) for file in python_files(spec)],
-        "addresses": [
-            *map(_address, remote),
-            *["Hugging Face, unless the embedded model is already downloaded"] * downloads,
-            *(_without_keys(tool.url) for tool in settings.tools if tool.url),
-        ],
-        "key_variables": [shown_name(name) for name in variables if name],
-        "outside_files": [str(file) for file in study_files(spec) if not file.is_relative_to(folder)],
-    }
-    return {kind: list(dict.fromkeys(names)) for kind, names in lists.items()}
+    programs = [*map(shlex.join, commands(spec)), *(claude_code.PROGRAM for agent in agents if not agent.command)]
+    return WouldUse(
+        programs=_once(programs),
+        python_files=_once(_from(folder, file) for file in python_files(spec)),
+        addresses=_once(addresses),
+        key_variables=_once(shown_name(name) for name in variables if name),
+        outside_files=_once(str(file) for file in study_files(spec) if not file.is_relative_to(folder)),
+    )
 
 
-def _key_variable(model: ModelSettings) -> str | None:
+def _once(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))
+
+
+def key_variable(model: ModelSettings) -> str | None:
+    """That holds the model's key, if it needs one."""
     provider = catalogue.provider_name(model).upper()
+    if model.is_function or model.is_handoff or catalogue.abilities(model).local:
+        return None
     return model.api_key_env or (f"{provider}_API_KEY" if provider and not model.api_base else None)
 
 
