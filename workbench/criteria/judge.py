@@ -1,6 +1,7 @@
 """Asks a model all of one output's questions in one call."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,11 +49,8 @@ async def judge(
     model = caller.client.model("judge").abilities
     instructions = instructions or default_instructions(model)
     if not model.follows_long_prompts:
-        sections = _sections(case, output)
-        return [
-            _read(criterion, await judge_small.answer(criterion, sections, instructions, caller, temperature), output)
-            for criterion in criteria
-        ]
+        ask = partial(judge_small.answer, _sections(case, output), instructions, caller, temperature)
+        return [_read(criterion, await ask(criterion), output) for criterion in criteria]
     questions = {f"q{number}": criterion for number, criterion in enumerate(criteria, 1)}
     messages = [
         {"role": "system", "content": instructions},
@@ -83,8 +81,9 @@ def _sections(case: Case, output: Output) -> list[tuple[str, str]]:
     *earlier, last = ((_TITLES[line.part], line.text) for line in dialogue(case, output))
     before = {"VALUES IN THE ASSISTANT'S INSTRUCTIONS": as_lines(case.skill_values)}
     after = {"EXPECTED ANSWER": case.expected, "FILES AFTERWARDS": _files(output)}
-    refused = [("NOTE", "The assistant refused this request.")] * (output.withheld == "refusal")
-    return [*_filled(before), *earlier, *_filled(after), *refused, last]
+    if output.withheld == "refusal":
+        after["NOTE"] = "The assistant refused this request."
+    return [*_filled(before), *earlier, *_filled(after), last]
 
 
 def _filled(sections: Mapping[str, str | None]) -> list[tuple[str, str]]:
@@ -102,7 +101,7 @@ def _files(output: Output) -> str:
 
 
 def _list_questions(questions: dict[str, Criterion]) -> str:
-    lines = (f"{key}{' (rate 1 to 5)' * (c.kind == 'rubric')}: {c.argument}" for key, c in questions.items())
+    lines = (f"{key}{' (rate 1 to 5)' if c.kind == 'rubric' else ''}: {c.argument}" for key, c in questions.items())
     form = '{"q1": {"evidence": "...", "reason": "...", "answer": ...}, ...}'
     return "\n".join(["Questions:", *lines, f"Reply with JSON only: {form}"])
 
@@ -115,7 +114,9 @@ def _answer_schema(criterion: Criterion) -> dict[str, Any]:
 
 def _read(criterion: Criterion, reply: Any, output: Output) -> Verdict:
     answer = str(reply["answer"]).strip().rstrip(".").lower()
-    score = (_RATINGS if criterion.kind == "rubric" else _ANSWERS)[answer]
+    score = (_RATINGS if criterion.kind == "rubric" else _ANSWERS).get(answer)
+    if score is None:
+        raise ValueError(f"`answer` is {answer!r}, and not {'1 to 5' if criterion.kind == 'rubric' else 'yes or no'}")
     if criterion.options.get("negate"):
         score = 1 - score
     quote = str(reply.get("evidence") or "").strip().strip('"“”')

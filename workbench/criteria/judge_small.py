@@ -21,13 +21,13 @@ _TITLES = {"INPUT": "Request", "OUTPUT": "Reply"}
 
 
 async def answer(
-    criterion: Criterion, sections: Sequence[tuple[str, str]], instructions: str, caller: Caller, temperature: float
+    sections: Sequence[tuple[str, str]], instructions: str, caller: Caller, temperature: float, criterion: Criterion
 ) -> dict[str, str]:
     """In the form that a capable judge gives it, but with no quote: such a model invents them."""
     shown = (f"{_TITLES.get(title, title.capitalize())}: {orjson.dumps(s).decode()}" for title, s in sections)
     messages = [
         {"role": "system", "content": instructions.strip()},
-        *read_turns(PROMPT)[1:] * (criterion.kind == "judge"),
+        *(read_turns(PROMPT)[1:] if criterion.kind == "judge" else ()),
         {"role": "user", "content": "\n".join([*shown, _question(criterion)])},
     ]
     reply = await caller.ask("judge", Request(messages, defaults={"temperature": temperature, "max_tokens": 3}))

@@ -60,7 +60,8 @@ def redact(text: str, *, message: bool = True) -> str:
             at = text.find(piece, at + 1)
     kept, done = [], 0
     for start, end in sorted(spans):
-        kept += [text[done:start], MARK] * (start >= done)
+        if start >= done:
+            kept += [text[done:start], MARK]
         done = max(done, end)
     return "".join([*kept, text[done:]]).encode(errors="replace").decode()
 
@@ -97,5 +98,7 @@ def _shared_span(text: str, at: int, key: str, offset: int) -> tuple[int, int]:
 
 def _enough(key: str, message: bool) -> int:
     """A path or an address shares long parts with harmless ones, so it counts only whole."""
-    part = len(key) if key.startswith(("/", "~", "http")) else _PART_IN_MESSAGE if message else _PART_IN_TEXT
-    return min(len(key), part) if message else max(min(len(key), part), SHORTEST_REAL_KEY)
+    part = len(key)
+    if not key.startswith(("/", "~", "http")):
+        part = min(part, _PART_IN_MESSAGE if message else _PART_IN_TEXT)
+    return part if message else max(part, SHORTEST_REAL_KEY)

@@ -8,6 +8,7 @@ from typing import Any
 
 from workbench.domain.settings import ModelSettings
 from workbench.models import catalogue
+from workbench.models.failures import Rejected
 from workbench.models.messages import Message, Request
 
 CACHE_SECONDS = 300  # for which Claude keeps a marked text after its last use
@@ -65,14 +66,15 @@ class Additions:
             arguments[_RENAMED] = arguments.pop("max_tokens")
         return arguments, added
 
-    def to_shed(self, said: str, arguments: Mapping[str, Any], added: Collection[str]) -> str | None:
+    def to_shed(self, rejection: Rejected, arguments: Mapping[str, Any], added: Collection[str]) -> str | None:
         """The addition to blame for this error, if there is one left."""
+        said = rejection.said
         if "max_tokens" in arguments and re.search(r"(use|supported)\b.{0,60}max_completion_tokens", said):
             return _RENAMED
         suspects = [name for name in _NAMED_BY if name in added]
         named = [name for name in suspects if re.search(_NAMED_BY[name], said)]
         # Leaving out the ceiling is safe only when it was too high; and nothing else shortens a prompt.
-        unnamed = [] if said.startswith("context") else [name for name in suspects if name != "ceiling"]
+        unnamed = [name for name in suspects if (name == "ceiling") == rejection.too_long]
         return next(iter(named or unnamed), None)
 
     def note_refused_ceiling(self, request: Request, said: str) -> None:

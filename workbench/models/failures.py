@@ -31,9 +31,9 @@ _WAIT_IN_BODY = re.compile(r"(?:retrydelay\W+|retry in )(\d+(?:\.\d+)?)s")
 class Rejected(CallFailed):
     """The provider finds the request invalid. `said` is all that it said, in lower case."""
 
-    def __init__(self, message: str, said: str) -> None:
+    def __init__(self, message: str, said: str, *, too_long: bool = False) -> None:
         super().__init__(message)
-        self.said = said
+        self.said, self.too_long = said, too_long
 
 
 class Moderated(Exception):
@@ -61,7 +61,7 @@ def sort_failure(error: Exception, settings: ModelSettings) -> Exception:
     if status == 404 or _UNKNOWN_MODEL.search(said):
         return ModelError(f"The model {model} is unknown. Check its name (provider/model) and api_base. {detail}")
     if isinstance(error, litellm.ContextWindowExceededError) or _OVERFLOW.search(said):
-        return Rejected(f"The prompt does not fit the context of {model}. {detail}", f"context {said}")
+        return Rejected(f"The prompt does not fit the context of {model}. {detail}", said, too_long=True)
     if isinstance(error, litellm.Timeout):
         return Transient(f"{model} timed out; raise its `timeout`. {detail}", "timeout", unanswered=_unanswered(error))
     if status and 400 <= status < 500 and status not in (408, 409, 429):

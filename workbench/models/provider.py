@@ -107,7 +107,8 @@ class Provider:
             try:
                 reply = await self._call(arguments, request)
             except Rejected as rejection:
-                if not (blamed := additions.to_shed(rejection.said, arguments, added)) or blamed in shed:
+                blamed = additions.to_shed(rejection, arguments, added)
+                if not blamed or blamed in shed:
                     additions.refused -= shed.keys()  # they were not the cause after all
                     raise
                 shed[blamed] = rejection.said

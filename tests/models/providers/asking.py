@@ -30,12 +30,13 @@ def sender(model):
     settings = ModelSettings.model_validate(model)
     provider = Provider(settings, catalogue.abilities(settings), Secrets(Path(__file__).parent))
 
-    async def send(request):
+    async def send(request, reread):
         await provider.open()
-        return await provider.send(request)
+        return await provider.send(request, reread)
 
-    def ask(prompt="Hi", **fields):
-        request = Request([{"role": "user", "content": prompt}], **fields)
-        return asyncio.run_coroutine_threadsafe(send(request), background_loop()).result()
+    def ask(prompt="Hi", system=None, reread=False, **fields):
+        first = [{"role": "system", "content": system}] if system else []
+        request = Request([*first, {"role": "user", "content": prompt}], **fields)
+        return asyncio.run_coroutine_threadsafe(send(request, reread), background_loop()).result()
 
     return ask

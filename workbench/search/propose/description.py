@@ -7,8 +7,7 @@ from pathlib import Path
 
 from workbench.domain.edits import Edit
 from workbench.models.client import Caller
-from workbench.models.messages import Request
-from workbench.models.prompts import read_turns
+from workbench.models.prompts import ask_line, read_turns
 from workbench.search.propose.brief import Brief, case_ids, clip
 from workbench.search.propose.prompt import Prompt, build_prompt
 
@@ -29,14 +28,13 @@ def description_prompt(brief: Brief, context_tokens: int) -> Prompt:
 async def small_description_edits(brief: Brief, caller: Caller) -> list[Edit]:
     """A tiny model only names what some wrongly routed queries are about, and code makes a sentence of that."""
     dice, edits = random.Random(brief.seed), list[Edit]()
-    turns = read_turns(Path(__file__).with_name("tiny_topic.md"))
+    prompt = Path(__file__).with_name("tiny_topic.md")
     for name in islice(cycle(name for name in brief.criteria if brief.failing(name)), brief.most):
         failing = list({attempt.case.id: attempt for attempt in brief.failing(name)}.values())
         shown = dice.sample(failing, min(len(failing), QUERIES_PER_EDIT))
         queries = "\n".join(f'"{clip(" ".join(attempt.case.input.split()), 160)}"' for attempt in shown)
-        defaults = {"max_tokens": 24, "temperature": 0.5, "stop": ["\n"], "seed": dice.getrandbits(31)}
-        reply = await caller.ask("proposer", Request([*turns, {"role": "user", "content": queries}], defaults=defaults))
-        if (topic := reply.text.strip('". \n')) and not reply.cut_off:
+        line = await ask_line(caller, prompt, queries, tokens=24, temperature=0.5, seed=dice.getrandbits(31))
+        if topic := line.strip('". '):
             unwanted = shown[0].criterion(name).options.get("negate")
             sentence = f"Not for {topic}." if unwanted else f"Use for {topic}."
             why = f"The description does not say whether it covers {topic}."

@@ -69,7 +69,11 @@ def grouped_failures(brief: Brief) -> list[tuple[Group, Attempt]]:
 
 def _labels(brief: Brief, criterion: str) -> dict[str, str]:
     """By case, its answer if that is short and other cases have it too."""
-    answers = brief.answers(criterion)
+    answers = brief.answers(criterion) or {
+        case.id: case.expected
+        for case in brief.cases.values()
+        if case.expected and any(c.id == criterion and (c.judged or c.kind == "python") for c in case.criteria)
+    }
     cases = Counter(answers.values())
     return {case: answer for case, answer in answers.items() if cases[answer] > 1 and len(answer) <= LONGEST_LABEL}
 

@@ -14,8 +14,7 @@ from pathlib import Path
 from workbench.domain.cases import Case
 from workbench.domain.edits import Edit
 from workbench.models.client import Caller
-from workbench.models.messages import Request
-from workbench.models.prompts import read_turns
+from workbench.models.prompts import ask_line
 from workbench.search.guard import Guard
 from workbench.search.propose.brief import Brief, case_ids, clip, keywords, reference_passages
 
@@ -78,12 +77,10 @@ class _Writer:
 
     async def _ask(self, prompt: str, request: str, temperature: float) -> str:
         """One line, or nothing if the model ran on or strayed into the subject of its worked turns."""
-        defaults = {"max_tokens": 40, "temperature": temperature, "stop": ["\n"], "seed": self.dice.getrandbits(31)}
-        worked = read_turns(Path(__file__).with_name(f"tiny_{prompt}.md"))
-        messages = [*worked, {"role": "user", "content": request}]
-        reply = await self.caller.ask("proposer", Request(messages, defaults=defaults))
-        strayed = (keywords(reply.text) - keywords(request)) & _WORKED_SUBJECTS[prompt]
-        return "" if reply.cut_off or strayed else reply.text.strip()
+        path, seed = Path(__file__).with_name(f"tiny_{prompt}.md"), self.dice.getrandbits(31)
+        line = await ask_line(self.caller, path, request, tokens=40, temperature=temperature, seed=seed)
+        strayed = (keywords(line) - keywords(request)) & _WORKED_SUBJECTS[prompt]
+        return "" if strayed else line
 
     # Moves for a requirement that is the same in every case
 
