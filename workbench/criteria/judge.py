@@ -31,8 +31,8 @@ MOST_FILE_CHARACTERS = 100_000
 LOCAL_ANSWER_TOKENS = 250
 
 
-def default_instructions(model: Abilities | bool | None = None) -> str:
-    small = not model.follows_long_prompts if isinstance(model, Abilities) else model
+def default_instructions(model: Abilities | None = None) -> str:
+    small = model is not None and not model.follows_long_prompts
     return str(read_turns(judge_small.PROMPT if small else Path(__file__).with_suffix(".md"))[0]["content"]) + "\n"
 
 

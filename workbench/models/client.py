@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from workbench.domain.calls import Call
 from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetSpent, CallFailed
 from workbench.domain.redaction import redacted
@@ -63,9 +64,7 @@ class Client:
 class Caller:
     """Makes the calls of one piece of work, such as a sample. Replies already paid for are replayed."""
 
-    def __init__(
-        self, client: Client, scope: str, paid: Iterable[dict[str, Any]] = (), *, shares_prompt: bool = False
-    ) -> None:
+    def __init__(self, client: Client, scope: str, paid: Iterable[Call] = (), *, shares_prompt: bool = False) -> None:
         """`shares_prompt` says that other samples are planned with the same system prompt."""
         self.client, self._scope, self._paid = client, scope, list(paid)
         self._shares_prompt = shares_prompt
@@ -106,9 +105,6 @@ class Caller:
                 handoff.ask_again(request, problem)
         raise CallFailed(f"The {role} ({model.settings.model}) gave nothing usable: {problem}")
 
-    async def pay(self, role: Role, model: str, request: object, send: Callable[[], Awaitable[Reply]]) -> Reply:
-        return await self.pay_for(role, model, request, lambda usd: send())
-
     async def pay_for(
         self, role: Role, model: str, request: object, send: Callable[[float | None], Awaitable[Reply]]
     ) -> Reply:
@@ -123,9 +119,9 @@ class Caller:
 
     def _replay(self, request_id: str) -> Reply | None:
         for index, call in enumerate(self._paid):
-            if call["request"] == request_id:
+            if call.request == request_id:
                 del self._paid[index]
-                return Reply(**{name: call[name] for name in _REPLY_FIELDS if name in call})
+                return Reply(**{name: getattr(call, name) for name in _REPLY_FIELDS})
         return None
 
     async def _buy(

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from dotenv import dotenv_values
 
 from workbench.domain.errors import MissingKey, StudyError
-from workbench.domain.redaction import SHORTEST_REAL_KEY, hide, redact
+from workbench.domain.redaction import SHORTEST_REAL_KEY, hide
 from workbench.domain.settings import ModelSettings, Settings
 
 _SECRET_NAME = re.compile(
@@ -94,10 +94,6 @@ class Secrets:
         """This process's variables for a child, with no keys but those named."""
         plain = {name: value for name, value in os.environ.items() if value.strip() not in self._hidden}
         return plain | self.named([*required, *(name for name in optional if name in self._values)])
-
-    def redact(self, text: str) -> str:
-        """For those who have loaded no study, and so have only this folder's keys to go by."""
-        return redact(text)
 
 
 def _held(value: object, secret: bool = False, headers: bool = False) -> Iterator[str]:

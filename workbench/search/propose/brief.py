@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.edits import Decision, Edit
 from workbench.domain.samples import Output, Sample, Verdict
-from workbench.domain.skill import Skill
+from workbench.domain.skill import MAIN, Skill
 
 CUT = " […] "
 MOST_PLACES = 4  # kept within one text that is cut, beside its two ends
@@ -45,6 +45,13 @@ class Brief:
     cases: Mapping[str, Case]
     tried: Sequence[tuple[Edit, Decision | None]]
     seed: int
+    part: str = MAIN  # of the skill, to edit
+    background: Mapping[str, str] = field(default_factory=dict)  # by title, what else the proposer should know
+
+    @property
+    def text(self) -> str:
+        """The text to edit."""
+        return self.skill.parts[self.part]
 
     @cached_property
     def attempts(self) -> list[Attempt]:

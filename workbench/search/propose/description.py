@@ -10,16 +10,17 @@ from workbench.models.client import Caller
 from workbench.models.prompts import ask_line, read_turns
 from workbench.search.propose.brief import Brief, case_ids, clip
 from workbench.search.propose.prompt import Prompt, build_prompt
+from workbench.search.propose.samples import fenced
 
 MOST_BACKGROUND = 8000  # bytes of the instructions, and again of the rivals
 QUERIES_PER_EDIT = 2
 
 
 def description_prompt(brief: Brief, context_tokens: int) -> Prompt:
-    """The skill's `references` are background here: its instructions, and its rivals."""
+    """The agent that picks a skill reads no reference file, so none is shown."""
     size = min(MOST_BACKGROUND, context_tokens // 4)
     prompt = build_prompt(replace(brief, skill=replace(brief.skill, references={})), context_tokens - size)
-    background = (f"# {title}\n\n````\n{clip(text, size)}\n````" for title, text in brief.skill.references.items())
+    background = (f"# {title}\n\n{fenced(clip(text, size))}" for title, text in brief.background.items())
     request = "\n\n".join([*background, prompt.messages[-1]["content"]])
     system = read_turns(Path(__file__).with_name("description.md"))
     return prompt._replace(messages=[*system, {"role": "user", "content": request}])

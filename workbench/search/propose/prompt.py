@@ -72,7 +72,7 @@ def _section(title: str, lines: Iterable[str], room: int) -> str:
 
 
 def _skill(brief: Brief, failing: Sequence[Attempt], room: int) -> str:
-    body = brief.skill.body
+    body = brief.text
     if size_of(body) <= room:
         return f"# The skill\n\n{fenced(body)}"
     rules = (criterion.rule for attempt in failing for criterion in attempt.failed)

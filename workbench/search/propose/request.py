@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from workbench.criteria.judge import object_schema
 from workbench.domain.digest import digest
 from workbench.domain.edits import Edit
+from workbench.domain.skill import DESCRIPTION
+from workbench.models.catalogue import Abilities
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.search.propose.brief import Brief
@@ -20,9 +23,17 @@ __all__ = ["Brief", "propose"]
 async def propose(brief: Brief, caller: Caller) -> list[Edit]:
     """Edits that are not yet checked, each knowing which cases its proposer saw. May raise CallFailed."""
     model = caller.client.model("proposer").abilities
-    if not model.follows_long_prompts:
-        return await (small_description_edits if brief.skill.edits_description else propose_small)(brief, caller)
-    lay_out = description_prompt if brief.skill.edits_description else build_prompt
+    if model.follows_long_prompts:
+        edits = await _ask(brief, caller, model)
+    elif brief.part == DESCRIPTION:
+        edits = await small_description_edits(brief, caller)
+    else:
+        edits = await propose_small(brief, caller)
+    return [replace(edit, part=brief.part) for edit in edits]
+
+
+async def _ask(brief: Brief, caller: Caller, model: Abilities) -> list[Edit]:
+    lay_out = description_prompt if brief.part == DESCRIPTION else build_prompt
     prompt = lay_out(brief, model.context)
     defaults = {"max_tokens": reply_tokens(brief, model.context)} if model.local else {}
     request = Request(prompt.messages, _schema(brief), defaults=defaults)
@@ -50,7 +61,7 @@ def _read(reply: Any, brief: Brief, prompt: Prompt) -> list[Edit]:
     written_together = digest(prompt.messages, usable)
     return [
         Edit(
-            find=_as_written(str(edit.get("find") or ""), brief.skill.body),
+            find=_as_written(str(edit.get("find") or ""), brief.text),
             replace=edit["replace"].replace("\r\n", "\n"),
             criterion=edit["criterion"] if edit.get("criterion") in list(brief.criteria) else brief.criteria[0],
             hypothesis=str(edit.get("hypothesis") or ""),
