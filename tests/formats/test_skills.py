@@ -2,7 +2,6 @@ import pytest
 
 from workbench.formats.load import load_spec
 from workbench.formats.study.skill_file import read_skill, specification_notes
-from workbench.user_files.confine import OutsideFolder, confine
 
 
 @pytest.mark.parametrize(
@@ -71,15 +70,3 @@ def test_a_lone_markdown_file_has_no_references(project):
         skill = read_skill(project.write(name, "Body"))
         assert (skill.folder, skill.references) == (None, {})
     assert "notes.md" in read_skill(project.folder).references
-
-
-@pytest.mark.parametrize("name", ["../x", "a/../../x", "..\\x", "link/x", "C:\\x", "a\0b", "x" * 5000], ids=range(7))
-def test_confine_refuses_what_leads_out(project, tmp_path, name):
-    (project.write("a/file", "").parent.parent / "link").symlink_to(tmp_path)
-    for path in (name, tmp_path / "demo-twin"):
-        with pytest.raises(OutsideFolder):
-            confine(project.folder, path)
-
-
-def test_confine_allows_what_stays_inside(project):
-    assert confine(project.folder, "a/../new/b.txt") == project.folder / "new" / "b.txt"

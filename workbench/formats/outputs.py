@@ -11,8 +11,7 @@ from workbench.formats.files import noting_reads, read_text
 from workbench.formats.load import load_spec
 from workbench.formats.reads import study_files
 from workbench.formats.sources import open_study
-from workbench.store.journal import JOURNAL, Reader, chosen_runs_dirs, read_header, resolve_runs_dir, run_folders
-from workbench.store.places import carried
+from workbench.store.journal import JOURNAL, chosen_runs_dirs, read_header, resolve_runs_dir, run_folders
 
 _NEVER_AN_OUTPUT = re.compile(
     rf"{JOURNAL}|\.env|skill\.md|study\.ya?ml|criteria-(labels|draft).*|.*\.py", re.IGNORECASE
@@ -42,12 +41,9 @@ def _inputs(path: Path, real: Path, runs_dir: Path | None, given: Path | None) -
         for run in run_folders(folder):
             yield run / JOURNAL, "it is a run's journal"
             with suppress(StoreError, OSError):  # another run's damage is no reason to refuse
-                then, now = next(iter(Reader(run)), None), read_header(run)
-                if then and now and "study" in now:
-                    study = Path(now["study"])
-                    studies.add(study)
-                    for file in then.get("files", ()):  # also those that only its arguments named
-                        yield carried(Path(file), Path(then["study"]).parent, study.parent), f"run `{run.name}` read it"
+                if header := read_header(run):
+                    studies.add(header.study)
+                    yield from ((Path(file), f"run `{run.name}` read it") for file in header.files)
     for study in sorted(studies):
         for file in _read_by(study, real):
             yield file, f"the study {study} reads it"

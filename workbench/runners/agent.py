@@ -83,7 +83,7 @@ class AgentRunner(Runner):
 
         try:
             async with self._room:
-                reply = await caller.pay_for("target", self._name, (skill.version, case.fingerprint), send)
+                reply = await caller.pay_for("target", self._name, (skill.file_hash, case.fingerprint), send)
         except BudgetError as error:
             if isinstance(error, BudgetSpent) or not replies or not replies[-1].unusable:
                 raise

@@ -31,7 +31,7 @@ class TriggerRunner(Runner):
         return [self.rivals, self.spec.settings.seed]
 
     async def run(self, skill: Skill, case: Case, caller: Caller) -> Output:
-        listed = {**self.rivals, skill.name: one_line(skill.body)}
+        listed = {**self.rivals, skill.name: one_line(skill.parts[self.spec.part])}
         names = self._order(list(listed), case)
         instructions = str(read_turns(Path(__file__).with_name("trigger.md"))[0]["content"])
         system = instructions.replace("{skills}", "\n".join(f"- {name}: {listed[name]}" for name in names))
