@@ -131,4 +131,4 @@ class Run:
         return result_html(Record(self.folder, self.record.near)).page
 
     def __repr__(self) -> str:
-        return summarise_run(self.result, self.diff)
+        return summarise_run(self.record, self.diff)

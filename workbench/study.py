@@ -146,11 +146,11 @@ class Study:
         return start_run(self.plan, kind, procedure, name, **options)
 
     def _repr_html_(self) -> str:
-        from workbench.views.result import study_html
+        from workbench.views.study import study_html
 
-        return study_html(self).page
+        return study_html(self.spec, self.checked()).page
 
     def __repr__(self) -> str:
-        from workbench.tasks.check import summarise_check
+        from workbench.views.check import summarise_check
 
-        return f"Study of {self.spec.skill.name}\n{summarise_check(self.check())}"
+        return f"Study of {self.spec.skill.name}\n{summarise_check(self.checked())}"

@@ -83,9 +83,9 @@ class TriggerStudy:
         return Plan.of(spec, TriggerRunner(spec, self.rivals), self.runs_dir)
 
     def _repr_html_(self) -> str:
-        from workbench.views.triggers import contest_html
+        from workbench.views.study import trigger_study_html
 
-        return contest_html(self.spec.skill, self.rivals, self.queries).page
+        return trigger_study_html(self.spec.skill, self.rivals, self.queries).page
 
     def __repr__(self) -> str:
         return f"Triggers of {self.spec.skill.name}: {len(self.queries)} queries, {len(self.rivals)} rivals"

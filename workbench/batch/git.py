@@ -107,7 +107,7 @@ def _steps(run: Run) -> Iterator[tuple[str, str, str]]:
             for e in edits[:count]
         ]
         if count == len(edits):
-            figures, outcome = result, summarise_run(result)
+            figures, outcome = result, summarise_run(record)
         else:
             figures, outcome = (
                 {"run": run.name},

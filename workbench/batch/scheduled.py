@@ -12,8 +12,9 @@ from workbench.run import Run
 from workbench.store.journal import read_header, run_folders
 from workbench.study import Study
 from workbench.tasks.held_out_uses import held_out_uses, overuse_warning
-from workbench.views.summary import VERDICTS, summarise_run
+from workbench.views.summary import summarise_run
 from workbench.views.verify_reports import as_markdown, markdown_text
+from workbench.views.words import CONCLUSIONS
 
 
 class ScheduledRun(NamedTuple):
@@ -24,12 +25,12 @@ class ScheduledRun(NamedTuple):
     @property
     def message(self) -> str:
         """For the commit."""
-        return "\n\n".join([self.headline, *self.details, summarise_run(self.run.result | {"saved": None})]) + "\n"
+        return "\n\n".join([self.headline, *self.details, summarise_run(self.run.record)]) + "\n"
 
     @property
     def markdown(self) -> str:
         if self.run.kind == "verify":
-            return as_markdown(self.run.result)
+            return as_markdown(self.run.record)
         return "## " + "\n\n".join(markdown_text(line) for line in self.message.splitlines() if line) + "\n"
 
 
@@ -73,6 +74,6 @@ def _improve(study: Study, name: str, last: Run | None) -> ScheduledRun:
         shutil.copyfile(run.saved, run.folder / "version.md")
     if run.verdict == "improved":
         run.promote()
-    headline = f"Improve {study.spec.skill.name}: {VERDICTS[run.result['verdict']].lower()}"
+    headline = f"Improve {study.spec.skill.name}: {CONCLUSIONS[run.result['verdict']].lower()}"
     waiting = [f"The skill is unchanged. The new version is {run.name}/version.md."] * (run.verdict == "unproven")
     return ScheduledRun(run, headline, (*hypotheses(run), *waiting) if run.saved else ())

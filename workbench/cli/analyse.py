@@ -29,9 +29,11 @@ def runs(names: tuple[str, ...], output: Path | None, frame: str, runs_dir: Path
     if frame != "runs" and not output:
         raise click.UsageError("--frame goes with --output.")
     loaded = load_runs(runs_dir, names or None, warn=False)
-    path = output and export({frame: getattr(loaded, frame)}, output)
+    path = export({frame: getattr(loaded, frame)}, output) if output else None
     listed = describe_runs(loaded.runs) if len(loaded) else f"There are no runs in {loaded.runs_dir}."
-    text = "\n".join([listed, *loaded.skipped, *[f"Wrote {path}"] * bool(path)])
+    text = "\n".join([listed, *loaded.skipped])
+    if path:
+        text += f"\nWrote {path}"
     return Outcome({"runs": json_rows(loaded.runs), "skipped": loaded.skipped, "path": path}, text)
 
 
@@ -51,9 +53,11 @@ def failures(output: Path | None, table: str, runs_dir: Path | None, **choices: 
 
     patterns = failure_patterns(runs_dir, **choices)
     frames = pattern_frames(patterns)
-    path = output and export({table: frames[table]} | frames, output)
+    path = export({table: frames[table]} | frames, output) if output else None
     data = {"scope": patterns.scope, "notes": patterns.notes, "overall": patterns.overall, "path": path}
-    text = "\n".join([*describe_patterns(patterns), *[f"\nWrote {path}"] * bool(path)])
+    text = "\n".join(describe_patterns(patterns))
+    if path:
+        text += f"\n\nWrote {path}"
     return Outcome(data | {name: json_rows(frames[name]) for name in TABLES}, text)
 
 

@@ -19,6 +19,7 @@ from workbench.domain.redaction import redact
 if TYPE_CHECKING:
     from workbench.run import Run
 
+FELL = 1  # the exit status for drift
 name_option = click.option("--name", help="The run's name. The same name again resumes it.")
 
 
@@ -26,11 +27,18 @@ class Outcome(NamedTuple):
     data: Mapping[str, Any]  # for --json
     text: str  # for people
     status: int = 0
+    run: "Run | None" = None
 
     @classmethod
     def of(cls, run: "Run") -> "Outcome":
-        interrupted = run.result.get("stopped") == "interrupted"
-        return cls(run.result, repr(run), Interrupted.exit_status if interrupted else 0)
+        from workbench.domain.results import VerifyResult
+
+        result, status = run.record.outcome, 0
+        if result is not None and not run.record.finished:
+            status = Interrupted.exit_status
+        elif isinstance(result, VerifyResult) and not result.passed:
+            status = FELL
+        return cls(run.result, repr(run), status, run)
 
 
 def command(function: Callable[..., Outcome]) -> click.Command:
@@ -38,6 +46,7 @@ def command(function: Callable[..., Outcome]) -> click.Command:
 
     @functools.wraps(function)
     def run(as_json: bool, **arguments: Any) -> None:
+        from workbench.models.handoff import Waiting
         from workbench.views.progress_bar import printable
 
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -45,6 +54,10 @@ def command(function: Callable[..., Outcome]) -> click.Command:
         try:
             with _terminate_as_interrupt(), _prints_to_stderr():
                 outcome = function(**arguments)
+        except Waiting as waiting:
+            outcome = Outcome({"run": waiting.name, "waiting": waiting.waiting}, str(waiting), waiting.exit_status)
+            if as_json:
+                click.echo(printable(outcome.text), err=True)
         except (WorkbenchError, OSError, KeyboardInterrupt) as error:
             status = getattr(error, "exit_status", 2 if isinstance(error, OSError) else Interrupted.exit_status)
             message = printable(redact(str(error))) or "Stopped."

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 @takes_study
 def check(study: "Study") -> Outcome:
     """Read a study, and print its plan and estimated cost. Calls no model."""
-    from workbench.tasks.check import summarise_check
+    from workbench.views.check import summarise_check
 
-    plan = study.check()
-    return Outcome(plan, summarise_check(plan))
+    checked = study.checked()
+    return Outcome(checked.as_dict(), summarise_check(checked))
 
 
 @command
@@ -43,6 +43,6 @@ def improve(study: "Study", name: str | None, git: bool) -> Outcome:
 
     Repository.around(study.spec.skill.path)  # fails before anything is paid for
     run = study.improve(name)
-    (data, text, status), branch = Outcome.of(run), commit_run(run)
+    outcome, branch = Outcome.of(run), commit_run(run)
     said = f"Committed on the branch {branch}." if branch else "No version was saved, so nothing is committed."
-    return Outcome({**data, "branch": branch}, f"{text}\n{said}", status)
+    return Outcome({**outcome.data, "branch": branch}, f"{outcome.text}\n{said}", outcome.status)

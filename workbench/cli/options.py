@@ -25,7 +25,9 @@ def takes_models(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
     @functools.wraps(function)
     def gather(**options: Any) -> Outcome:
         target = _take(options, "model", "api_base", "api_key_env")
-        direct = target.get("api_base", "").lower() == "none" and target.pop("api_base")
+        direct = target.get("api_base", "").lower() == "none"
+        if direct:
+            del target["api_base"]
         if target and "model" not in target:
             raise click.UsageError("--api-base and --api-key-env go with --model.")
         models = {"target": target} if target else {}

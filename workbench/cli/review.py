@@ -23,10 +23,10 @@ def _load(name: str, runs_dir: Path | None) -> "Review":
 @click.argument("name")
 def review(name: str, runs_dir: Path | None) -> Outcome:
     """Print a run's two versions: the diff, the outputs of each case, and the votes."""
-    from workbench.views.review_summary import summarise_review
+    from workbench.views.review_words import summarise_review
 
-    facts = (found := _load(name, runs_dir)).facts()
-    return Outcome(facts, summarise_review(found))
+    found = _load(name, runs_dir)
+    return Outcome(found.facts(), summarise_review(found))
 
 
 @command
@@ -35,7 +35,7 @@ def review(name: str, runs_dir: Path | None) -> Outcome:
 @click.argument("choice", metavar="[A|B|tie]", required=False)
 def vote(name: str, case: str | None, choice: str | None, runs_dir: Path | None) -> Outcome:
     """Cast a blind vote on a case, if one is given, and print the next pair of outputs."""
-    from workbench.views.review_summary import describe_ballot
+    from workbench.views.review_words import describe_ballot
 
     if case is not None and choice is None:
         raise click.UsageError("Give A, B or tie after the case.")
@@ -58,5 +58,4 @@ def keep(name: str, runs_dir: Path | None) -> Outcome:
 @click.argument("name")
 def fill_in(study: "Study", name: str) -> Outcome:
     """Run both versions of the run NAME on the cases that lack an output, so that all can be reviewed."""
-    run = study.start_fill_in(name, progress=True).wait()
-    return Outcome(run.result, repr(run))
+    return Outcome.of(study.start_fill_in(name, progress=True).wait())

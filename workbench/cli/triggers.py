@@ -22,5 +22,7 @@ def triggers(study: "Study", name: str | None, improve: bool, draft: bool, count
     """Measure whether a model picks the skill from among its rivals."""
     if draft and improve:
         raise click.UsageError("Draft first, read the queries, and then run --improve.")
-    layer = study.triggers()
-    return Outcome.of(layer.draft(count, name) if draft else layer.improve(name) if improve else layer.measure(name))
+    trigger_study = study.triggers()
+    if draft:
+        return Outcome.of(trigger_study.draft(count, name))
+    return Outcome.of(trigger_study.improve(name) if improve else trigger_study.measure(name))

@@ -14,7 +14,6 @@ from workbench.domain.errors import WorkbenchError
 if TYPE_CHECKING:
     from workbench.study import Study
 
-FELL = 1
 file = click.Path(dir_okay=False, path_type=Path)
 minimum_option = click.option("--min-pass-rate", type=float, help="Also exit with 1 below this score, such as 0.8.")
 
@@ -31,16 +30,17 @@ def reported(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
 
         for path in filter(None, (junit, markdown)):
             require_output(path, arguments["runs_dir"], arguments["path"])
-        write_reports({"error": "The check was stopped before it ended."}, junit, markdown)
+        write_reports("The check was stopped before it ended.", junit, markdown)
         try:
             outcome = function(**arguments)
         except click.ClickException:
             raise
         except Exception as error:  # uncaught, Python would exit with the status that means drift
             failure = error if isinstance(error, WorkbenchError) else WorkbenchError(f"{type(error).__name__}: {error}")
-            write_reports({"error": str(failure)}, junit, markdown)
+            write_reports(str(failure), junit, markdown)
             raise failure from None
-        write_reports(outcome.data, junit, markdown)
+        assert outcome.run
+        write_reports(outcome.run.record, junit, markdown)
         return outcome
 
     return run
@@ -54,8 +54,7 @@ def reported(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
 @minimum_option
 def verify(study: "Study", against: str, name: str | None, min_pass_rate: float | None) -> Outcome:
     """Run the cases afresh. Exit with 1 if the score or a criterion truly fell, and 3 if the provider is down."""
-    run = study.verify(against, name, min_pass_rate=min_pass_rate)
-    return Outcome(run.result, repr(run), 0 if run.result["passed"] else FELL)
+    return Outcome.of(study.verify(against, name, min_pass_rate=min_pass_rate))
 
 
 @command
@@ -79,5 +78,4 @@ def scheduled(
     for path, text in ((markdown, turn.markdown), (message, turn.message)):
         if path:
             write_text(path, printable(text))
-    data, text, status = Outcome.of(turn.run)
-    return Outcome(data, text, status if data.get("passed", True) else FELL)
+    return Outcome.of(turn.run)

@@ -4,40 +4,39 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from workbench.views.markup import Html, clip, muted, tag
-from workbench.views.style import GREEN, RED, tint
+from workbench.views.html import Html, Template, ui
 
 MOST_WORDS_COMPARED = 2000
 ALIKE = 0.5  # lines less alike than this are not compared word by word
+Pieces = list[tuple[str, bool]]  # a line's stretches, and whether each is marked
+_page = Template("diffs")
 
 
 def diff_view(before: str, after: str, context: int = 3) -> Html:
     old, new = before.splitlines(), after.splitlines()
     if old == new:
-        return muted("The text is unchanged.")
-    lines: list[Html] = []
+        return ui.muted("The text is unchanged.")
+    lines: list[tuple[str, Pieces]] = []
     for group in SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(context):
-        lines += [tag("div", "  ⋯", class_="muted")] * (group[0][1] > 0)
+        if group[0][1] > 0:
+            lines.append(("skipped", []))
         for change, i, j, k, m in group:
             if change == "equal":
-                lines += [tag("div", "  ", clip(line), style="white-space:pre-wrap") for line in old[i:j]]
+                lines += [("same", [(line, False)]) for line in old[i:j]]
             else:
-                lines += _changed("−", old[i:j], new[k:m], RED)
-                lines += _changed("+", new[k:m], old[i:j], GREEN)
-    return tag("div", lines, class_="card diff code")
+                lines += _changed("removed", old[i:j], new[k:m])
+                lines += _changed("added", new[k:m], old[i:j])
+    return _page.diff(lines)
 
 
-def _changed(sign: str, lines: list[str], others: list[str], colour: str) -> Iterator[Html]:
+def _changed(kind: str, lines: list[str], others: list[str]) -> Iterator[tuple[str, Pieces]]:
     for number, line in enumerate(lines):
-        words = _mark_words(line, others[number], colour) if number < len(others) else clip(line)
-        yield tag("div", f"{sign} ", words, style=f"white-space:pre-wrap;background-color:{tint(colour, 0.14)}")
+        yield kind, _mark_words(line, others[number]) if number < len(others) else [(line, False)]
 
 
-def _mark_words(line: str, other: str, colour: str) -> object:
+def _mark_words(line: str, other: str) -> Pieces:
     mine, theirs = (re.findall(r"\w+\s*|\W\s*", text) for text in (line, other))
     matcher = SequenceMatcher(None, mine, theirs, autojunk=False)
     if len(mine) + len(theirs) > MOST_WORDS_COMPARED or matcher.ratio() < ALIKE:
-        return clip(line)
-    style = f"background-color:{tint(colour, 0.3)}"
-    pieces = (("".join(mine[i:j]), change) for change, i, j, _, _ in matcher.get_opcodes() if j > i)
-    return [clip(text) if change == "equal" else tag("b", clip(text), style=style) for text, change in pieces]
+        return [(line, False)]
+    return [("".join(mine[i:j]), change != "equal") for change, i, j, _, _ in matcher.get_opcodes() if j > i]

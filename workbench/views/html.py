@@ -55,7 +55,7 @@ class Template:
     def __getattr__(self, macro: str) -> Callable[..., Html]:
         def render(*arguments: Any, **options: Any) -> Html:
             macros = _environment.get_template(self._file, globals=self._names).module
-            return Html(str(getattr(macros, macro)(*arguments, **options)).strip())
+            return Html(str(getattr(macros, macro)(*arguments, **options)))
 
         if macro.startswith("_"):
             raise AttributeError(macro)

@@ -4,7 +4,8 @@ import re
 import sys
 import textwrap
 
-from workbench.store.journal import Event
+from workbench.domain.calls import Call
+from workbench.domain.events import Decided, Event, Planned, RoundEnded
 from workbench.store.record import Record
 
 _PHASES = {"search": "Searching", "confirm": "Confirming", "no_skill": "With no skill"}
@@ -37,15 +38,14 @@ class Progress:
         )
 
     def __call__(self, event: Event) -> None:
-        match event["type"]:
-            case "call":
+        match event:
+            case Call():
                 self._bar.update()
-            case "plan" if event["phase"] in _PHASES:
-                self._bar.set_description(f"{self._record.name}: {_PHASES[event['phase']]}", refresh=False)
-            case "round":
-                self._say(f"Round {len(self._record.rounds) - 1}: best so far {event['round'].score:.0%}")
-            case "decision" if event["decision"].status in ("kept", "discarded"):
-                decision = event["decision"]
+            case Planned(phase=phase) if phase in _PHASES:
+                self._bar.set_description(f"{self._record.name}: {_PHASES[phase]}", refresh=False)
+            case RoundEnded():
+                self._say(f"Round {len(self._record.rounds) - 1}: best so far {event.round.score:.0%}")
+            case Decided(decision=decision) if decision.status in ("kept", "discarded"):
                 if self._announced.get(decision.edit) != decision.status:
                     self._announced[decision.edit] = decision.status
                     edit = self._record.edits[decision.edit]

@@ -1,6 +1,5 @@
 """The score round by round, beside the confirmation that says how much of it is real."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -8,22 +7,24 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from workbench.domain.results import ConfirmedResult
+from workbench.domain.wording import INTERVAL, points
 from workbench.views.figures import Picture, percent_axis, picture, style_axes
 from workbench.views.style import BLUE, GREY, INK, mark
-from workbench.views.summary import points
 
 LANES = ("discarded", "undecided", "kept")
 MOST_NUMBERED = 30
 _TITLE: dict[str, Any] = {"loc": "left", "fontsize": 10, "color": INK}
 
 
-def score_chart(rounds: pd.DataFrame, edits: pd.DataFrame, result: Mapping[str, Any], *, live: bool) -> Picture:
+def score_chart(rounds: pd.DataFrame, edits: pd.DataFrame, result: ConfirmedResult | None, *, live: bool) -> Picture:
     """An edit that was tried alone is drawn at its score. Those tried together are counted beneath their round."""
     edits = edits[edits["status"].isin(LANES)]
     alone, together = edits[edits["tried"].notna()], edits[edits["tried"].isna()]
     lanes = alone.empty and not together.empty
     figure = Figure(figsize=(9.6, 3.5 if lanes else 3), layout="constrained", facecolor="white")
-    grid = figure.add_gridspec(1 + lanes, 2, width_ratios=(3.2, 1), height_ratios=(4, 1)[: 1 + lanes])
+    heights = (4, 1) if lanes else (1,)
+    grid = figure.add_gridspec(len(heights), 2, width_ratios=(3.2, 1), height_ratios=heights)
     bottom = search = style_axes(figure.add_subplot(grid[0, 0]))
     _draw_search(search, rounds, alone)
     if lanes:
@@ -31,7 +32,8 @@ def score_chart(rounds: pd.DataFrame, edits: pd.DataFrame, result: Mapping[str, 
         search.tick_params(labelbottom=False)
         _draw_lanes(bottom, together)
     bottom.set_xlabel("Round (0 is the original)", fontsize=9, color=INK, labelpad=4 if lanes else 14)
-    bottom.set_xlim(-0.3, max(len(rounds) - (not live), 3) + 0.3)
+    last_round = len(rounds) if live else len(rounds) - 1
+    bottom.set_xlim(-0.3, max(last_round, 3) + 0.3)
     bottom.xaxis.set_major_locator(MaxNLocator(integer=True))
     _draw_confirmation(style_axes(figure.add_subplot(grid[0, 1], sharey=search)), result, live)
     first, last = rounds["score"].iloc[[0, -1]]
@@ -40,7 +42,7 @@ def score_chart(rounds: pd.DataFrame, edits: pd.DataFrame, result: Mapping[str, 
 
 def _draw_search(axes: Axes, rounds: pd.DataFrame, edits: pd.DataFrame) -> None:
     axes.set_title("The search's own estimate, which flatters", **_TITLE)
-    axes.fill_between(rounds["round"], rounds["low"], rounds["high"], color=BLUE, alpha=0.15, lw=0, label="90% band")
+    axes.fill_between(rounds["round"], rounds["low"], rounds["high"], color=BLUE, alpha=0.15, lw=0, label=INTERVAL)
     axes.plot(rounds["round"], rounds["score"], color=BLUE, marker=".", label="best version")
     axes.axhline(rounds["score"].iloc[0], color=GREY, lw=1, ls=":")
     for status, part in edits.groupby("status", observed=True):
@@ -73,19 +75,19 @@ def _draw_lanes(axes: Axes, edits: pd.DataFrame) -> None:
     axes.set_ylim(-0.6, len(LANES) - 0.4)
 
 
-def _draw_confirmation(axes: Axes, result: Mapping[str, Any], live: bool) -> None:
+def _draw_confirmation(axes: Axes, result: ConfirmedResult | None, live: bool) -> None:
     axes.set_title("Confirmation: trust this", fontweight="bold", **_TITLE)
     axes.tick_params(labelleft=False)
     axes.grid(True, axis="y", color=GREY, alpha=0.2)
-    if not result.get("confirmed_on") or result["score"] is None:
+    if not result or not result.confirmed_on or result.baseline is None or result.score is None or result.lift is None:
         words = "Measured at the end,\non fresh samples" if live else "Not confirmed"
         axes.text(0.5, 0.5, words, transform=axes.transAxes, ha="center", va="center", fontsize=9, color=INK)
         axes.set_xticks([])
         return
-    scores = [result["baseline"], result["score"]]
-    bars = axes.bar(["original", "new"], scores, width=0.6, color=[GREY, mark(result["verdict"]).colour])
+    scores = [result.baseline, result.score]
+    bars = axes.bar(["original", "new"], scores, width=0.6, color=[GREY, mark(result.conclusion).colour])
     axes.bar_label(bars, [f"{score:.0%}" for score in scores], padding=2, fontsize=9, color=INK)
-    lift = points(result["lift"], result["lift_interval"]).replace(" (", "\n(")
+    lift = points(result.lift, result.lift_interval).replace(" (", "\n(")
     caption = axes.annotate(
         lift, (0.5, 0), (0, -20), "axes fraction", "offset points", ha="center", va="top", fontsize=9
     )

@@ -116,7 +116,7 @@ def audit_html(record: Record) -> Html:
             tiles(figures),
             status=status,
         ),
-        map(note, caveats(result)),
+        map(note, caveats(record)),
         table(pd.DataFrame(_audit_row(rule, reach, bool(result["saved"]), above) for rule in shown), most=MOST_AUDITED),
         muted(f"The {MOST_AUDITED} of {len(rules)} rules with the largest effects.")
         if len(rules) > MOST_AUDITED

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.views.markup import Html, clip, details, join, muted, shorten, tag
+from workbench.views.html import Html, Template, ui
 
 Format = str | Callable[[Any], object]  # such as "{:.0%}", or a function that gives text or Html
-LONGEST_CELL = 240
+_page = Template("tables")
 
 
 def table(
@@ -23,28 +23,25 @@ def table(
 ) -> Html:
     """The first `most` rows, without the index. `headers` picks, orders and names the columns. Cells may be Html."""
     if frame.empty:
-        return muted(empty)
-    names = dict(headers or {name: str(name).replace("_", " ").capitalize() for name in frame.columns})
-    kinds = {name: "number" if frame[name].dtype.kind in "iuf" else "words" for name in names}
-    head = tag("tr", (tag("th", names[name], class_=kinds[name]) for name in names))
-    rows = (
-        tag("tr", (tag("td", _cell(row[name], (formats or {}).get(name)), class_=kinds[name]) for name in names))
-        for row in frame.head(most).to_dict("records")
-    )
-    rest = muted(f"The first {most:,} of {len(frame):,} rows.") if len(frame) > most else None
-    return join(tag("div", tag("table", tag("thead", head), tag("tbody", rows)), class_="scroll"), rest)
+        return ui.muted(empty)
+    headers = headers or {name: str(name).replace("_", " ").capitalize() for name in frame.columns}
+    numbers = [title for name, title in headers.items() if frame[name].dtype.kind in "iuf"]
+    rows = [
+        [_cell(row[name], (formats or {}).get(name)) for name in headers] for row in frame.head(most).to_dict("records")
+    ]
+    return _page.table(list(headers.values()), numbers, rows, len(frame))
+
+
+def as_rows(frame: pd.DataFrame) -> list[dict[Any, Any]]:
+    """For a template, with None where a value is missing."""
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
 def _cell(value: Any, form: Format | None) -> object:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return "–"
-    shown = _plain(value) if form is None else form.format(value) if isinstance(form, str) else form(value)
-    if isinstance(shown, str) and len(shown) > LONGEST_CELL:
-        return details(shorten(shown, LONGEST_CELL // 2), tag("div", clip(shown), style="white-space:pre-wrap"))
-    return shown
-
-
-def _plain(value: Any) -> object:
+    if form is not None:
+        return form.format(value) if isinstance(form, str) else form(value)
     match value:
         case bool():
             return "yes" if value else "no"
@@ -53,7 +50,7 @@ def _plain(value: Any) -> object:
         case float():
             return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
         case datetime():
-            return tag("span", f"{value:%Y-%m-%d %H:%M}", class_="nowrap")
+            return _page.moment(value)
         case list() | tuple() | np.ndarray():
             return ", ".join(map(str, value))
     return value

@@ -19,7 +19,8 @@ from workbench.notebook import flag
 from workbench.run import Run
 from workbench.store.journal import existing_run_folder, is_being_written, read_header, request_stop, run_folder
 from workbench.store.record import Record
-from workbench.views.markup import Html
+from workbench.store.versions import saved_path
+from workbench.views.html import Html
 from workbench.views.progress import Panels, progress_line
 from workbench.widgets.kernel import attended
 from workbench.widgets.stop_button import StopButton
@@ -45,7 +46,7 @@ async def improve(study: "Study", name: str | None = None) -> Run:
     return await watch(study.start_improve(name))
 
 
-async def watch(run: Job | str, runs_dir: str | Path | None = None) -> Run:
+async def watch(run: Job[Run] | str, runs_dir: str | Path | None = None) -> Run:
     """Show a job, or the run with this name, until it ends. An interrupt stops a job, but only leaves a named run."""
     job = run if isinstance(run, Job) else None
     try:
@@ -64,7 +65,7 @@ async def watch(run: Job | str, runs_dir: str | Path | None = None) -> Run:
         screen.end(panels)
 
 
-async def _follow(panels: Panels, screen: "_Widgets | _Log", job: Job | None) -> None:
+async def _follow(panels: Panels, screen: "_Widgets | _Log", job: Job[Run] | None) -> None:
     while not (job and job.done):
         await asyncio.to_thread(panels.update)  # so that a click on Stop is heard while a chart is drawn
         if not panels.status.live and not job:
@@ -73,13 +74,13 @@ async def _follow(panels: Panels, screen: "_Widgets | _Log", job: Job | None) ->
         await asyncio.sleep(REDRAW)
 
 
-def _halt(job: Job | None) -> None:
+def _halt(job: Job[Run] | None) -> None:
     """papermill shows no more of the notebook after an interrupt, so the terminal is told what was kept."""
     if job:
         if not attended():
             _tell_terminal(f"{job.name}: {WAITING}")
         job.halt()
-        saved = Run(Record(job.folder)).saved
+        saved = saved_path(Record(job.folder))
         kept = f" The best version so far is {saved}." if saved else ""
         _tell_terminal(f"{job.name}: Stopped.{kept} Run the name `{job.name}` again to go on.")
 
@@ -142,4 +143,5 @@ def _written_elsewhere(study: "Study", name: str | None, kind: str) -> bool:
     if not name or not attended():
         return False
     folder = run_folder(study.runs_dir, name)
-    return (read_header(folder) or {}).get("kind") == kind and is_being_written(folder)
+    header = read_header(folder)
+    return header is not None and header.kind == kind and is_being_written(folder)

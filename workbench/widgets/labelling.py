@@ -8,7 +8,7 @@ from workbench.tasks.drafting.labels import LabelItem
 from workbench.views import agreement
 from workbench.views.diffs import diff_view
 from workbench.views.html import Html, join, ui
-from workbench.views.result import verdict_html
+from workbench.views.summary_page import summary_html
 from workbench.widgets.actions import ActionQueue, StatusLine, button, row, show
 
 
@@ -97,7 +97,7 @@ class Labelling:
 def tuning_html(run: Run) -> Html:
     """Its score is agreement with the labels."""
     if run.saved is None:
-        return join(verdict_html(run.result), ui.paragraph("The judge stays as it is."))
+        return join(summary_html(run.record), ui.paragraph("The judge stays as it is."))
     use = "The judge now follows" if run.verdict == "improved" else "The judge stays as it is. These are saved in"
     changes = diff_view(run.record.skill.body, run.record.skill_at(run.result["version"]).body)
-    return join(verdict_html(run.result), ui.paragraph(f"{use} {run.saved}."), changes)
+    return join(summary_html(run.record), ui.paragraph(f"{use} {run.saved}."), changes)

@@ -10,11 +10,11 @@ from IPython.display import DisplayHandle, display
 from workbench.analysis.review import Review
 from workbench.domain.errors import StudyError, WorkbenchError
 from workbench.notebook import flag, open_study
-from workbench.run import Run
 from workbench.views.diffs import diff_view
-from workbench.views.markup import Html, details, heading, join, muted, note, shorten, tag
-from workbench.views.result import footer, verdict_html
-from workbench.views.review import MOST_PAIRS, blind_html, outputs_html, standing_html, tally_html
+from workbench.views.html import Html, join, ui
+from workbench.views.review import ballots_html, blind_html, introduction_html, outputs_html, standing_html, tally_html
+from workbench.views.review_words import NO_BALLOT
+from workbench.views.summary_page import footer_html, summary_html
 from workbench.widgets import dashboard
 from workbench.widgets.kernel import attended
 
@@ -43,14 +43,11 @@ class ReviewPage:
 
     async def fill_in(self, wanted: object = True, **overrides: object) -> None:
         """Pay for the outputs that are missing. `overrides` are those that the run had, as for `open_study`."""
-        if (
-            not flag("fill_in", wanted)
-            or not (review := self._changed)
-            or len(review.pairs) == len(review.record.cases)
-        ):
+        review = self._changed
+        if not flag("fill_in", wanted) or not review or len(review.pairs) == len(review.record.cases):
             return
         record = review.record
-        study = open_study(self._study or record.header["study"], record.folder.parent, **overrides)  # type: ignore[arg-type]
+        study = open_study(self._study or record.header.study, record.folder.parent, **overrides)  # type: ignore[arg-type]
         await dashboard.watch(study.start_fill_in(review.name))
         self.review = Review(record)
 
@@ -62,20 +59,18 @@ class ReviewPage:
         if not (review := self._changed):
             return
         if not review.ballot:
-            display(note("No case has two different outputs, so there is nothing to vote on."))
+            display(ui.note(NO_BALLOT))
         elif attended():
             display(_Ballot(review, self._tell_change).box)
         else:
-            waiting = [pair for pair in review.ballot if not review.winner(pair)]
-            ballots = [details(f"Case {shorten(pair.case.id)}", blind_html(pair)) for pair in waiting[:MOST_PAIRS]]
-            display(join(ballots or "Every pair has a vote."))
+            display(ballots_html(review))
 
     def diff(self) -> Html | None:
         if not (review := self._changed):
             return None
-        diff = diff_view(review.record.skill.body, review.record.skill_at(review.version).body)
+        diff = diff_view(review.record.text_at(), review.record.text_at(review.version))
         voting = attended() and review.next_pair()
-        return details("Show the changes (vote first: they can give the sides away)", diff) if voting else diff
+        return ui.details("Show the changes (vote first: they can give the sides away)", diff) if voting else diff
 
     def outputs(self) -> Html | None:
         return outputs_html(review) if (review := self._changed) else None
@@ -110,21 +105,15 @@ class ReviewPage:
             redraw()
 
     def _introduction(self) -> Html:
-        if not (review := self.review):
-            return note("There is no run to review yet. Run the notebook 03_improve first.")
-        title = heading(f"Run {review.name}, of {review.record.skill.name}")
-        counts = f"{len(review.pairs)} of {len(review.record.cases)} cases have an output of both versions."
-        more = " Set fill_in to True to run the rest." * (len(review.pairs) < len(review.record.cases))
-        newest = None if self._named else muted("This is the newest run. Set name to review another.")
-        return join(title, newest, tag("p", counts, more) if review.changed else standing_html(review))
+        if not self.review:
+            return ui.note("There is no run to review yet. Run the notebook 03_improve first.")
+        return introduction_html(self.review, named=self._named)
 
     def _summary(self) -> Html:
         if not (review := self.review):
             return self._introduction()
-        result = Run(review.record).result
-        return join(
-            verdict_html(result), tally_html(review) if review.ballot else None, standing_html(review), footer(result)
-        )
+        votes = tally_html(review) if review.ballot else None
+        return join(summary_html(review.record), votes, standing_html(review), footer_html(review.record))
 
 
 class _Ballot:
@@ -149,7 +138,7 @@ class _Ballot:
         try:
             self._review.vote(self._review.ballot[self._place].case.id, choice)
         except WorkbenchError as error:
-            self._draw(note(str(error), status="failed"))
+            self._draw(ui.note(str(error), status="failed"))
             return
         self._move(1)
         self._on_change()
@@ -167,7 +156,7 @@ class _Ballot:
         self._back.disabled, self._skip.disabled = self._place == 0, pair is None
         self._pair.value = (blind_html(pair) if pair else tally_html(review)).page
         title = f"Pair {self._place + 1} of {count}: which is better?" if pair else "That was the last pair"
-        self._title.value = join(heading(title), muted("Each vote is saved at once."), problem).page
+        self._title.value = join(ui.heading(title), ui.muted("Each vote is saved at once."), problem).page
 
 
 class _Decision:
@@ -190,7 +179,7 @@ class _Decision:
         try:
             self._review.decide(decision)
         except WorkbenchError as error:
-            self.draw(note(str(error), status="failed"))
+            self.draw(ui.note(str(error), status="failed"))
         else:
             self._on_change()
 

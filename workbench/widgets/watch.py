@@ -11,10 +11,10 @@ from pathlib import Path
 from workbench.domain.errors import StoreError, WorkbenchError
 from workbench.store.journal import request_stop
 from workbench.store.record import Record
-from workbench.views.html import TEMPLATES
-from workbench.views.markup import Html, note
+from workbench.views.html import TEMPLATES, Html, ui
 from workbench.views.progress import Panels, activity
 from workbench.views.result import result_html
+from workbench.views.style import inline
 
 _FILES = {
     "": ("watch.html", "text/html"),
@@ -43,9 +43,11 @@ class WatchServer(ThreadingHTTPServer):
             try:
                 panels.update()
             except StoreError as error:
-                panels.headline = note(str(error), status="failed")
+                panels.headline = ui.note(str(error), status="failed")
             status = panels.status
-            ended = None if status.live or record.result is None else (record.result, record.promotion, {*record.saved})
+            ended = None
+            if record.outcome and not status.live:
+                ended = (record.outcome, record.promotion, set(record.saved))
             if ended != self._result[0]:
                 self._result = (ended, result_html(record) if ended else Html())
             parts = {"headline": panels.headline, "result": self._result[1], "history": panels.history}
@@ -53,7 +55,7 @@ class WatchServer(ThreadingHTTPServer):
                 "title": f"{record.name}: {activity(status)}",
                 "live": status.live,
                 "stopping": status.state == "stopping",
-                "parts": {name: part.markup for name, part in parts.items()},
+                "parts": {name: inline(part.markup) for name, part in parts.items()},
             }
 
 

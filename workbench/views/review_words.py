@@ -2,10 +2,13 @@
 
 import shlex
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from workbench.analysis.review import Review
+from workbench.analysis.review import Review
+from workbench.domain.wording import INTERVAL, interval
+from workbench.views.words import caveats
+
+NO_BALLOT = "No case has two different outputs, so there is nothing to vote on."
 
 
 def describe_tally(tally: Mapping[str, Any]) -> str:
@@ -14,14 +17,13 @@ def describe_tally(tally: Mapping[str, Any]) -> str:
     if not decisive:
         return ("Every vote is a tie." if tally["tie"] else "No votes have been cast.") + left
     finding = {"new": "The new version is preferred", "original": "The original is preferred"}
-    low, high = tally["interval"]
     return (
         f"{finding.get(tally['preferred'], 'The votes show no clear preference')}: the new version won "
-        f"{tally['new']} of the {decisive} that took a side (90% interval {low:.0%} to {high:.0%}).{left}"
+        f"{tally['new']} of the {decisive} that took a side ({INTERVAL} {interval(tally['interval'])}).{left}"
     )
 
 
-def describe_standing(review: "Review") -> str:
+def describe_standing(review: Review) -> str:
     record = review.record
     if record.promotion:
         return f"Promoted: {record.skill.path} is the new version. The original is in {record.promotion['archived']}."
@@ -33,16 +35,24 @@ def describe_standing(review: "Review") -> str:
     }[review.standing]
 
 
-def describe_ballot(review: "Review") -> str:
+def describe_pairs(review: Review) -> str:
+    return f"{len(review.pairs)} of {len(review.record.cases)} cases have an output of both versions."
+
+
+def warn_of_edits(review: Review) -> str:
+    return "The saved file was edited after it was measured." if review.edited_since else ""
+
+
+def describe_ballot(review: Review) -> str:
     """The next pair, blind. The tally waits for the last vote, since each step of it would give one away."""
     if not (pair := review.next_pair()):
-        return describe_tally(review.tally()) if review.ballot else "No case has two different outputs to vote on."
+        return describe_tally(review.tally()) if review.ballot else NO_BALLOT
     sides = (f"--- {side} ---\n{text}" for side, text in pair.blind.items())
     ask = f"To vote: {shlex.join(['workbench', 'vote', review.name, pair.case.id])} A, B or tie."
     return "\n\n".join([f"--- Case {pair.case.id} ---\n{pair.case.input}", *sides, ask])
 
 
-def summarise_review(review: "Review") -> str:
+def summarise_review(review: Review) -> str:
     facts = review.facts()
     parts = [facts["diff"]]
     for pair in facts["outputs"]:
@@ -51,5 +61,7 @@ def summarise_review(review: "Review") -> str:
             f"=== Case {pair['case']}{turns} ===\n{pair['input']}",
             f"--- Original ---\n{pair['original']}\n--- New ---\n{pair['new']}",
         ]
-    parts += [describe_tally(facts["votes"])] * review.changed + [describe_standing(review)]
+    if review.changed:
+        parts.append(describe_tally(review.tally()))
+    parts += [describe_standing(review), warn_of_edits(review), *caveats(review.record)]
     return "\n\n".join(filter(None, parts))

@@ -1,0 +1,269 @@
+"""What is said of a run. The terminal, the pages and the Markdown only lay these sentences out."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from workbench.domain.results import (
+    AuditResult,
+    BaselineResult,
+    CarryOverResult,
+    ConfirmedResult,
+    DraftedQueriesResult,
+    FillInResult,
+    ImproveResult,
+    Interval,
+    Measurement,
+    SampleCounts,
+    ThemesResult,
+    TriggersResult,
+    VerifyResult,
+)
+from workbench.domain.wording import INTERVAL, count, dollars, percent, points, signed_interval
+from workbench.search.stop import EXPLANATIONS
+from workbench.store.record import Record
+from workbench.tasks.held_out_uses import overuse_warning
+
+REASONS_NAMED = 3
+CONCLUSIONS = {"improved": "Improved", "unproven": "Probably better, but unproven", "no_gain": "No gain"}
+PHASES = {
+    "search": "Searching for better wording",
+    "confirm": "Confirming on fresh samples",
+    "baseline": "Scoring the skill",
+    "no_skill": "Running the cases with no skill",
+}
+_WITHHELD = {"refusal": "were refusals", "filter": "were filtered", "reasoning": "spent every token on reasoning"}
+_TOOLS = {"live": "Tools were live.", "fixed": "Tools gave fixed replies.", "mixed": "Some tool replies were fixed."}
+_RULE_MARKS = {"helps": "Rules that help", "no measurable effect": "With no effect shown", "harms": "That do harm"}
+_SHORTER = {
+    "confirmed": ("improved", "A shorter version scores as well"),
+    "unconfirmed": ("unproven", "A shorter version may score as well"),
+    "worse": ("failed", "The shorter version scored worse"),
+    "none": ("none", "No shorter version was found"),
+}
+
+
+class KeyFigure(NamedTuple):
+    """A tile on a page, and a line in a terminal."""
+
+    name: str
+    value: str
+    basis: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} {self.basis}".rstrip()
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.value} {self.basis}".rstrip() + "."
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str = ""
+    status: str | None = None  # gives the title its colour and symbol
+    explanation: str = ""
+    figures: Sequence[KeyFigure] = ()
+    remarks: Sequence[str] = ()
+
+    @property
+    def headline(self) -> str:
+        return f"{self.title}. {self.explanation}".rstrip() if self.title else self.explanation
+
+
+def summarise(record: Record) -> Summary:
+    match result := record.outcome:
+        case None:
+            return Summary("No result", explanation=why_unfinished(record))
+        case ConfirmedResult():
+            return _confirmation(result)
+        case VerifyResult():
+            return _drift(result)
+        case BaselineResult():
+            return _baseline(result)
+        case AuditResult():
+            return _audit(result)
+        case TriggersResult():
+            return Summary(f"How often {record.skill.name} is picked")
+        case DraftedQueriesResult():
+            advice = (
+                f"A model wrote and labelled these queries, so read and correct them in {result.path}. "
+                "They are read from there, unless study.yaml sets `triggers`."
+            )
+            return Summary("Drafted queries", explanation=advice)
+        case ThemesResult():
+            return Summary(f"Found {count(len(result.themes), 'theme')}")
+        case FillInResult():
+            return Summary(f"Filled in {count(result.outputs, 'output')}")
+    return Summary()
+
+
+def why_unfinished(record: Record) -> str:
+    return (
+        record.failure.message if record.failure else "It is still running, or was cut short. The same name resumes it."
+    )
+
+
+def caveats(record: Record) -> Iterator[str]:
+    """What a reader must know before trusting the numbers."""
+    result = record.outcome
+    if isinstance(result, ConfirmedResult) and result.confirmed_on and not result.held_out:
+        yield "No cases were held out, so this holds for these cases only."
+    if isinstance(result, ImproveResult):
+        if result.stopped == "budget" and result.rounds == 0:
+            yield "The budget left no room to try an edit. Raise `budget` and run the same name again."
+        if warning := overuse_warning(result.held_out_uses):
+            yield warning
+        if result.refused:
+            yield _refusals(result.refused)
+    if isinstance(result, AuditResult):
+        yield "This holds for these cases and criteria only. A rule that none of them tests shows no effect."
+    if isinstance(result, SampleCounts):
+        yield from _mishaps(result)
+        if result.tools:
+            yield _TOOLS[result.tools]
+    if isinstance(result, BaselineResult):
+        if result.no_skill:
+            yield from (f"With no skill, {mishap}" for mishap in _mishaps(result.no_skill))
+        if source := result.rescored_from:
+            yield (
+                f"Only the scoring had changed, so the outputs of run {source} were scored again. `fresh` samples anew."
+            )
+    if result:
+        yield from result.notes
+
+
+def spending(record: Record) -> str:
+    spend = record.spend
+    parts = [f"{spend.calls:,} calls", f"cost {dollars(spend.usd)}"]
+    if spend.input_tokens:
+        parts.insert(
+            1, f"{spend.input_tokens:,} tokens in ({spend.cached_tokens:,} cached) and {spend.output_tokens:,} out"
+        )
+    return f"Spent: {'; '.join(parts)}."
+
+
+def run_models(record: Record) -> list[str]:
+    return describe_models({role: model.description for role, model in record.header.models.items()})
+
+
+def describe_models(models: Mapping[str, str]) -> list[str]:
+    """A line for each model, from the description for each role."""
+    return [
+        f"{', '.join(role for role in models if models[role] == model).capitalize()}: {model}"
+        for model in dict.fromkeys(models.values())
+    ]
+
+
+def lift_figure(result: ConfirmedResult) -> KeyFigure | None:
+    """None unless it was confirmed."""
+    if not result.confirmed_on or result.lift is None or result.lift_interval is None:
+        return None
+    cases = count(len(result.confirmed_on), "held-out case" if result.held_out else "case")
+    return KeyFigure("Lift", points(result.lift), f"{_in_points(result.lift_interval)} on {cases}")
+
+
+def before_and_now(before: float, now: float) -> str:
+    return f"{percent(before)} before, {percent(now)} now"
+
+
+def what_changed(result: VerifyResult) -> str:
+    if result.changed:
+        return f"Changed: {'; '.join(result.changed.values())}."
+    if result.compared.score.fell or result.fell:
+        return "Changed: nothing in the study, so look to the provider or the tools behind it."
+    return "Changed: nothing in the study."
+
+
+def against_minimum(result: VerifyResult) -> str:
+    stands = "is below" if result.below_minimum else "meets"
+    return f"The score of {percent(result.score)} {stands} the minimum of {percent(result.min_pass_rate)}."
+
+
+def _confirmation(result: ConfirmedResult) -> Summary:
+    title, figures, remarks = CONCLUSIONS[result.conclusion], [], []
+    if lift := lift_figure(result):
+        figures = [lift, KeyFigure("Score", f"{percent(result.baseline)} before, {percent(result.score)} after")]
+    elif result.baseline is not None:
+        figures = [KeyFigure("Baseline", percent(result.baseline))]
+    if isinstance(result, CarryOverResult):
+        remarks.append(f"The version is that of run {result.source}, which searched on {result.tuned_on}.")
+    if isinstance(result, ImproveResult):
+        rounds = count(result.rounds, "round")
+        remarks.append(f"Stopped after {rounds}: {EXPLANATIONS[result.stopped]} ({result.stopped}).")
+        if result.stopped == "interrupted":
+            title = "Stopped, so not confirmed"
+    return Summary(title, result.conclusion, result.explanation, figures, remarks)
+
+
+def _drift(result: VerifyResult) -> Summary:
+    score, since = result.compared.score, f"since run {result.against}"
+    fell = ("the score", *result.fell) if score.fell else result.fell
+    basis = f"{_in_points(result.lift_interval)} on {count(result.compared.cases, 'case')}"
+    return Summary(
+        title=f"Drift {since}: {', '.join(fell)} fell" if fell else f"No drift shown {since}",
+        status="passed" if result.passed else "failed",
+        explanation=against_minimum(result) if result.below_minimum else "",
+        figures=[
+            _score(result),
+            KeyFigure("Change", points(result.lift), f"{basis}: {before_and_now(score.before, score.after)}"),
+        ],
+        remarks=[what_changed(result)],
+    )
+
+
+def _baseline(result: BaselineResult) -> Summary:
+    bare = result.no_skill
+    if not bare or bare.lift is None or bare.lift_interval is None:
+        return Summary(figures=[_score(result)])
+    figures = [
+        _score(result),
+        KeyFigure("With no skill", percent(bare.score)),
+        KeyFigure("The skill adds", points(bare.lift), _in_points(bare.lift_interval)),
+    ]
+    return Summary(figures=figures, remarks=[] if bare.lift_interval[0] > 0 else ["The skill is not shown to help."])
+
+
+def _audit(result: AuditResult) -> Summary:
+    marks = Counter(rule.mark for rule in result.rules)
+    figures = [KeyFigure(name, str(marks[mark])) for mark, name in _RULE_MARKS.items()]
+    if result.lift is not None and result.lift_interval is not None:
+        figures.append(KeyFigure("Shorter against the original", points(result.lift), _in_points(result.lift_interval)))
+    if result.saved:
+        figures.append(KeyFigure("Tokens cut", f"about {result.tokens_saved:,}", f"of {result.tokens_before:,}"))
+    status, title = _SHORTER[result.shorter]
+    return Summary(title, status, result.explanation, figures)
+
+
+def _score(result: Measurement) -> KeyFigure:
+    basis = f"over {count(result.samples, 'sample')}"
+    if ends := result.score_interval:
+        basis = f"({INTERVAL} {percent(ends[0])} to {percent(ends[1])}) {basis}"
+    return KeyFigure("Score", percent(result.score), basis)
+
+
+def _in_points(ends: Interval) -> str:
+    return f"({INTERVAL} {signed_interval(ends)})"
+
+
+def _refusals(reasons: Mapping[str, int]) -> str:
+    total, commonest = sum(reasons.values()), Counter(reasons).most_common(REASONS_NAMED)
+    named = [f"{reason} ({edits})" for reason, edits in commonest]
+    if rest := total - sum(edits for _, edits in commonest):
+        named.append(f"and {rest} more")
+    return f"{count(total, 'edit')} {'was' if total == 1 else 'were'} refused and never tried: {'; '.join(named)}."
+
+
+def _mishaps(counts: SampleCounts) -> Iterator[str]:
+    if counts.samples < counts.planned_samples:
+        yield (
+            f"{counts.samples} of {counts.planned_samples} samples were taken before the budget cut the run "
+            "short. Raise `budget` and run the same name again to finish."
+        )
+    for why, number in counts.withheld.items():
+        yield f"{number} of {counts.samples} replies {_WITHHELD[why]}. They are scored like any other."
+    if counts.errors:
+        yield f"{counts.errors} of {counts.samples} samples have unscored checks, which count in no score."
+    if counts.cut_off:
+        yield f"{counts.cut_off} outputs were cut off at the limit, and fail every check that more text could undo."
