@@ -64,7 +64,7 @@ class TriggerStudy:
 
     def start_improve(self, name: str | None = None, *, progress: bool = False) -> Job[Run]:
         plan = self._plan()
-        if (length := len(plan.spec.skill.body)) > LONGEST_DESCRIPTION:
+        if (length := len(plan.spec.skill.description)) > LONGEST_DESCRIPTION:
             raise StudyError(f"The description has {length:,} characters. Shorten it to {LONGEST_DESCRIPTION:,} first.")
         if all(query.should_trigger for query in self.queries):
             raise StudyError(

@@ -31,7 +31,7 @@ def samples_needed(plan: Plan) -> tuple[int, int]:
 
 async def _sample_both(session: Session, source: Record) -> CarryOverResult:
     record = session.record
-    version = session.version(body=source.skill_at((source.result or {})["version"]).body)
+    version = session.version(body=source.text_at(source.final_version))
     cases = list(record.holdout or session.cases) * (session.spec.settings.repeats or DEFAULT_REPEATS)
     # The two sides of a pair go out together, so a budget that ends early leaves whole pairs.
     samples = await session.ensure([(arm, case) for case in cases for arm in (session.original, version)], "confirm")
@@ -39,10 +39,11 @@ async def _sample_both(session: Session, source: Record) -> CarryOverResult:
     if not after:
         raise session.meter.spent_error()
     session.require_scored(before)
+    target = source.header.models.get("target")
     return CarryOverResult(
         **vars(conclude(session, before, after)),
         source=source.name,
-        tuned_on=source.header["models"].get("target", {}).get("model"),
+        tuned_on=target.name if target else None,
         saved=None,
         version=version,
         **count_samples(samples).as_dict(),

@@ -92,7 +92,7 @@ def commit_run(run: Run) -> str | None:
 def hypotheses(run: Run) -> list[str]:
     """Why each edit of the run's version was made, on one line each."""
     record = run.record
-    edits = (record.edits[edit] for edit in record.versions[run.result["version"]])
+    edits = (record.edits[edit] for edit in record.versions[record.final_version])
     reasons = (e.hypothesis.strip() or f"{e.kind.capitalize()}: {e.replace.strip() or e.find}" for e in edits)
     return [_CLOSES_ISSUE.sub(r"\g<0> ", " ".join(printable(reason).split())) for reason in reasons]
 
@@ -100,7 +100,7 @@ def hypotheses(run: Run) -> list[str]:
 def _steps(run: Run) -> Iterator[tuple[str, str, str]]:
     """The skill's text, the results and the message after each kept edit. Only the last version was confirmed."""
     record, result = run.record, run.result | {"saved": None}  # that path means nothing on another machine
-    edits = record.versions[run.result["version"]]
+    edits = record.versions[record.final_version]
     for count, hypothesis in enumerate(hypotheses(run), 1):
         kept = [
             asdict(record.edits[e]) | {"search": asdict(record.decisions[e]) if e in record.decisions else None}
@@ -115,5 +115,5 @@ def _steps(run: Run) -> Iterator[tuple[str, str, str]]:
             )
         subject = textwrap.shorten(hypothesis, 100, placeholder=" ...")
         message = "\n\n".join(dict.fromkeys([subject, hypothesis, printable(outcome)]))
-        text = record.skill.with_body(record.body_with(edits[:count])).text
+        text = record.skill_with(edits[:count]).text
         yield text, json.dumps(figures | {"edits": kept}, indent=2, ensure_ascii=False) + "\n", f"{message}\n"

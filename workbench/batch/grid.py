@@ -6,7 +6,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,6 @@ from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError, WorkbenchError
 from workbench.domain.scalars import suggestion
 from workbench.domain.settings import ROLES, ModelSettings
-from workbench.engine.identity import fingerprint
 from workbench.notebook import open_study
 from workbench.study import Study
 
@@ -105,7 +104,7 @@ def _job(
         ruling = study.spec.settings.model_dump(exclude={"models", "budget", "concurrency"}, exclude_defaults=True)
         limits = [chosen.get(key) for key in ("calls", "budget")]
         place = Path(os.path.relpath(study.spec.path, batch.path.parent)).as_posix()
-        identity = [place, fingerprint(study.plan), ruling, study.spec.first_edits, limits, own]
+        identity = [place, asdict(study.plan.fingerprint), ruling, study.spec.first_edits, limits, own]
         error = " ".join(study.spec.problems) or None
         labels |= {"model": study.spec.settings.models.target.model, "seed": study.spec.settings.seed}
     words = [batch_name, study.spec.skill.name if study else path.stem, notebook.task, str(labels["model"])]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from workbench.batch.git import hypotheses
 from workbench.domain.errors import CannotResume, StudyError
+from workbench.domain.results import BaselineResult, ImproveResult, VerifyResult
 from workbench.engine.split import held_out_cases
 from workbench.run import Run
 from workbench.store.journal import read_header, run_folders
@@ -44,7 +45,8 @@ def take_turn(study: Study, task: str, min_pass_rate: float | None = None) -> Sc
     skill = study.spec.skill.name
     if task == "verify" and (reference := next(filter(_is_reference, latest_first), None)):
         run = study.verify(reference.name, name, min_pass_rate=min_pass_rate)
-        return ScheduledRun(run, f"Verify {skill}: {'passed' if run.result['passed'] else 'failed'}")
+        assert isinstance(run.record.outcome, VerifyResult)
+        return ScheduledRun(run, f"Verify {skill}: {'passed' if run.record.outcome.passed else 'failed'}")
     return ScheduledRun(study.baseline(name, fresh=True), f"Measure a baseline of {skill}")
 
 
@@ -55,10 +57,10 @@ def _earlier_turns(study: Study) -> dict[int, str]:
 
 def _is_reference(run: Run) -> bool:
     """It stays put, so that a slow decline adds up, until a check passes on new cases or a new skill."""
-    result = run.record.result or {}
-    if run.kind == "verify":
-        return bool(result.get("passed") and result["changed"].keys() & {"skill", "cases"})
-    return run.kind == "baseline" and bool(result)
+    result = run.record.outcome
+    if isinstance(result, VerifyResult):
+        return result.passed and ("skill" in result.changed or "cases" in result.changed)
+    return isinstance(result, BaselineResult)
 
 
 def _improve(study: Study, name: str, last: Run | None) -> ScheduledRun:
@@ -72,8 +74,12 @@ def _improve(study: Study, name: str, last: Run | None) -> ScheduledRun:
         run = study.improve(name)
     if run.saved:
         shutil.copyfile(run.saved, run.folder / "version.md")
-    if run.verdict == "improved":
+    result = run.record.outcome
+    assert isinstance(result, ImproveResult)
+    if result.conclusion == "improved":
         run.promote()
-    headline = f"Improve {study.spec.skill.name}: {CONCLUSIONS[run.result['verdict']].lower()}"
-    waiting = [f"The skill is unchanged. The new version is {run.name}/version.md."] * (run.verdict == "unproven")
-    return ScheduledRun(run, headline, (*hypotheses(run), *waiting) if run.saved else ())
+    headline = f"Improve {study.spec.skill.name}: {CONCLUSIONS[result.conclusion].lower()}"
+    details = hypotheses(run) if run.saved else []
+    if run.saved and result.conclusion == "unproven":
+        details.append(f"The skill is unchanged. The new version is {run.name}/version.md.")
+    return ScheduledRun(run, headline, tuple(details))

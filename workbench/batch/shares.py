@@ -37,7 +37,7 @@ def job_budgets(
         assert job.study
         record, own = Record(runs_dir / job.name), job.study.spec.settings.budget
         if record.finished:  # only its notebook is not, and another budget would reopen the search
-            budgets[job.name] = record.settings["budget"]
+            budgets[job.name] = record.settings.budget.model_dump()
         else:
             budgets[job.name] = own.model_dump() | {"calls": own.call_limit}
             open_jobs.append((job, Spent(record.spend.calls, record.spend.priced_usd)))

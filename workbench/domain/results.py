@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from workbench.domain.calls import Call
 from workbench.domain.cases import TriggerQuery
 from workbench.domain.samples import Withheld
 
@@ -51,18 +52,18 @@ class Spend:
         """The mean cost of the role's calls."""
         return self.usd_by_role.get(role, 0.0) / (self.by_role[role] or 1)
 
-    def add(self, call: Mapping[str, Any]) -> None:
+    def add(self, call: Call) -> None:
         self.calls += 1
-        self.by_role[call["role"]] += 1
-        self.input_tokens += call["input_tokens"] or 0
-        self.output_tokens += call["output_tokens"] or 0
-        self.cached_tokens += call["cached_tokens"] or 0
-        self.priced_usd += call["usd"] or 0.0
-        self.unpriced_calls += call["usd"] is None
-        if call["usd"] is not None:
-            self.usd_by_role[call["role"]] = self.usd_by_role.get(call["role"], 0.0) + call["usd"]
-        self.dearest[call["role"]] = max(self.dearest.get(call["role"], 0.0), call["usd"] or 0.0)
-        self.seconds = call["elapsed"]
+        self.by_role[call.role] += 1
+        self.input_tokens += call.input_tokens or 0
+        self.output_tokens += call.output_tokens or 0
+        self.cached_tokens += call.cached_tokens or 0
+        self.priced_usd += call.usd or 0.0
+        self.unpriced_calls += call.usd is None
+        if call.usd is not None:
+            self.usd_by_role[call.role] = self.usd_by_role.get(call.role, 0.0) + call.usd
+        self.dearest[call.role] = max(self.dearest.get(call.role, 0.0), call.usd or 0.0)
+        self.seconds = call.elapsed
 
 
 @dataclass(frozen=True)

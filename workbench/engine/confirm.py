@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from workbench.domain.events import Released, RoundEnded
 from workbench.domain.results import Change, Conclusion, Interval, Round
 from workbench.domain.samples import Sample, Verdict
 from workbench.engine.compare import Comparison, compare, paired
@@ -51,12 +52,15 @@ async def sample_pairs(
 
     If this version was confirmed before, as under a smaller budget, those samples count too.
     """
-    record, note = session.record, f"confirmation/{round}/{session.meter.budget}"
-    if note not in record.notes:
+    record = session.record
+
+    def affordable() -> list[str]:
         paid = len(record.select("confirm", round=round))
-        affordable = (paid + session.meter.calls_left() / session.calls_per_sample()) / 2
-        record.log("note", key=note, value=cases[: int(min(len(cases), affordable + 1e-9))])
-    pairs = [(arm, case) for case in record.notes[note] for arm in (session.original, version)]
+        count = (paid + session.meter.calls_left() / session.calls_per_sample()) / 2
+        return cases[: int(min(len(cases), count + 1e-9))]
+
+    chosen = record.choose(f"confirmation/{round}/{session.meter.budget}", affordable)
+    pairs = [(arm, case) for case in chosen for arm in (session.original, version)]
     await session.ensure(pairs, "confirm", round)
     before, after = confirmation_samples(record, version, round)
     session.require_scored(before)
@@ -88,8 +92,8 @@ def release_failed_cases(session: Session, confirmation: Confirmation) -> bool:
         or spare < FEWEST_SPARE_SAMPLES
     ):
         return False
-    record.log("release", cases=sorted(name for name in clusters if clusters[name] not in untouched))
-    record.log("round", round=Round(record.best, confirmation.score), calls=record.spend.calls)
+    record.log(Released(tuple(sorted(name for name in clusters if clusters[name] not in untouched))))
+    record.log(RoundEnded(Round(record.best, confirmation.score), record.spend.calls))
     return True
 
 
@@ -140,7 +144,7 @@ def cut_short(record: Record, version: str) -> list[Sample]:
         Sample(key, phase, round, None, None, tuple(Verdict(c.id, None) for c in record.cases[key.case].criteria))
         for key, (phase, round) in record.pending.items()
         if phase == "confirm" and key.version == version
-        if any(call["request"] for call in record.replies.get(sample_scope(key), ()))  # a dropped call is not its doing
+        if any(call.request for call in record.replies.get(sample_scope(key), ()))  # a dropped call is not its doing
     ]
 
 

@@ -5,7 +5,8 @@ from typing import Any
 from workbench.domain.digest import digest
 from workbench.domain.events import Fingerprint
 from workbench.domain.settings import ROLES
-from workbench.engine.plan import Plan
+from workbench.domain.spec import StudySpec
+from workbench.runners.runner import Runner
 from workbench.user_files.functions import source_digest
 
 _NAMES = {
@@ -20,14 +21,14 @@ _NAMES = {
 }
 
 
-def fingerprint(plan: Plan) -> Fingerprint:
-    spec = plan.spec
+def fingerprint(spec: StudySpec, runner: Runner) -> Fingerprint:
     cases = sorted(spec.cases, key=lambda case: case.id)
     models: dict[str, Any] = {}
     for role in ROLES:
         model = spec.settings.models.for_role(role)
         models[role] = [model.identity, model.python and source_digest(model.python, spec.folder)]
-    models["judge"] = [models["judge"], spec.judge_instructions] if "judge" in plan.roles() else None
+    judged = any(criterion.judged for case in cases for criterion in case.criteria)
+    models["judge"] = [models["judge"], spec.judge_instructions] if judged else None
     return Fingerprint(
         skill=spec.skill.file_hash,
         references=spec.skill.references_hash,
@@ -35,7 +36,7 @@ def fingerprint(plan: Plan) -> Fingerprint:
         criteria=digest(
             [(case.expected, sorted((c.id, c.fingerprint, c.weight) for c in case.criteria)) for case in cases]
         ),
-        runner=digest(plan.runner.identity),
+        runner=digest(runner.identity),
         **{role: digest(identity) for role, identity in models.items()},
     )
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from workbench.domain.errors import WAITING, Interrupted, StoreError, WorkbenchError
+from workbench.domain.events import Failed, Finished
 from workbench.domain.results import Result
 from workbench.engine.kernel_exit import before_exit
 from workbench.engine.session import Procedure, Session
@@ -117,11 +118,11 @@ class Job(Generic[R]):
             self._task = asyncio.current_task()
             background_loop().call_soon(self._heed_stop_request)
             result = (await self._outcome()).as_dict()
-            if result != record.result or record.failure:
-                record.log("result", result=result, elapsed=self._session.meter.elapsed)
+            if record.outcome is None or result != record.outcome.as_dict() or record.failure:
+                record.log(Finished(result, self._session.meter.elapsed))
         except WorkbenchError as error:
             with suppress(StoreError):
-                record.log("failure", message=str(error))
+                record.log(Failed(str(error), error.kind))
             raise
         finally:
             try:

@@ -13,7 +13,7 @@ from workbench.domain.errors import CannotResume, StoreError, StudyError
 from workbench.domain.events import Header, ModelUsed, RunSettings, Started, StudyRead
 from workbench.domain.results import VersionResult
 from workbench.domain.settings import Budget, Role, Settings
-from workbench.engine.identity import fingerprint, name_parts
+from workbench.engine.identity import name_parts
 from workbench.engine.plan import Plan
 from workbench.formats.reads import study_files
 from workbench.models import catalogue
@@ -89,7 +89,7 @@ def _header(plan: Plan, kind: str, roles: Sequence[Role], runs_dir: Path) -> Hea
         study=spec.path,
         skill_path=spec.skill.path,
         models=models,
-        fingerprint=fingerprint(plan),
+        fingerprint=plan.fingerprint,
         runs=runs_dir,
         files=tuple(map(str, study_files(spec))),
     )
@@ -151,7 +151,7 @@ def _require_same_study(
     if record.kind != kind:
         raise StudyError(f"The name `{record.name}` is taken by a run of kind `{record.kind}`. Use another name.")
     matters = {"skill": not skill_may_differ, "proposer": "proposer" in roles}
-    parts = [part for part in record.header.fingerprint.differs_in(fingerprint(plan)) if matters.get(part, True)]
+    parts = [part for part in record.header.fingerprint.differs_in(plan.fingerprint) if matters.get(part, True)]
     changes = [name_parts(parts)] if parts else []
     if {"cases", "criteria"} & set(parts):
         changes[0] += f" ({', '.join(differences(record.cases, {case.id: case for case in plan.spec.cases})[:5])})"

@@ -7,16 +7,19 @@ from pathlib import Path
 from statistics import fmean
 
 from workbench.criteria.functions import load_criteria
+from workbench.domain.calls import Call
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.copies import mark_copies
 from workbench.domain.errors import BudgetError, StudyError
+from workbench.domain.events import Fingerprint, Planned
 from workbench.domain.settings import DEFAULT_CALLS, ROLES, Budget, Role
 from workbench.domain.spec import StudySpec
 from workbench.engine.cost.estimate import Costs, Usd, total
 from workbench.engine.cost.past_costs import past_costs
+from workbench.engine.identity import fingerprint
 from workbench.models import catalogue
 from workbench.runners.runner import Runner
-from workbench.store.journal import Reader, run_folder
+from workbench.store.journal import EventReader, run_folder
 
 DEFAULT_REPEATS = 3
 FIRST_SAMPLES = 4  # that any search takes
@@ -42,7 +45,11 @@ class Plan:
     @cached_property
     def costs(self) -> Costs:
         """By the earlier runs that there are when it is first asked for."""
-        return Costs(self.spec, self.runner, self.roles(), past_costs(self))
+        return Costs(self.spec, self.runner, self.roles(), past_costs(self.spec, self.runner, self.runs_dir))
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return fingerprint(self.spec, self.runner)
 
     @property
     def notes(self) -> list[str]:
@@ -64,10 +71,10 @@ class Plan:
     def for_run(self, name: str | None) -> "Plan":
         """A run that resumes keeps the repeats that it began with, whatever has been learnt of costs since."""
         begun = 0
-        for event in Reader(run_folder(self.runs_dir, name)) if name else ():
-            if event["type"] == "plan":
-                begun = max(begun, *(repeat + 1 for *_, repeat in event["samples"]))
-            elif begun and event["type"] == "call":
+        for event in EventReader(run_folder(self.runs_dir, name)) if name else ():
+            if isinstance(event, Planned):
+                begun = max(begun, *(key.repeat + 1 for key in event.samples))
+            elif begun and isinstance(event, Call):
                 break
         return replace(self, begun=begun)
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from workbench.domain.cases import CANNOT_RUN, Case
 from workbench.domain.errors import BudgetSpent, CallFailed, Inconclusive
+from workbench.domain.events import Planned, Sampled, Unjudged, WorkDone
 from workbench.domain.results import Result
 from workbench.domain.samples import Output, Sample, SampleKey, Verdict
 from workbench.domain.skill import Skill
@@ -41,20 +42,16 @@ class Session:
 
     def version(self, edits: Sequence[str] = (), *, body: str | None = None) -> str:
         """The id of the original with these edits applied in turn, or with this body. May raise EditDoesNotApply."""
-        text = self.record.body_with(edits) if body is None else body
-        version = self.spec.skill.with_body(text).version
-        if version not in self.record.versions or (body is not None and not self.record.holds_body(version)):
-            self.record.log("version", id=version, edits=list(edits), body=body)
-        return version
+        return self.record.add_version(edits, None if body is None else {self.record.part: body})
 
     def skill(self, version: str) -> Skill:
-        skill = self.spec.skill.with_body(self.record.skill_at(version).body)
+        skill = self.spec.skill.with_parts({self.record.part: self.record.text_at(version)})
         return skill if skill.body else replace(skill, references={})
 
     def calls_per_sample(self) -> float:
         """As planned at first, then as this run has found, with its retries and tool turns."""
         record, planned = self.record, self.plan.calls_per_sample
-        unfinished = sum(call["role"] != "proposer" for calls in record.replies.values() for call in calls)
+        unfinished = sum(call.role != "proposer" for calls in record.replies.values() for call in calls)
         spent = record.spend.calls - record.spend.by_role["proposer"] - unfinished
         return max((spent + planned) / (len(record.samples) + 1), 1)
 
@@ -64,9 +61,9 @@ class Session:
         try:
             yield Caller(self.client, scope, self.record.replies.get(scope, ()))
         except CallFailed:
-            self.record.log("done", scope=scope)  # an error is never replayed
+            self.record.log(WorkDone(scope))  # an error is never replayed
             raise
-        self.record.log("done", scope=scope)
+        self.record.log(WorkDone(scope))
 
     async def sample(self, pairs: Iterable[tuple[str, str]], phase: str, round: int = 0) -> list[Sample]:
         """A fresh, scored sample for each (version, case). Those that the budget cannot pay for are left out."""
@@ -95,7 +92,7 @@ class Session:
             keys.append(SampleKey(*pair, self.record.repeats[pair] + added[pair]))
             added[pair] += 1
         if keys:
-            self.record.log("plan", phase=phase, round=round, samples=keys)
+            self.record.log(Planned(phase, round, tuple(keys)))
         return keys
 
     async def finish(self, keys: Sequence[SampleKey]) -> list[Sample]:
@@ -152,9 +149,7 @@ class Session:
     ) -> None:
         earlier = self.record.samples.get(key)
         phase, round = (earlier.phase, earlier.round) if earlier else self.record.pending[key]
-        self.record.log(
-            "sample", **key._asdict(), phase=phase, round=round, output=output, error=error, verdicts=verdicts
-        )
+        self.record.log(Sampled(*key, phase, round, output, error, tuple(verdicts)))
 
     def _prompt(self, key: SampleKey) -> Hashable:
         """The same for samples with the same system prompt."""
@@ -164,15 +159,20 @@ class Session:
         case, scope, earlier = self.cases[key.case], sample_scope(key), self.record.samples.get(key)
         shares_prompt = shares_prompt or self.plan.runner.calls_per_sample > 1
         caller = Caller(self.client, scope, self.record.replies.get(scope, ()), shares_prompt=shares_prompt)
-        output = earlier.output if earlier else None
+        held = (earlier.output if earlier else None) or self.record.unjudged.get(key)
         failure: CallFailed | None
         try:
-            output = output or await self.plan.runner.sample(self.skill(key.version), case, caller)
+            output = held or await self.plan.runner.sample(self.skill(key.version), case, caller)
         except CallFailed as error:
             failure = error
             self.log_sample(key, None, [Verdict(c.id, None, str(error)) for c in case.criteria], str(error))
         else:
-            verdicts, failure = await score(self.spec, case, output, caller, earlier.verdicts if earlier else ())
+            try:
+                verdicts, failure = await score(self.spec, case, output, caller, earlier.verdicts if earlier else ())
+            except Waiting:
+                if output is not held:  # or live tools would run again, and the judge's request would change
+                    self.record.log(Unjudged(*key, output))
+                raise
             self.log_sample(key, output, verdicts)
         self._failure = failure or self._failure
         self._stop_if_hopeless(failure is not None or _only_reasoned(self.record.samples[key]))

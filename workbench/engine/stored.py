@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from workbench.domain.events import Chosen, Planned
 from workbench.domain.samples import Sample, Verdict
-from workbench.engine.identity import fingerprint
 from workbench.engine.plan import Plan
 from workbench.engine.score import score
 from workbench.engine.session import Session, together
@@ -17,7 +17,7 @@ class StoredOutputs:
     def __init__(self, record: Record, samples: list[Sample], plan: Plan) -> None:
         self.record, self._plan = record, plan
         self._cases = {case.id: case for case in plan.spec.cases}
-        self._same_judge = record.header["fingerprint"]["judge"] == fingerprint(plan)["judge"]
+        self._same_judge = record.header.fingerprint.judge == plan.fingerprint.judge
         self.samples = [sample for sample in samples if sample.output and self._asks_the_same(sample.key.case)]
 
     @property
@@ -34,7 +34,7 @@ class StoredOutputs:
         """Make them the session's own samples, which it scores when it is asked for them."""
         for sample in self.samples:
             if sample.key not in session.record.samples:
-                session.record.log("plan", phase=sample.phase, round=sample.round, samples=[sample.key])
+                session.record.log(Planned(sample.phase, sample.round, (sample.key,)))
                 session.log_sample(sample.key, sample.output, self._standing(sample))
 
     async def scored(self, session: Session) -> list[Sample]:
@@ -44,14 +44,14 @@ class StoredOutputs:
     async def _scored(self, session: Session, sample: Sample) -> Sample:
         assert sample.output
         scope, case = f"reference/{self.record.name}/{sample_scope(sample.key)}", session.cases[sample.key.case]
-        if scope not in session.record.notes:
+        if scope not in session.record.choices:
             async with session.room:
                 with session.caller(scope) as caller:
                     verdicts, failure = await score(session.spec, case, sample.output, caller, self._standing(sample))
                     if failure and failure.outage:
                         raise provider_down(str(failure))
-                    session.record.log("note", key=scope, value=[verdict.score for verdict in verdicts])
-        scores = zip(case.criteria, session.record.notes[scope], strict=True)
+                    session.record.log(Chosen(scope, [verdict.score for verdict in verdicts]))
+        scores = zip(case.criteria, session.record.choices[scope], strict=True)
         return replace(sample, verdicts=tuple(Verdict(criterion.id, value) for criterion, value in scores))
 
     def _asks_the_same(self, case: str) -> bool:

@@ -5,15 +5,15 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from workbench.domain.errors import StoreError
+from workbench.domain.events import Rescored
 from workbench.domain.results import BaselineResult, CriterionScore, Measurement, NoSkill, SampleCounts
 from workbench.domain.samples import Sample
 from workbench.engine.compare import compare
-from workbench.engine.identity import changed_parts, fingerprint
+from workbench.engine.earlier_runs import latest_runs
 from workbench.engine.plan import Plan
 from workbench.engine.session import Session
 from workbench.engine.stored import StoredOutputs
 from workbench.stats.scores import Cells
-from workbench.store.journal import read_header, run_folders
 from workbench.store.record import Record
 
 _SCORING_PARTS = {"criteria", "judge"}
@@ -25,12 +25,12 @@ async def measure(session: Session, *, no_skill: bool = False, stored: Record | 
     if stored:
         if session.spec.settings.budget.usd:  # the stored run has itself moved the estimate
             repeats = min(repeats, session.plan.for_run(stored.name).repeats())
-        session.record.log("note", key="rescored_from", value=stored.name)
+        session.record.log(Rescored(stored.name))
         wanted = [sample for sample in stored.select("baseline") if sample.key.repeat < repeats]
         StoredOutputs(stored, wanted, session.plan).adopt(session)
     samples = await sample_all_cases(session, session.original, "baseline", repeats)
     result = BaselineResult(
-        **summarise(session, samples, repeats).as_dict(), rescored_from=session.record.notes.get("rescored_from")
+        **summarise(session, samples, repeats).as_dict(), rescored_from=session.record.rescored_from
     )
     if no_skill:
         return result.model_copy(update={"no_skill": await _without_skill(session, samples, repeats)})
@@ -87,18 +87,13 @@ def count_samples(samples: Collection[Sample]) -> SampleCounts:
 
 def find_stored_outputs(plan: Plan) -> Record | None:
     """The latest baseline of this study, if only the scoring has changed since."""
-    headers = []
-    for folder in run_folders(plan.runs_dir):
-        try:
-            header = read_header(folder)
-        except StoreError:  # another run's damage is no reason to fail this one
-            continue
-        if header and header["kind"] == "baseline" and header["study"] == str(plan.spec.path):
-            headers.append((header["created"], folder, header["fingerprint"]))
-    if not headers:
+    baselines = (
+        run for run in latest_runs(plan.runs_dir) if (run[1].kind, run[1].study) == ("baseline", plan.spec.path)
+    )
+    if not (latest := next(baselines, None)):
         return None
-    _, folder, before = max(headers)
-    changed = set(changed_parts(before, fingerprint(plan))) - {"proposer"}
+    folder, header = latest
+    changed = set(header.fingerprint.differs_in(plan.fingerprint)) - {"proposer"}
     if not changed or not changed <= _SCORING_PARTS:
         return None
     with suppress(StoreError):

@@ -1,8 +1,9 @@
 """Runs a finished run's two versions on the cases that lack an output of either, so that all can be reviewed."""
 
 from workbench.domain.errors import StudyError
+from workbench.domain.events import FillsIn
 from workbench.domain.results import FillInResult
-from workbench.engine.identity import changed_parts, fingerprint, name_parts
+from workbench.engine.identity import name_parts
 from workbench.engine.plan import Plan
 from workbench.engine.session import Session
 from workbench.store.record import Record
@@ -15,20 +16,20 @@ def outputs_run(name: str) -> str:
 
 def missing_outputs(plan: Plan, reviewed: Record) -> list[tuple[str, str]]:
     """Each version and case that has no output yet. Raises if new outputs would not compare with the old."""
-    if parts := [p for p in changed_parts(reviewed.header["fingerprint"], fingerprint(plan)) if p != "proposer"]:
+    if parts := [p for p in reviewed.header.fingerprint.differs_in(plan.fingerprint) if p != "proposer"]:
         raise StudyError(
             f"No outputs can be added to run `{reviewed.name}`, because these changed since: {name_parts(parts)}."
         )
     have = {key[:2] for key, sample in reviewed.samples.items() if sample.output}
-    both = {reviewed.skill.version, (reviewed.result or {})["version"]}
+    both = {reviewed.skill.version, reviewed.final_version}
     wanted = [(version, case) for version in sorted(both) for case in reviewed.cases] if len(both) == 2 else []
     return [pair for pair in wanted if pair not in have]
 
 
 async def add_outputs(session: Session, reviewed: Record, missing: list[tuple[str, str]]) -> FillInResult:
-    session.record.log("note", key="of", value=reviewed.header["created"])
+    session.record.log(FillsIn(reviewed.header.created))
     for version in {version for version, _ in missing}:
-        session.version(body=reviewed.skill_at(version).body)
+        session.version(body=reviewed.text_at(version))
     samples = await session.ensure(missing, "review")
     session.require_scored(samples)
     return FillInResult(outputs=sum(sample.output is not None for sample in samples))

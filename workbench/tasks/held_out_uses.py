@@ -8,13 +8,16 @@ from pathlib import Path
 from statistics import median_high
 from typing import NamedTuple
 
-from workbench.domain.cases import Case
+from pydantic import ValidationError
+
 from workbench.domain.copies import content_id
 from workbench.domain.errors import StoreError
+from workbench.domain.events import Finished, StudyRead
 from workbench.domain.results import ImproveResult
 from workbench.domain.spec import StudySpec
+from workbench.engine.earlier_runs import latest_runs
 from workbench.engine.session import Session
-from workbench.store.journal import Reader, read_header, run_folders
+from workbench.store.journal import EventReader
 
 MOST_USES = 5  # at a 5% risk each, five tries give nearly a one in four chance of a false `improved`
 
@@ -34,7 +37,7 @@ def uses_with(session: Session, result: ImproveResult) -> int:
     """This run's own use, and those of the runs that began before it."""
     record = session.record
     held = {name: content_id(session.cases[name]) for name in record.holdout}
-    earlier = _past_uses(session.spec, record.folder.parent, record.header["created"], record.kind)
+    earlier = _past_uses(session.spec, record.folder.parent, record.header.created, record.kind)
     return _median(session.spec, held, [*earlier, *_uses(record.name, result, held)])
 
 
@@ -53,12 +56,10 @@ def _median(spec: StudySpec, held_out: Iterable[str], uses: Iterable[_Use]) -> i
 
 
 def _past_uses(spec: StudySpec, runs_dir: Path, until: str | None = None, kind: str = "improve") -> Iterator[_Use]:
-    for folder in run_folders(runs_dir):
-        with suppress(StoreError, OSError):  # another run's damage is no reason to fail this one
-            header = read_header(folder)
-            if not header or header["kind"] != kind or header["created"] > (until or header["created"]):
-                continue
-            if header["study"] == str(spec.path) or _lineage(header["skill"]) == _lineage(spec.skill.name):
+    for folder, header in latest_runs(runs_dir):
+        related = header.study == spec.path or _lineage(header.skill) == _lineage(spec.skill.name)
+        if related and header.kind == kind and (until is None or header.created <= until):
+            with suppress(StoreError, OSError, ValidationError):  # another run's damage is no reason to fail this one
                 yield from _journalled_uses(folder)
 
 
@@ -68,12 +69,12 @@ def _lineage(skill_name: str) -> str:
 
 def _journalled_uses(folder: Path) -> Iterator[_Use]:
     held: dict[str, str] = {}
-    for event in Reader(folder):
-        if event["type"] == "study":
-            names = set(event["holdout"])
-            held = {case["id"]: content_id(Case.from_dict(case)) for case in event["cases"] if case["id"] in names}
-        elif event["type"] == "result":
-            yield from _uses(folder.name, ImproveResult.model_validate(event["result"]), held)
+    for event in EventReader(folder):
+        if isinstance(event, StudyRead):
+            names = set(event.holdout)
+            held = {case.id: content_id(case) for case in event.cases if case.id in names}
+        elif isinstance(event, Finished):
+            yield from _uses(folder.name, ImproveResult.model_validate(event.result), held)
 
 
 def _uses(run: str, result: ImproveResult, held: Mapping[str, str]) -> list[_Use]:

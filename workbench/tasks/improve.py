@@ -4,8 +4,8 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
+from workbench.domain.events import RoundEnded, SearchStopped
 from workbench.domain.results import Conclusion, ImproveResult, Round
 from workbench.engine.confirm import Confirmation, confirm, release_failed_cases
 from workbench.engine.plan import Plan
@@ -37,7 +37,8 @@ async def improve(session: Session) -> ImproveResult:
     """Search, confirm and save."""
     record = session.record
     try:
-        confirmation = await _attempt(session, search=record.stopped is None or _may_continue(session))
+        search = record.stopped in (None, "proposer_failed") or record.limits_changed
+        confirmation = await _attempt(session, search=search)
         if release_failed_cases(session, confirmation):
             confirmation = await _attempt(session, search=True)
         stopped = record.stopped
@@ -52,14 +53,14 @@ async def improve(session: Session) -> ImproveResult:
 async def _attempt(session: Session, *, search: bool) -> Confirmation:
     record = session.record
     if search:
-        record.log("stop", rule=None)
+        record.log(SearchStopped(None))
         state = Search(session)
         rule = await _search(state)
         if state.proposer_failure and rule in ("budget", "no_edits"):
             if record.best == session.original:
                 raise state.proposer_failure
             rule = "proposer_failed"
-        record.log("stop", rule=rule, limits=_limits(session))
+        record.log(SearchStopped(rule))
     if record.best == session.original:
         return Confirmation("no_gain", "No edit was worth keeping.", _searched_baseline(session))
     return await confirm(session, record.best)
@@ -75,7 +76,7 @@ async def _search(search: Search) -> str:
         outcome = await (_rerun(search) if at_target else strategy.step(search))
         if isinstance(outcome, str):
             return outcome
-        record.log("round", round=outcome, calls=record.spend.calls)
+        record.log(RoundEnded(outcome, record.spend.calls))
     return rule
 
 
@@ -90,14 +91,6 @@ async def _rerun(search: Search) -> Round | str:
     return Round(search.record.best, *score, rates=cells.rates()) if score else "budget"
 
 
-def _limits(session: Session) -> dict[str, Any]:
-    return session.spec.settings.model_dump(include={"budget", "stop"})
-
-
-def _may_continue(session: Session) -> bool:
-    return session.record.stopped == "proposer_failed" or session.record.stopped_under != _limits(session)
-
-
 def _searched_baseline(session: Session) -> float | None:
     score = Cells(session.record.select("search", version=session.original), session.cases).score()
     return score.value if score else None
@@ -106,7 +99,7 @@ def _searched_baseline(session: Session) -> float | None:
 def _conclude(session: Session, confirmation: Confirmation, stopped: str | None) -> ImproveResult:
     assert stopped
     record = session.record
-    best = session.version(record.versions[record.best], body=record.skill_at(record.best).body)
+    best = session.version(record.versions[record.best], body=record.text_at(record.best))
     saved = None
     if confirmation.conclusion != "no_gain":
         saved = str(save_version(record, best, confirmation.conclusion))

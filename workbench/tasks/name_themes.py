@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.criteria.judge import object_schema
+from workbench.domain.events import Chosen
 from workbench.domain.results import ThemesResult
 from workbench.domain.rules import Rule, split_rules
 from workbench.domain.themes import LONGEST_NAME, Assertion, Placement, assertions_of, group_assertions, subject
@@ -32,12 +33,12 @@ async def refine_themes(session: Session) -> ThemesResult:
     local = catalogue.abilities(session.spec.settings.models.for_role("proposer")).local
     for start in range(0, len(texts), CHECKS_PER_CALL):
         batch, key = texts[start : start + CHECKS_PER_CALL], f"themes/{start}"
-        if key not in record.notes:
+        if key not in record.choices:
             with session.caller(key) as caller:
                 read = partial(_read, count=len(batch), rules=len(rules))
                 reply = await caller.ask_json("proposer", _request(rules, batch, answers, local), read)
-                record.log("note", key=key, value=reply)
-        answers |= {text: (theme, rule) for text, (theme, rule) in zip(batch, record.notes[key], strict=True)}
+                record.log(Chosen(key, reply))
+        answers |= {text: (theme, rule) for text, (theme, rule) in zip(batch, record.choices[key], strict=True)}
     placed = {a: _place(a, grouping[a[:2]], answers[asked[a]], a in shared) for a in assertions}
     return ThemesResult(
         themes=tuple(dict.fromkeys(placement.theme for placement in placed.values())),

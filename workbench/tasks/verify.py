@@ -36,7 +36,7 @@ class Verification:
         """Raises, before anything is paid for, if there is nothing to compare."""
         if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
             raise StudyError(f"The minimum pass rate is a fraction of 1, such as 0.8, and not {min_pass_rate:g}.")
-        if name and Record(run_folder(plan.runs_dir, name)).result is not None:
+        if name and Record(run_folder(plan.runs_dir, name)).outcome is not None:
             raise StudyError(
                 f"Run `{name}` has finished, and a check for drift needs fresh calls. Use a new name, or none."
             )

@@ -1,10 +1,12 @@
 """The stored samples that a check for drift compares with."""
 
+from dataclasses import replace
 from difflib import SequenceMatcher
 
 from workbench.domain.errors import StudyError
+from workbench.domain.results import VersionResult
 from workbench.domain.samples import Sample
-from workbench.engine.identity import changed_parts, fingerprint, name_parts
+from workbench.engine.identity import name_parts
 from workbench.engine.opening import differences
 from workbench.engine.plan import Plan
 from workbench.engine.stored import StoredOutputs
@@ -35,15 +37,16 @@ class Reference:
     def changes(self) -> dict[str, str]:
         """For each part of the study that differs from the run's, a few words on how."""
         before, models = self.record.header, self._plan.spec.settings.models
-        parts = changed_parts({**before["fingerprint"], "skill": self.version}, fingerprint(self._plan))
+        then = replace(before.fingerprint, skill=self.record.skill_at(self.version).file_hash)
+        parts = then.differs_in(self._plan.fingerprint)
         found = differences(self.record.cases, {case.id: case for case in self._plan.spec.cases})
         details = {
             "cases": [detail for detail in found if detail.startswith("case")],
             "criteria": [detail for detail in found if detail.startswith("criterion")],
         }
         for role in ("target", "judge"):
-            if role in before["models"]:
-                was, now = before["models"][role]["description"], catalogue.describe(models.for_role(role))
+            if role in before.models:
+                was, now = before.models[role].description, catalogue.describe(models.for_role(role))
                 details[role] = [f"{was} is now {now}" if was != now else "its settings"]
         if "cases" in parts and not details["criteria"]:  # the criteria's hash also follows the cases
             parts = [part for part in parts if part != "criteria"]
@@ -51,14 +54,14 @@ class Reference:
 
     def _version_in_use(self) -> str:
         """The new version, if it was promoted or the skill is more like it than like the original."""
-        record, result = self.record, self.record.result or {}
-        if not result.get("saved"):
+        record, result = self.record, self.record.outcome
+        if not (isinstance(result, VersionResult) and result.saved):
             return record.skill.version
         if record.promotion:
-            return str(result["version"])
+            return result.version
         words = self._plan.spec.skill.body.split()
         return max(
-            (record.skill.version, result["version"]),
+            (record.skill.version, result.version),
             key=lambda version: SequenceMatcher(None, record.skill_at(version).body.split(), words).ratio(),
         )
 

@@ -41,7 +41,7 @@ class SampleCache:
     """Its entries are the notes of drafting runs, each named by all that decides it."""
 
     def __init__(self, plan: Plan, runs_dir: Path) -> None:
-        self.parts = fingerprint(replace(plan, spec=replace(plan.spec, cases=(_ANY_JUDGED,))))
+        self.parts = fingerprint(replace(plan.spec, cases=(_ANY_JUDGED,)), plan.runner)
         self.target = digest([self.parts[part] for part in ("skill", "references", "target", "runner")])
         self._notes: dict[str, Any] = {}
         self.errors: dict[str, str] = {}  # why a note is missing; never stored, so it is tried again

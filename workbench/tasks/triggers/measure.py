@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from workbench.domain.cases import Case
 from workbench.domain.description import LONGEST_DESCRIPTION
 from workbench.domain.errors import Inconclusive
+from workbench.domain.events import Chosen
 from workbench.domain.results import Control, Estimate, QueryRate, TriggerRates, TriggersImproveResult, TriggersResult
 from workbench.domain.samples import Sample
 from workbench.engine.confirm import confirmation_samples
@@ -32,17 +33,17 @@ async def measure_triggers(session: Session) -> TriggersResult:
 async def improve_triggers(session: Session) -> TriggersImproveResult:
     """The usual search and confirmation, once it is clear that the skill can be picked at all."""
     record, name = session.record, session.spec.skill.name
-    if "control" not in record.notes:
+    if "control" not in record.choices:
         control = None if await _probe(session) else await _control(session)
         if control and not control.works:
             raise Inconclusive(control.explanation)
-        record.log("note", key="control", value=control.as_dict() if control else None)
+        record.log(Chosen("control", control.as_dict() if control else None))
     result = await improve_skill(session)
     before = after = None
     if result.confirmed_on:
         before, after = (rates(side, session.cases, name) for side in confirmation_samples(record, result.version))
     return TriggersImproveResult(
-        **result.as_dict(), triggers=after, triggers_before=before, control=record.notes["control"]
+        **result.as_dict(), triggers=after, triggers_before=before, control=record.choices["control"]
     )
 
 

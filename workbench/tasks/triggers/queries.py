@@ -9,6 +9,7 @@ from workbench.criteria.judge import object_schema
 from workbench.domain.cases import TriggerQuery
 from workbench.domain.description import one_line
 from workbench.domain.errors import Inconclusive
+from workbench.domain.events import Chosen
 from workbench.domain.results import DraftedQueriesResult
 from workbench.domain.spec import StudySpec
 from workbench.engine.session import Session
@@ -29,13 +30,13 @@ _SMALL_TASKS = {True: "that needs this skill", False: "on the same subject that 
 async def draft_queries(session: Session, count: int) -> DraftedQueriesResult:
     """Up to `count` new queries, half of each kind, added to the skill's file of drafted queries."""
     spec, record = session.spec, session.record
-    if "queries" not in record.notes:
+    if "queries" not in record.choices:
         with session.caller("draft-triggers") as caller:
             proposer = catalogue.abilities(spec.settings.models.for_role("proposer"))
             write = _write if proposer.follows_long_prompts else _write_small
             queries = _new(await write(spec, caller, max(count // 2, 1)), spec.trigger_queries)
-            record.log("note", key="queries", value=[vars(query) for query in queries])
-    if not (rows := record.notes["queries"]):
+            record.log(Chosen("queries", [vars(query) for query in queries]))
+    if not (rows := record.choices["queries"]):
         raise Inconclusive("The proposer wrote no new query. Name a stronger model under models.proposer.")
     path = drafted_file(spec.skill.path, spec.skill.folder)
     result = DraftedQueriesResult(drafted_queries=rows, path=str(path))
