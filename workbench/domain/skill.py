@@ -26,7 +26,6 @@ class Skill:
     description: str = ""
     folder: Path | None = None  # set for a skill folder
     references: Mapping[str, str] = field(default_factory=dict)  # text by path within the folder
-    edits_description: bool = False  # in a trigger run, `body` is the description and `head` the whole original file
     mixed_body: str = ""  # the body as saved, if its lines end in more than one way
     tail: str = ""  # the other prompts of a promptfoo file, exactly as saved
     stored_references: str = ""  # their hash, in a stored run, which may lack their exact text
@@ -48,8 +47,6 @@ class Skill:
     @property
     def text(self) -> str:
         """The whole file, with the original's line ends."""
-        if self.edits_description:
-            return self.head if self.body == self.description else with_description(self.head, self.body)
         return self.head + self._body_as_saved() + self.tail
 
     def _body_as_saved(self) -> str:

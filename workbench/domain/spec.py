@@ -7,7 +7,7 @@ from pathlib import Path
 from workbench.domain.cases import Case, Criterion, TriggerQuery
 from workbench.domain.edits import Edit
 from workbench.domain.settings import Settings
-from workbench.domain.skill import Skill
+from workbench.domain.skill import MAIN, Skill
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class StudySpec:
     notes: tuple[str, ...] = ()  # worth telling, but no bar to a run
     problems: tuple[str, ...] = ()  # a bar to a run, though `check` can still count the study
     files: tuple[Path, ...] = ()  # read in loading it
-    part: str = "<main>"  # the part of the skill that a search edits
+    part: str = MAIN  # the part of the skill that a search edits
     background: Mapping[str, str] = field(default_factory=dict)  # by title, what else the proposer should know
 
     @property

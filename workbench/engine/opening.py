@@ -42,7 +42,7 @@ def open_run(
             record.log(_header(plan, kind, roles, folder.parent))
             record.log(
                 StudyRead(
-                    shelve(spec.skill, folder.parent), spec.cases, tuple(holdout), getattr(spec, "part", "<main>")
+                    shelve(spec.skill, folder.parent), spec.cases, tuple(holdout), spec.part
                 )
             )
         record.move_to(spec.path, spec.skill.path)

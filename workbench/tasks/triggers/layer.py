@@ -1,4 +1,4 @@
-"""Turns a study into one whose cases are its trigger queries, and whose editable text is the description."""
+"""Turns a study into one whose cases are its trigger queries, and whose search edits the description."""
 
 import re
 from dataclasses import replace
@@ -9,7 +9,7 @@ from workbench.domain.cases import Case, Criterion, TriggerQuery
 from workbench.domain.description import LONGEST_DESCRIPTION, one_line
 from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError
-from workbench.domain.skill import Skill
+from workbench.domain.skill import DESCRIPTION, Skill
 from workbench.domain.spec import StudySpec
 from workbench.formats.documents import read_document
 from workbench.formats.study.skill_file import find_file, read_skill
@@ -33,12 +33,11 @@ def trigger_spec(spec: StudySpec) -> StudySpec:
     description = one_line(skill.description)
     rivals = "\n".join(f"- {name}: {text}" for name, text in read_rivals(spec).items())
     background = {"The skill's instructions": skill.body, "The competing skills": rivals}
-    described = replace(
-        skill, head=skill.text, body=description, description=description, edits_description=True, references=background
-    )
+    described = replace(skill, description=description, references={})  # an agent picks without reading them
     limits = {"tools": (), "runner": None, "max_growth": LONGEST_DESCRIPTION - len(description)}
     cases = tuple(_case(query, skill.name) for query in spec.trigger_queries)
-    return StudySpec(spec.path, spec.folder, described, cases, spec.settings.model_copy(update=limits))
+    settings = spec.settings.model_copy(update=limits)
+    return StudySpec(spec.path, spec.folder, described, cases, settings, part=DESCRIPTION, background=background)
 
 
 def should_trigger(case: Case) -> bool:
