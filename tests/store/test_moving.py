@@ -17,8 +17,8 @@ def contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file() and file.suffix != ".pyc"}
 
 
-def as_format_1(runs):
-    """With only the absolute paths that the first release stored."""
+def forget_runs_folder(runs):
+    """Format 1 did not say where the runs were."""
     for journal in runs.glob("*/journal.jsonl"):
         header, rest = journal.read_text().split("\n", 1)
         old = {name: value for name, value in json.loads(header).items() if name not in ("runs", "files")}
@@ -41,7 +41,7 @@ def test_every_action_is_on_the_new_folder(tmp_path, monkeypatch, old, move, run
     wb.Study.load(first, tmp_path / runs).improve("better", progress=False)
     wb.load_runs(tmp_path / runs)  # so that there is a cache
     if old:
-        as_format_1(tmp_path / runs)
+        forget_runs_folder(tmp_path / runs)
     move(tmp_path / moved, (tmp_path / moved).with_name("b"))
     study, runs, before = tmp_path / study_then, tmp_path / runs_then, contents(first)
     monkeypatch.chdir(tmp_path / cwd)
@@ -68,7 +68,7 @@ def test_stored_outputs_and_a_promotion_come_along(tmp_path, old, move):
     study.baseline("base")
     study.improve("better").promote()
     if old:
-        as_format_1(first / "data/runs")
+        forget_runs_folder(first / "data/runs")
     move(first, copy := tmp_path / "copy")
     before = contents(first)
     assert wb.Run.load("better", copy / "data/runs").rollback() == copy / "notes.md"
@@ -117,7 +117,7 @@ def test_a_copy_of_a_skill_folder_leaves_the_first_its_version(tmp_path, old):
     (first / "notes.md").rename(first / "SKILL.md")
     saved = wb.Study.load(first, first / "data/runs").improve("better").saved
     if old:
-        as_format_1(first / "data/runs")
+        forget_runs_folder(first / "data/runs")
     copy = shutil.copytree(first, tmp_path / "copy")
     run = wb.Run.load("better", copy / "data/runs")
     run.promote()

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import workbench as wb
-from workbench.drafting.label_file import read_labels
 from workbench.domain.calls import Call
 from workbench.domain.errors import CannotResume
+from workbench.drafting.label_file import read_labels
 from workbench.store.journal import EventReader
 from workbench.store.record import Record
 
@@ -129,6 +129,17 @@ def test_a_folders_version_is_promoted_and_rolled_back(every_kind, name, added):
     assert run_again(every_kind, name).result["calls"] == run.result["calls"]
     wb.Run.load(name, every_kind / "runs").rollback()
     assert file.read_bytes() == original
+
+
+def test_format_1_noted_a_move_by_storing_the_study_again(stored):
+    moved = shutil.copytree(stored / "study", stored / "moved")
+    path = stored / "runs/better/journal.jsonl"
+    study = path.read_bytes().splitlines(keepends=True)[1]
+    path.write_bytes(path.read_bytes() + study.replace(b"/study/notes.md", b"/moved/notes.md"))
+    shutil.rmtree(stored / "study")
+    record = Record(path.parent)
+    assert (record.recorded.study, record.skill.path) == (moved / "study.yaml", moved / "notes.md")
+    assert wb.Run.load("better", stored / "runs").saved == moved / "notes-v2.md"
 
 
 def test_a_changed_reference_bars_a_resume(every_kind):

@@ -1,7 +1,9 @@
 """What a run's samples depend on, so that samples of different things are never mixed."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from workbench.domain.cases import Case
 from workbench.domain.digest import digest
 from workbench.domain.events import Fingerprint
 from workbench.domain.settings import ROLES
@@ -47,3 +49,21 @@ def changed_parts(before: Any, now: Any) -> list[str]:
 
 def name_parts(parts: list[str]) -> str:
     return ", ".join(_NAMES[part] for part in parts)
+
+
+def differences(before: Mapping[str, Case], now: Mapping[str, Case]) -> list[str]:
+    """The cases and criteria that were added, removed or changed, by name."""
+    found: dict[str, None] = {}
+    for name in {**before, **now}:
+        old, new = before.get(name), now.get(name)
+        if old is None or new is None:
+            found[f"case `{name}` {'added' if new else 'removed'}"] = None
+            continue
+        if (old.fingerprint, old.expected) != (new.fingerprint, new.expected):
+            found[f"case `{name}` changed"] = None
+        was, are = ({c.id: (c.fingerprint, c.weight) for c in case.criteria} for case in (old, new))
+        for criterion in {**was, **are}:
+            if was.get(criterion) != are.get(criterion):
+                how = "added" if criterion not in was else "removed" if criterion not in are else "changed"
+                found[f"criterion `{criterion}` {how}"] = None
+    return list(found)

@@ -3,17 +3,16 @@
 import itertools
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from workbench.domain.cases import Case
 from workbench.domain.errors import CannotResume, StoreError, StudyError
 from workbench.domain.events import Header, ModelUsed, RunSettings, Started, StudyRead
 from workbench.domain.results import VersionResult
 from workbench.domain.settings import Budget, Role, Settings
-from workbench.engine.identity import name_parts
+from workbench.engine.identity import differences, name_parts
 from workbench.engine.plan import Plan
 from workbench.formats.reads import study_files
 from workbench.models import catalogue
@@ -40,11 +39,7 @@ def open_run(
             _require_same_study(record, plan, kind, roles)
         else:
             record.log(_header(plan, kind, roles, folder.parent))
-            record.log(
-                StudyRead(
-                    shelve(spec.skill, folder.parent), spec.cases, tuple(holdout), spec.part
-                )
-            )
+            record.log(StudyRead(shelve(spec.skill, folder.parent), spec.cases, tuple(holdout), spec.part))
         record.move_to(spec.path, spec.skill.path)
         settings = RunSettings.of(spec.settings)
         if record.outcome is None or settings != record.settings:
@@ -163,21 +158,3 @@ def _require_same_study(
             f"Run `{record.name}` cannot resume, because these changed since it began: {', '.join(changes)}. "
             "Undo the change, or use a new name."
         )
-
-
-def differences(before: Mapping[str, Case], now: Mapping[str, Case]) -> list[str]:
-    """The cases and criteria that were added, removed or changed, by name."""
-    found: dict[str, None] = {}
-    for name in {**before, **now}:
-        old, new = before.get(name), now.get(name)
-        if old is None or new is None:
-            found[f"case `{name}` {'added' if new else 'removed'}"] = None
-            continue
-        if (old.fingerprint, old.expected) != (new.fingerprint, new.expected):
-            found[f"case `{name}` changed"] = None
-        was, are = ({c.id: (c.fingerprint, c.weight) for c in case.criteria} for case in (old, new))
-        for criterion in {**was, **are}:
-            if was.get(criterion) != are.get(criterion):
-                how = "added" if criterion not in was else "removed" if criterion not in are else "changed"
-                found[f"criterion `{criterion}` {how}"] = None
-    return list(found)

@@ -17,7 +17,8 @@ class Place:
 
     @property
     def root(self) -> Path:
-        return self.study.parents[self.study.parent.name.lower() == "evals"]
+        folder = self.study.parent
+        return folder.parent if folder.name.lower() == "evals" else folder
 
     def with_study(self, study: Path) -> "Place":
         return Place(study, self.follow(self.skill, self.study, study)) if study != self.study else self
@@ -41,35 +42,44 @@ def locate(recorded: Place, run: Path, near: Path | None, text: Callable[[], str
 
     `text` gives the skill's text as the run knew it.
     """
-
-    def is_copy(place: Place) -> bool:
-        a_version = place.skill.parent == place.root and re.search(r"-v\d+$", place.root.name)
-        return place.study.is_file() and not a_version and _alike(text(), place.skill)
-
-    home = recorded
-    if recorded.runs:
-        moved = carried(recorded.study, recorded.runs, run.parent)
-        home = recorded.with_study(moved) if moved.exists() else recorded
-    elif (other := _nearest(recorded, run.parent)) and is_copy(other):
-        # Without the old runs folder, a run that was copied looks like one that was only stored here.
-        home = _unsure(home, other, run) if saved_diffs(home, run) and not saved_diffs(other, run) else other
+    home = _along_with_runs(recorded, run, text)
     with suppress(FileNotFoundError):  # the working folder may be gone
         here = _nearest(recorded, near or Path.cwd())
-        if here and here.skill != home.skill and is_copy(here):
+        if here and here.skill != home.skill and _is_copy(here, text):
             mine, theirs = saved_diffs(here, run), saved_diffs(home, run)
             came_along = mine & theirs if theirs else mine
             return here if came_along or not home.study.exists() else _unsure(home, here, run)
-    if home.study.exists():
-        return home
-    renamed = [place for place in _siblings(recorded) if is_copy(place)]
-    renamed = [place for place in renamed if saved_diffs(place, run)] or renamed
-    if len(renamed) == 1 and not home.root.exists():
-        return renamed[0]
-    if home.skill.exists():  # only the study's file is gone
-        return home
-    found = f", and {' and '.join(str(place.root) for place in renamed)} hold the same skill" * bool(renamed)
+    return home if home.study.exists() else _renamed(recorded, home, run, text)
+
+
+def _along_with_runs(recorded: Place, run: Path, text: Callable[[], str]) -> Place:
+    if recorded.runs:
+        moved = carried(recorded.study, recorded.runs, run.parent)
+        return recorded.with_study(moved) if moved.exists() else recorded
+    other = _nearest(recorded, run.parent)
+    if other is None or not _is_copy(other, text):
+        return recorded
+    # Without the old runs folder, a run that was copied looks like one that was only stored here.
+    stayed_behind = saved_diffs(recorded, run) and not saved_diffs(other, run)
+    return _unsure(recorded, other, run) if stayed_behind else other
+
+
+def _renamed(recorded: Place, gone: Place, run: Path, text: Callable[[], str]) -> Place:
+    """The one folder beside the old that holds the skill."""
+    copies = [place for place in _siblings(recorded) if _is_copy(place, text)]
+    copies = [place for place in copies if saved_diffs(place, run)] or copies
+    if len(copies) == 1 and not gone.root.exists():
+        return copies[0]
+    if gone.skill.exists():  # only the study's file is gone
+        return gone
+    found = f", and {' and '.join(str(place.root) for place in copies)} hold the same skill" if copies else ""
     cure = "Work in the folder that you mean, or run its study with this name again."
-    return replace(home, doubt=f"Run `{run.name}` is of {home.study}, which is gone{found}. {cure}")
+    return replace(gone, doubt=f"Run `{run.name}` is of {gone.study}, which is gone{found}. {cure}")
+
+
+def _is_copy(place: Place, text: Callable[[], str]) -> bool:
+    is_saved_version = place.skill.parent == place.root and re.search(r"-v\d+$", place.root.name)
+    return place.study.is_file() and not is_saved_version and _alike(text(), place.skill)
 
 
 def _unsure(home: Place, other: Place, run: Path) -> Place:
@@ -112,7 +122,7 @@ def _alike(text: str, skill: Path) -> bool:
 
 def saved_diffs(place: Place, run: Path) -> set[bytes]:
     """The diffs that this run saved beside the skill."""
-    folder = place.skill.parents[place.skill.name.lower() == "skill.md"]
+    folder = place.skill.parent.parent if place.skill.name.lower() == "skill.md" else place.skill.parent
     with suppress(OSError):
         diffs = (diff.read_bytes() for diff in folder.glob("*-v*.diff"))
         return {diff for diff in diffs if diff.startswith(f"Run {run.name}: ".encode())}
