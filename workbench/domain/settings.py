@@ -73,7 +73,7 @@ class ModelSettings(Strict):
 
     @property
     def is_handoff(self) -> bool:
-        return self.model == "handoff" and not (self.api_base or self.is_function)
+        return self.model == "handoff" and not self.is_function
 
     @property
     def provider(self) -> str:

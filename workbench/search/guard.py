@@ -72,7 +72,7 @@ def _own_phrases(cases: Sequence[Case]) -> dict[int, str]:
     for answer, count in answers.items():
         words = _words(answer)
         holders.update({hash(phrase): count for size in _SIZES for phrase in _phrases(words, size)})
-    sources = {}
+    sources: dict[int, str] = {}
     for case in cases:
         own = (phrase for phrase in _telling(case.expected or "") if holders[phrase] == 1)
         sources |= dict.fromkeys(own, f"answer of case `{case.id}`")
