@@ -74,6 +74,15 @@ def test_a_baselines_outputs_and_verdicts_are_reused(tmp_path):
     assert wb.Drafter(study).review().cards[0].tally == "4 of 4 samples pass"
 
 
+def test_outputs_of_a_skill_with_references_are_reused(tmp_path):
+    folder = write_shop(tmp_path, STUDY.replace("shop.md", "skill"), criteria=[{"id": "short", "max_words": 40}])
+    (folder / "skill/references").mkdir(parents=True)
+    (folder / "shop.md").rename(folder / "skill/SKILL.md")
+    (folder / "skill/references/tone.md").write_text("Be warm.")
+    open_drafter(folder).study.baseline(progress=False)
+    assert card(open_drafter(folder), "short").tally == "4 of 4 samples pass"
+
+
 def test_the_budget_bounds_a_whole_drafting(tmp_path):
     folder = write_shop(tmp_path, STUDY.replace("200", "7"))
     drafter = open_drafter(folder, proposer=Proposer(criteria=[SORRY]))
@@ -116,6 +125,16 @@ def test_a_judges_error_is_no_verdict(tmp_path):
     drafter.add("Does it soothe?")
     drafter.try_out()
     assert flags(drafter, "soothe") == {"unscored"}
+
+
+@pytest.mark.parametrize(("asked_for", "passed"), [([], 0), ([{"id": "silent", "max_words": 0}], 4)])
+def test_an_empty_reply_is_scored_as_a_run_scores_it(tmp_path, asked_for, passed):
+    criteria = [{"id": "ban", "not_contains": "refund"}, {"id": "calm", "judge": "Is it calm?"}, *asked_for]
+    folder = write_shop(tmp_path, criteria=criteria)
+    drafter = open_drafter(folder, target=lambda messages: "", judge=lambda messages: '{"q1": {"answer": "yes"}}')
+    drafter.try_out()
+    assert {each.tally for each in drafter.review().cards} == {f"{passed} of 4 samples pass"}
+    assert drafter.study.baseline(progress=False).score == passed / 4
 
 
 def test_cases_are_marked_and_near_duplicates_dropped(tmp_path):

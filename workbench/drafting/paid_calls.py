@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from workbench.domain.calls import Call
 from workbench.domain.cases import Case
 from workbench.domain.errors import CallFailed, Interrupted
+from workbench.domain.events import Event
 from workbench.domain.results import Result
 from workbench.domain.settings import ROLES
 from workbench.domain.spec import StudySpec
@@ -16,7 +18,6 @@ from workbench.engine.job import Job
 from workbench.engine.session import Procedure, Session, together
 from workbench.models.model import provider_down
 from workbench.run import Run
-from workbench.store.journal import Event
 from workbench.study import Study
 from workbench.tasks.drafting.sample_cache import KIND, Question, SampleCache
 
@@ -40,7 +41,7 @@ class PaidCalls:
         self.study = Study(replace(spec, settings=self.study.spec.settings), self.study.runs_dir)
         cache = SampleCache(self.study.plan, self.study.runs_dir)
         self.name = self.name if cache.target == self.cache.target else None
-        self.cache = self.cache if cache.parts == self.cache.parts else cache
+        self.cache = self.cache if cache.fingerprint == self.cache.fingerprint else cache
 
     def pay(self, doing: str, work: Callable[[Session], Awaitable[T]]) -> T:
         """The run holds no cases, so it goes on while cases and criteria change."""
@@ -71,7 +72,7 @@ class PaidCalls:
             spend, before = session.record.spend, session.record.spend.calls
 
             def listen(event: Event) -> None:
-                if event["type"] == "call":
+                if isinstance(event, Call):
                     self._tell(doing, spend.calls - before)
 
             self._tell(doing, 0)

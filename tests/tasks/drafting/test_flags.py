@@ -3,7 +3,8 @@ import pytest
 
 from tests.drafting.shop import card, flags, open_drafter, write_shop
 from tests.support.studies import make_study
-from workbench.domain.cases import Criterion
+from workbench.domain.cases import Case, Criterion
+from workbench.engine.split import held_out_cases
 from workbench.stats.scores import Cells, lift
 from workbench.tasks.drafting import forms, power, readable
 from workbench.tasks.drafting.flags import wording_flags
@@ -80,9 +81,9 @@ def test_a_rule_under_a_condition_is_not_made_a_check_for_all(tmp_path):
 
 def test_the_provable_gain_is_about_what_the_real_interval_proves(tmp_path):
     reach, dice, proved = power.provable_gain(make_study(tmp_path, 30).plan), np.random.default_rng(0), 0
-    flips = power.CHANCE_FLIPS
+    flips, cases = power.CHANCE_FLIPS, {case: Case(str(case), str(case)) for case in range(reach.held_out)}
     for _ in range(400):
-        before, after = Cells((), {}), Cells((), {})
+        before, after = Cells((), cases), Cells((), cases)
         for case in range(reach.held_out):
             shared = dice.random()
             for check in range(3):
@@ -97,13 +98,14 @@ def test_the_provable_gain_is_about_what_the_real_interval_proves(tmp_path):
 def test_the_cases_asked_for_are_enough(tmp_path):
     few = power.provable_gain(make_study(tmp_path, 9).plan)
     assert few.gain > 0.4
-    assert power.provable_gain(make_study(tmp_path, 9 + few.steps[0].more_cases).plan).gain == pytest.approx(
-        0.2, abs=0.011
-    )
+    enough = 9 + few.steps[0].more_cases  # how many of them are held out varies with the seed
+    gains = [power.provable_gain(make_study(tmp_path, enough, seed=seed).plan).gain for seed in range(21)]
+    assert np.median(gains) == pytest.approx(0.2, abs=0.011)
     assert "these cases only" in str(power.provable_gain(make_study(tmp_path, 5).plan))
 
 
 def test_only_the_cases_that_the_budget_can_confirm_count(tmp_path):
-    reach = power.provable_gain(make_study(tmp_path, 500, budget={"calls": 100}).plan)
-    assert (reach.held_out, reach.confirmed, reach.steps[0].more_cases) == (200, 10, 0) and reach.gain > 0.25
+    study = make_study(tmp_path, 500, budget={"calls": 100})
+    reach, held_out = power.provable_gain(study.plan), len(held_out_cases(study.spec))
+    assert (reach.held_out, reach.confirmed, reach.steps[0].more_cases) == (held_out, 10, 0) and reach.gain > 0.25
     assert power.provable_gain(make_study(tmp_path, 500, budget={"calls": reach.steps[0].calls}).plan).gain <= 0.2

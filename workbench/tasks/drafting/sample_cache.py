@@ -12,6 +12,7 @@ from workbench.criteria.judge import SECOND_OPINION_TEMPERATURE
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.errors import CallFailed, StoreError
+from workbench.domain.events import Cached
 from workbench.domain.samples import Output, Verdict
 from workbench.engine.identity import fingerprint
 from workbench.engine.plan import Plan
@@ -38,33 +39,34 @@ def pair_id(case: Case, output: Output) -> str:
 
 
 class SampleCache:
-    """Its entries are the notes of drafting runs, each named by all that decides it."""
+    """Its entries are journalled by drafting runs, each named by all that decides it."""
 
     def __init__(self, plan: Plan, runs_dir: Path) -> None:
-        self.parts = fingerprint(replace(plan.spec, cases=(_ANY_JUDGED,)), plan.runner)
-        self.target = digest([self.parts[part] for part in ("skill", "references", "target", "runner")])
-        self._notes: dict[str, Any] = {}
-        self.errors: dict[str, str] = {}  # why a note is missing; never stored, so it is tried again
+        self.fingerprint = now = fingerprint(replace(plan.spec, cases=(_ANY_JUDGED,)), plan.runner)
+        self.target = digest([now.skill, now.references, now.target, now.runner])
+        self._version = plan.spec.skill.version
+        self._entries: dict[str, Any] = {}
+        self._errors: dict[str, str] = {}  # why an entry is missing; never stored, so it is tried again
         self.seen: dict[str, tuple[Case, Output]] = {}  # outputs of any version, by pair id
         for record in _recent_runs(runs_dir, plan.spec.skill.name):
-            self._notes |= record.notes if record.kind == KIND else {}
+            self._entries |= record.cache
             self._borrow(record)
 
     def output(self, case: Case) -> Output | None:
-        fields = self._notes.get(self._output_key(case))
+        fields = self._entries.get(self._output_key(case))
         return Output.from_dict(fields) if fields else None
 
     def output_error(self, case: Case) -> str | None:
-        return self.errors.get(self._output_key(case))
+        return self._errors.get(self._output_key(case))
 
     def verdict(self, criterion: Criterion, case: Case, output: Output, opinion: int = 0) -> Verdict | None:
         """None until it has been asked for."""
         if decided := score_by_code(criterion, replace(case, criteria=(*case.criteria, criterion)), output):
             return decided
         key = self._verdict_key(criterion, case, output, opinion)
-        if key in self._notes:
-            return Verdict(criterion.id, *self._notes[key])
-        return Verdict(criterion.id, None, self.errors[key]) if key in self.errors else None
+        if key in self._entries:
+            return Verdict(criterion.id, *self._entries[key])
+        return Verdict(criterion.id, None, self._errors[key]) if key in self._errors else None
 
     def lacking(self, criteria: Sequence[Criterion], case: Case, output: Output, opinion: int = 0) -> list[Criterion]:
         wanted = {c.fingerprint: c for c in criteria if c.judged or (c.kind == "python" and not opinion)}
@@ -73,7 +75,7 @@ class SampleCache:
 
     def rewrites(self, criterion: Criterion) -> list[Criterion] | None:
         """What the proposer would put in its place. None until it has been asked."""
-        found = self._notes.get(f"rewrite/{criterion.fingerprint}")
+        found = self._entries.get(f"rewrite/{criterion.fingerprint}")
         return None if found is None else [build_criterion(fields) for fields in found]
 
     def keep_rewrites(self, session: Session, criterion: Criterion, rewrites: Sequence[Criterion]) -> None:
@@ -86,7 +88,7 @@ class SampleCache:
                 output = await session.plan.runner.sample(session.spec.skill, case, caller)
                 self._keep(session, key, asdict(output))
         except CallFailed as failure:
-            self.errors[key] = str(failure)
+            self._errors[key] = str(failure)
             return failure
         return None
 
@@ -110,36 +112,39 @@ class SampleCache:
         return failure
 
     def _keep(self, session: Session, key: str, value: Any) -> None:
-        session.record.log("note", key=key, value=value)
-        self._notes[key] = value
+        session.record.log(Cached(key, value))
+        self._entries[key] = value
 
     def _store(self, session: Session, key: str, verdict: Verdict) -> None:
         if verdict.score is None:
-            self.errors[key] = verdict.reason
+            self._errors[key] = verdict.reason
         else:
-            self._keep(session, key, [verdict.score, verdict.reason, verdict.evidence])
+            self._keep(session, key, _entry(verdict))
 
     def _borrow(self, record: Record) -> None:
-        same = {part for part, value in record.header["fingerprint"].items() if self.parts.get(part) == value}
+        then, now = record.header.fingerprint, self.fingerprint
+        same_target = (then.references, then.target, then.runner) == (now.references, now.target, now.runner)
         for sample in list(record.samples.values())[-_MOST_SAMPLES:]:
             case, output = record.cases[sample.key.case], sample.output
             if output is None:
                 continue
             self.seen[pair_id(case, output)] = case, output
-            if sample.key.version == self.parts["skill"] and same >= {"references", "target", "runner"}:
-                self._notes.setdefault(self._output_key(case), asdict(output))
-            for criterion, v in zip(case.criteria, sample.verdicts, strict=False):
-                if "judge" in same and criterion.judged and v.score is not None:
-                    self._notes.setdefault(
-                        self._verdict_key(criterion, case, output, 0), [v.score, v.reason, v.evidence]
-                    )
+            if same_target and sample.key.version == self._version:
+                self._entries.setdefault(self._output_key(case), asdict(output))
+            for criterion, verdict in zip(case.criteria, sample.verdicts, strict=False):
+                if then.judge == now.judge and criterion.judged and verdict.score is not None:
+                    self._entries.setdefault(self._verdict_key(criterion, case, output, 0), _entry(verdict))
 
     def _output_key(self, case: Case) -> str:
         return f"output/{digest(self.target, case.fingerprint)}"
 
     def _verdict_key(self, criterion: Criterion, case: Case, output: Output, opinion: int) -> str:
-        decider = self.parts["judge"] if criterion.judged else dict(case.variables)
+        decider = self.fingerprint.judge if criterion.judged else dict(case.variables)
         return f"verdict/{digest(decider, criterion.fingerprint, pair_id(case, output))}/{opinion}"
+
+
+def _entry(verdict: Verdict) -> list[Any]:
+    return [verdict.score, verdict.reason, verdict.evidence]
 
 
 def _recent_runs(runs_dir: Path, skill: str) -> Iterator[Record]:
@@ -147,8 +152,8 @@ def _recent_runs(runs_dir: Path, skill: str) -> Iterator[Record]:
     found: dict[str, list[tuple[str, Path]]] = {kind: [] for kind in _RECENT}
     for folder in run_folders(runs_dir):
         with suppress(StoreError):  # another run's damage is no reason to fail this one
-            if (header := read_header(folder)) and header["skill"] == skill and header["kind"] in found:
-                found[header["kind"]].append((header["created"], folder))
+            if (header := read_header(folder)) and header.skill == skill and header.kind in found:
+                found[header.kind].append((header.created, folder))
     for kind, runs in found.items():
         for _, folder in sorted(runs)[-_RECENT[kind] :]:
             with suppress(StoreError):
