@@ -21,12 +21,29 @@ def code(path):
     return [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
 
 
-def test_untouched_copies_get_the_shipped_code_once(cli, notebooks):
+def edit(path, change):
+    change((notebook := nbformat.read(path, 4)).cells)
+    nbformat.write(notebook, path)
+
+
+def test_untouched_copies_become_the_shipped_ones_and_keep_their_outputs(cli, notebooks):
+    output = nbformat.v4.new_output("stream", text="33%")
+    edit(notebooks / "02_baseline.ipynb", lambda cells: cells[6].outputs.append(output))
     first = cli("init", notebooks.parent).data
     assert len(first["updated"]) == 7 and first["warnings"] == []
     for path in OLD.iterdir():
-        assert code(notebooks / path.name) == code(SHIPPED / path.name)
+        copied, shipped = (nbformat.read(folder / path.name, 4).cells for folder in (notebooks, SHIPPED))
+        assert [cell.source for cell in copied] == [cell.source for cell in shipped]
+    assert nbformat.read(notebooks / "02_baseline.ipynb", 4).cells[6].outputs == [output]
     assert cli("init", notebooks.parent).data["updated"] == []
+
+
+def test_copies_with_other_parameters_get_the_shipped_code(cli, notebooks):
+    for path in notebooks.iterdir():
+        edit(path, lambda cells: cells[1].update(source="name = 'mine'"))
+    assert cli("init", notebooks.parent).data["warnings"] == []
+    for path in OLD.iterdir():
+        assert code(notebooks / path.name) == ["name = 'mine'", *code(SHIPPED / path.name)[1:]]
 
 
 def test_an_edited_copy_keeps_its_cells_parameters_and_outputs_and_runs(cli, notebooks, tmp_path):

@@ -49,7 +49,7 @@ def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | Non
         f"Next: `workbench {verb} {place}`, or open the notebooks with `jupyter lab {place}`.",
         *([f"Keys go in the environment, or in {spec.folder / '.env'}."] if answers.models else []),
     ]
-    upgrades = list(upgrade_notebooks(notebooks))
+    upgrades = upgrade_notebooks(notebooks)
     updated = [str(each.path) for each in upgrades if each.changed]
     warnings = [warning for each in upgrades for warning in each.warnings]
     lines += [f"Updated {path} to use `wb.` names. Your cells, parameters and outputs are kept." for path in updated]

@@ -131,9 +131,8 @@ class JudgeCheck:
         tuning = Study(runner.spec, study.runs_dir, runner)
         tuning.plan.require_fit(doing, tuning.plan.fewest_improve_samples())
         roles, holdout = ("judge", "proposer"), held_out_cases(tuning.spec)
-        run = self.drafter.paid.start(
-            doing, tuning, judge_tuning.KIND, improve, name, roles=roles, holdout=holdout
-        ).wait()
+        job = self.drafter.paid.start(doing, tuning, judge_tuning.KIND, improve, name, roles=roles, holdout=holdout)
+        run = job.wait()
         if run.verdict == "improved":
             self.adopt(run)
         return run

@@ -8,9 +8,8 @@ import ipywidgets as widgets
 from workbench.domain.errors import Interrupted, WorkbenchError
 from workbench.domain.wording import clip
 from workbench.drafting.paid_calls import PaidCalls, progress_line
-from workbench.views import drafts
-from workbench.views.html import Html, ui
-from workbench.views.summary import describe_models
+from workbench.views.html import Html, join, ui
+from workbench.views.words import run_models, spending
 from workbench.widgets.stop_button import StopButton
 
 Action = Callable[[], object]  # text or Html that it returns is shown
@@ -19,8 +18,8 @@ Action = Callable[[], object]  # text or Html that it returns is shown
 def spent_html(paid: PaidCalls) -> Html:
     if not paid.run:
         return Html()
-    models = describe_models(paid.run.result["models"])
-    return drafts.html.spent(paid.run.record.spend, paid.study.spec.settings.budget, models)
+    spent = f"{spending(paid.run.record)} The budget is {paid.study.spec.settings.budget}."
+    return join(*map(ui.muted, [spent, *run_models(paid.run.record)]))
 
 
 def button(label: str, click: Action, *, tooltip: str = "", main: bool = False) -> widgets.Button:

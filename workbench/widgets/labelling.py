@@ -99,5 +99,5 @@ def tuning_html(run: Run) -> Html:
     if run.saved is None:
         return join(summary_html(run.record), ui.paragraph("The judge stays as it is."))
     use = "The judge now follows" if run.verdict == "improved" else "The judge stays as it is. These are saved in"
-    changes = diff_view(run.record.skill.body, run.record.skill_at(run.result["version"]).body)
+    changes = diff_view(run.record.text_at(), run.record.text_at(run.record.final_version))
     return join(summary_html(run.record), ui.paragraph(f"{use} {run.saved}."), changes)
