@@ -190,7 +190,7 @@ def test_only_a_change_that_the_loop_would_take_is_offered(tmp_path, find, new, 
     assert not any(text in proposer.requests[0] for text in INPUTS)
 
 
-def test_a_tiny_model_only_fills_in_lines(tmp_path, monkeypatch):
+def test_a_small_model_only_fills_in_lines(tmp_path, monkeypatch):
     pretend(monkeypatch, follows_long_prompts=False)
     lines = iter(['"Where is T3NPB?"', "Give the part's price.", "a b", "c d", "e f"])
 

@@ -191,8 +191,8 @@ class Drafter(StudyEditor):
             return None
 
     def _require_budget(self) -> None:
-        budget, cache = self.study.spec.settings.budget, self.cache
-        unsampled = sum(not cache.output(case) for case in self.sample_cases())
+        budget = self.study.spec.settings.budget
+        unsampled = sum(not self.cache.output(case) for case in self.sample_cases())
         needed = unsampled * self.study.plan.runner.calls_per_sample
         if budget.call_limit and needed >= budget.call_limit:
             cure = "Raise `budget`, or use fewer samples."

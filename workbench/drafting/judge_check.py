@@ -115,8 +115,8 @@ class JudgeCheck:
     def fetch_more(self, count: int = MORE_OUTPUTS) -> None:
         """Pay for more to label: each output is judged twice, to find the doubtful ones."""
         drafter, cache = self.drafter, self.drafter.cache
-        cases = drafter.cases()
-        judged = [case for case in cases if any(each.judged for each in (*case.criteria, *drafter.criteria()))]
+        shared = drafter.criteria()
+        judged = [case for case in drafter.cases() if any(each.judged for each in (*case.criteria, *shared))]
         if not judged:
             raise StudyError("Code checks every criterion of this study, so there is no judge to check.")
         drafter.paid.sample([case for case in judged if not cache.output(case)][:count])

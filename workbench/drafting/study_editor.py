@@ -119,9 +119,8 @@ class StudyEditor:
         """A draft goes at once. A criterion of the study goes when that is approved."""
         with self.lock:
             mark = self._stamp(name)
-            self.write(
-                {key: {name: None} for key in SECTIONS} | {"delete": {name: {"id": name, **mark} if mark else None}}
-            )
+            deletion = {"id": name, **mark} if mark else None
+            self.write({key: {name: None} for key in SECTIONS} | {"delete": {name: deletion}})
 
     def undo(self, name: str) -> None:
         """Drop whatever is drafted under this id."""
