@@ -20,7 +20,7 @@ def encode(event: Event | dict[str, Any]) -> bytes:
 
 def decode(line: bytes) -> Event:
     """Raises ValueError for anything else."""
-    return _events().validate_json(line)
+    return _events().validator.validate_json(line)
 
 
 def decode_header(line: bytes) -> Header:

@@ -24,13 +24,14 @@ from workbench.domain.events import (
     VersionMade,
     Voted,
 )
+from workbench.domain.samples import Output
 from workbench.domain.skill import DESCRIPTION, MAIN, Skill, version_id
 from workbench.store.encoding import decode_header, encode
 from workbench.store.places import carried
 
 Fields = dict[str, Any]
 _ID = re.compile(rb'(?<=["/])[0-9a-f]{12}(?=["/])')  # alone, or within a scope or a key
-_UNCHANGED = re.compile(rb'\{"type":"(?:call|plan|done|sample.*"trace":\[\],.*"earlier":\[\]\})')
+_UNCHANGED = (b'{"type":"call"', b'{"type":"plan"', b'{"type":"done"')
 
 
 class Format1:
@@ -56,7 +57,10 @@ class Format1:
     def upgrade(self, line: bytes) -> bytes:
         if self._new_ids:
             line = _ID.sub(lambda found: self._new_ids.get(found[0], found[0]), line)
-        return line if _UNCHANGED.match(line) else encode(self._upgrade(orjson.loads(line)))
+        one_turn = line.startswith(b'{"type":"sample"') and b'"trace":[],' in line and b'"earlier":[]}' in line
+        if one_turn or line.startswith(_UNCHANGED):  # nearly all lines, which are then parsed only once
+            return line
+        return encode(self._upgrade(orjson.loads(line)))
 
     def _upgrade(self, event: Fields) -> Event | Fields:
         match event["type"]:
@@ -70,7 +74,7 @@ class Format1:
                 self._rename(event["id"], edit.id)
                 return event | {"edit": edit}
             case "sample" if event["output"]:
-                return event | {"output": _output(event["output"])}
+                return event | {"output": Output.from_dict(event["output"])}
             case "note":
                 return self._note(event["key"], event["value"])
             case "failure" if event["message"].startswith("Stopped."):
@@ -123,7 +127,7 @@ class Format1:
     def _note(self, key: str, value: Any) -> Event:
         match key.split("/"):
             case _ if self.header.kind == "draft":
-                return Cached(key, _output(value) if key.startswith("output/") else value)
+                return Cached(key, Output.from_dict(value) if key.startswith("output/") else value)
             case ["vote", pair]:
                 return Voted(pair, value)
             case ["kept"]:
@@ -144,11 +148,3 @@ def _model(fields: Fields) -> Fields:
         "description": fields["description"],
         "identity": identity,
     }
-
-
-def _output(fields: Fields) -> Fields:
-    """The earlier replies and the tool calls were kept apart, so their order is lost."""
-    turns = [*fields.get("turns", ()), *({"text": text} for text in fields.get("earlier", ()))]
-    if fields.get("trace"):
-        turns.append({"text": "", "steps": fields["trace"]})
-    return {name: value for name, value in fields.items() if name not in ("earlier", "trace")} | {"turns": turns}
