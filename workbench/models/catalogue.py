@@ -52,7 +52,7 @@ def abilities(settings: ModelSettings) -> Abilities:
     openai_route = provider_name(settings) == "openai" or (settings.api_base and "/" not in settings.model)
     return Abilities(
         local=local,
-        follows_long_prompts=not (local and embedded.is_tiny(settings.model)),
+        follows_long_prompts=not local or embedded.follows_long_prompts(settings.model),
         calls_tools=calls_tools if settings.tool_calling is None else settings.tool_calling,
         caches_only_marked="claude" in settings.model and not openai_route,
         context=settings.context or _context(settings),

@@ -104,7 +104,7 @@ def test_smollm3_gets_the_messages_as_given_with_thinking_off(smollm3, system):
 
 
 def test_only_the_3b_takes_the_ordinary_prompts():
-    assert [name for name in embedded_files.BUILT_IN if not embedded.is_tiny(name)] == ["embedded/3b"]
+    assert [name for name in embedded_files.BUILT_IN if embedded.follows_long_prompts(name)] == ["embedded/3b"]
 
 
 def test_every_weight_file_is_downloaded(cache, monkeypatch):

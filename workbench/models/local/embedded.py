@@ -47,12 +47,11 @@ def describe(name: str) -> str:
     return f"{_built_in(name).title}, a small model that runs on this computer"
 
 
-def is_tiny(name: str) -> bool:
-    """Whether it is too small to follow a long prompt."""
+def follows_long_prompts(name: str) -> bool:
     if not _is_file(name):
-        return _built_in(name).tiny
+        return not _built_in(name).tiny
     path = Path(name).expanduser()
-    return path.is_file() and path.stat().st_size < TINY_FILE_BYTES
+    return not path.is_file() or path.stat().st_size >= TINY_FILE_BYTES
 
 
 def context_tokens(name: str) -> int:
