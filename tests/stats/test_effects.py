@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 from workbench.stats.effect_priors import NEW_EDITS
-from workbench.stats.effects import Evidence, estimate
+from workbench.stats.effects import Observations, estimate
 
 SAMPLES, CASES, CRITERIA, EDITS = 400, 10, 3, 8
 
@@ -16,7 +16,18 @@ def fit(shift, score=lambda rng, odds: rng.random(odds.shape) < expit(odds)):
     sample, criterion = np.indices(scores.shape).reshape(2, -1)
     seen = np.tile(np.arange(CASES) < 3, (EDITS, 1))
     aim = np.zeros(EDITS, dtype=int)
-    evidence = Evidence(included, case, sample, criterion, scores.ravel() * 1.0, np.ones(scores.size), aim, seen)
+    evidence = Observations(
+        included,
+        case,
+        sample,
+        criterion,
+        scores.ravel() * 1.0,
+        np.ones(scores.size),
+        aim,
+        seen,
+        np.zeros(EDITS, bool),
+        np.ones_like(seen),
+    )
     return estimate(evidence, NEW_EDITS).draw(rng, 200).mean(axis=1)
 
 

@@ -11,11 +11,13 @@ import numpy as np
 
 from workbench.domain.edits import Decision, Edit
 from workbench.domain.errors import BudgetSpent, CallFailed, Inconclusive, WorkbenchError
+from workbench.domain.events import Chosen, Decided, Proposed
 from workbench.domain.results import Round
 from workbench.domain.samples import Sample
 from workbench.domain.themes import criterion_themes
 from workbench.engine.confirm import calls_to_confirm
 from workbench.engine.session import Session, together
+from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.model import provider_down
 from workbench.search.guard import Guard
@@ -33,7 +35,9 @@ class Search:
         self.session, self.record, self.settings = session, session.record, session.spec.settings
         held_out = set(self.record.holdout)
         self.cases = {name: case for name, case in sorted(session.cases.items()) if name not in held_out}
-        self.guard = Guard(session.spec.skill.body, session.spec.cases, self.settings.max_growth)
+        self.guard = Guard(self.record.text_at(), session.spec.cases, self.settings.max_growth, held_out)
+        self.target = catalogue.abilities(self.settings.models.target)
+        self.proposer = catalogue.abilities(self.settings.models.for_role("proposer"))
         self.proposer_failure: WorkbenchError | None = None  # once it is set, no more is asked
         self._proposals = self._proposer_failures = 0
 
@@ -49,7 +53,7 @@ class Search:
     @cached_property
     def themes(self) -> dict[str, str]:
         """For each criterion id, its theme, as in the failure patterns."""
-        return criterion_themes(self.session.spec.skill.body, self.cases.values())
+        return criterion_themes(self.record.text_at(), self.cases.values())
 
     def rng(self, *salt: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, self.round, *salt])
@@ -87,7 +91,7 @@ class Search:
             briefs = [self._brief(f"{scope}/{n}", ask, most, base) for n, ask in enumerate(asks)]
             answers = await together(map(_answer, briefs, callers))
             admitted = self.admit((edit for answer in answers if isinstance(answer, list) for edit in answer), base)
-            self.record.log("note", key="answered", value=scope)
+            self.record.log(Chosen("answered", scope))
         failures = [answer for answer in answers if isinstance(answer, CallFailed)]
         self._proposer_failures = self._proposer_failures + len(failures) if len(failures) == len(answers) else 0
         if self._proposer_failures >= PROPOSER_FAILURES:
@@ -99,7 +103,9 @@ class Search:
     def _brief(self, scope: str, ask: Ask, most: int, base: Sequence[str]) -> Brief:
         record, (criteria, samples) = self.record, ask
         return Brief(
-            skill=self.session.spec.skill.with_body(record.body_with(base)),
+            skill=self.session.spec.skill.with_parts({record.part: record.text_with(base)}),
+            part=record.part,
+            background=self.session.spec.background,
             criteria=criteria,
             most=most,
             samples=[sample for sample in samples if sample.output and sample.key.case in self.cases],
@@ -110,11 +116,11 @@ class Search:
 
     def admit(self, edits: Iterable[Edit], base: Sequence[str] = ()) -> list[Edit]:
         """Journal each new edit, and return those that the guard lets through."""
-        body, admitted = self.record.body_with(base), []
+        body, admitted = self.record.text_with(base), []
         for edit in edits:
             refusal = self.guard.refusal(edit, body, self.record.edits)
             if edit.id not in self.record.edits:
-                self.record.log("edit", id=edit.id, edit=edit, round=self.round, base=list(base))
+                self.record.log(Proposed(edit, self.round, tuple(base)))
                 self.decide(Decision(edit.id, "refused" if refusal else "undecided", refusal or ""))
             if not refusal:
                 admitted.append(edit)
@@ -122,7 +128,7 @@ class Search:
 
     def decide(self, decision: Decision) -> None:
         if self.record.decisions.get(decision.edit) != decision:
-            self.record.log("decision", decision=decision, round=self.round)
+            self.record.log(Decided(decision))
 
 
 async def _answer(brief: Brief, caller: Caller) -> list[Edit] | CallFailed:

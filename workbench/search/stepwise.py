@@ -3,16 +3,25 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from copy import copy
 from statistics import fmean
 
 import numpy as np
 
 from workbench.domain.edits import Decision, Edit, EditDoesNotApply
+from workbench.domain.events import Chosen
 from workbench.domain.results import Round
+from workbench.domain.samples import Sample
 from workbench.search.context import Search
 from workbench.stats.scores import Cells, clearly_fell, lift
 
-KEEP_LEVEL = 0.8  # an edit is kept when this interval of its lift is above zero
+# An edit seldom moves the criteria that it does not aim at, yet they bring most of the noise in a score.
+SIDE_EFFECT_WEIGHT = 0.4
+KEEP_LEVEL = 0.2  # an edit is kept when this interval of its lift, so weighted, is above zero
+SHOWN_SHARE, FEWEST_SHOWN = (
+    0.17,
+    2,
+)  # of the panel's cases; only the others can show that an edit does more than memorise
 FEWEST_SAMPLES = 12  # for one version, so that a few cases are repeated
 MOST_CASES = 100
 ROUNDS_AIMED_AT = 8
@@ -45,15 +54,15 @@ class Stepwise:
 
 def _panel(search: Search) -> list[str]:
     """The cases that every version runs on, once for each repeat. Chosen once, to leave room for several rounds."""
-    if "panel" not in search.record.notes:
+    if "panel" not in search.record.choices:
         room, asked = search.samples_left(), search.settings.repeats
         most = room / 3  # the original, an edit, and slack for the proposer and for retries
         size = min(max(room / ROUNDS_AIMED_AT / (asked or 1), min(FEWEST_SAMPLES, most), 1), MOST_CASES)
         cases = list(np.random.default_rng(search.settings.seed).permutation(list(search.cases)).tolist())[: int(size)]
         wanted = asked or math.ceil(FEWEST_SAMPLES / len(cases))
         repeats = max(int(min(wanted, most / len(cases))), 1)
-        search.record.log("note", key="panel", value=cases * repeats)
-    return list(search.record.notes["panel"])
+        search.record.log(Chosen("panel", cases * repeats))
+    return list(search.record.choices["panel"])
 
 
 async def _measure(search: Search, edits: Sequence[str], panel: list[str]) -> Cells:
@@ -68,7 +77,7 @@ def _can_try(search: Search, decision: Decision) -> bool:
     if decision.status == "refused" or any(past.edit == decision.edit for past in search.record.rounds):
         return False
     try:
-        search.record.body_with([*search.best_edits, decision.edit])
+        search.record.text_with([*search.best_edits, decision.edit])
     except EditDoesNotApply:
         return False
     return True
@@ -89,21 +98,40 @@ async def _ask_for_edit(search: Search, before: Cells) -> Edit | str:
         if search.calls_left() < 1:
             return "budget"
         shuffled = [samples[index] for index in search.rng(attempt).permutation(len(samples))]
-        if edits := await search.propose([failing[attempt // 2 % len(failing)]], 1, shuffled):
+        aim = failing[attempt // 2 % len(failing)]
+        if edits := await search.propose([aim], 1, _to_show(shuffled, aim)):
             return edits[0]
     return "no_edits"
 
 
+def _to_show(samples: Sequence[Sample], criterion: str) -> list[Sample]:
+    """All the samples of a few cases that fail the criterion, and of one that passes it."""
+    failed = {s.key.case: None for s in samples for v in s.verdicts if v.criterion == criterion and v.score != 1}
+    cases = dict.fromkeys(sample.key.case for sample in samples)
+    shown = list(failed)[: max(round(SHOWN_SHARE * len(cases)), FEWEST_SHOWN)]
+    shown += [case for case in cases if case not in failed][:1]
+    return [sample for sample in samples if sample.key.case in shown]
+
+
 def _decide(edit: Edit, before: Cells, after: Cells, *, these_cases_only: bool) -> Decision:
     change = lift(before, after, these_cases_only=these_cases_only)
-    likely = lift(before, after, KEEP_LEVEL, these_cases_only=these_cases_only)
+    likely = lift(_aimed_at(edit, before), after, KEEP_LEVEL, these_cases_only=these_cases_only)
     if change is None or likely is None:
         return Decision(edit.id, "discarded", "nothing could be scored")
     if fell := clearly_fell(before, after, these_cases_only=these_cases_only):
         return Decision(edit.id, "discarded", f"{', '.join(fell)} clearly fell", *change)
     if likely.low <= 0:
-        return Decision(edit.id, "discarded", "the score did not clearly rise", *change)
+        return Decision(edit.id, "discarded", "no gain showed", *change)
     return Decision(edit.id, "kept", "the score probably rose", *change)
+
+
+def _aimed_at(edit: Edit, cells: Cells) -> Cells:
+    weighted = copy(cells)
+    weighted.weights = {
+        cell: weight * (1 if cell[1] == edit.criterion else SIDE_EFFECT_WEIGHT)
+        for cell, weight in cells.weights.items()
+    }
+    return weighted
 
 
 def _round(best: str, cells: Cells, tried: Cells | None = None, edit: str | None = None) -> Round | str:

@@ -23,10 +23,12 @@ SWEEPING_KINDS = np.array([[0.1, 0.89, 0.01], [0.1, 0.01, 0.89]])
 
 # What a term stands for: an edit's effect on the criterion it aims at, on another, on the criteria
 # that are pooled because each has few cases, or on the cases that its proposer saw.
-AIMED, SIDE, POOLED, MEMORISED = range(4)
-ROLE_SCALES = np.array([1, 1, 0.5, 1])  # an edit moves only some of the pooled criteria
+# An edit that bears on some cases only has a term within its reach, and slight ones beyond it.
+AIMED, SIDE, POOLED, MEMORISED, WITHIN, BEYOND = range(6)
+ROLE_SCALES = np.array([1, 1, 0.5, 1, 1.4, 0.2])  # an edit moves only some of the pooled criteria
+LEARNING_STEPS = 3
 BELIEF_WORTH = 12  # how many tested edits the starting shares count as
-ROLE_WORTH = BELIEF_WORTH * np.array([1, 4, 1, 1])  # each edit has several side effects
+ROLE_WORTH = BELIEF_WORTH * np.array([1, 4, 1, 1, 1, 4])  # each edit has several side effects
 
 
 @dataclass(frozen=True)
@@ -38,22 +40,23 @@ class Prior:
     sweeping: tuple[float, float] = (0, 0)  # the shares of edits that raise, or lower, nearly every criterion
 
 
+_LOCAL = [[0.4, 0.55, 0.05], [0.9, 0.03, 0.07]]
 NEW_EDITS = Prior(
-    kinds=np.array([[0.5, 0.4, 0.1], [0.91, 0.01, 0.08], [0.55, 0.3, 0.15], [0.74, 0.25, 0.01]]),
+    kinds=np.array([[0.5, 0.4, 0.1], [0.91, 0.01, 0.08], [0.55, 0.3, 0.15], [0.74, 0.25, 0.01], *_LOCAL]),
     slight=0.05,
     crowding=-0.02,
     crowding_spread=0.01,
 )
 # Any new text moves a tiny model, and often for the worse.
 NEW_EDITS_ON_TINY_MODEL = Prior(
-    kinds=np.array([[0.35, 0.4, 0.25], [0.75, 0.08, 0.17], [0.45, 0.3, 0.25], [0.74, 0.25, 0.01]]),
+    kinds=np.array([[0.35, 0.4, 0.25], [0.75, 0.08, 0.17], [0.45, 0.3, 0.25], [0.74, 0.25, 0.01], *_LOCAL]),
     slight=0.2,
     crowding=-0.02,
     crowding_spread=0.01,
     sweeping=(0.1, 0.05),
 )
 LEFT_OUT_RULES = Prior(
-    kinds=np.array([[0.5, 0.1, 0.4], [0.85, 0.05, 0.1], [0.6, 0.1, 0.3], [0.98, 0.01, 0.01]]),
+    kinds=np.array([[0.5, 0.1, 0.4], [0.85, 0.05, 0.1], [0.6, 0.1, 0.3], [0.98, 0.01, 0.01], *_LOCAL]),
     slight=0.2,
     crowding=0,
     crowding_spread=0.04,
@@ -102,12 +105,12 @@ class Mixture:
         self.precision += damping * (wanted - self.precision)
 
     def _learn(self, likelihood: Floats) -> None:
-        for _ in range(3):
+        for _ in range(LEARNING_STEPS):
             self.chance = likelihood * self._shares[self._role]
             self.chance /= self.chance.sum(axis=1, keepdims=True)
             counts = self._members @ self.chance
             kinds = counts @ np.eye(3)[SHAPE_KINDS] + self._prior.kinds * ROLE_WORTH[:, None]
-            sizes = counts.sum(axis=0)[1:].reshape(2, -1) + SIZE_SHARES * BELIEF_WORTH
+            sizes = counts[:BEYOND].sum(axis=0)[1:].reshape(2, -1) + SIZE_SHARES * BELIEF_WORTH
             self._shares = _shares(kinds, sizes)
 
     def _allow_for_sweeping(self, likelihood: Floats) -> None:

@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from workbench.domain.errors import BudgetSpent, StudyError
+from workbench.domain.events import Chosen
 from workbench.domain.results import AuditResult, Shorter
 from workbench.domain.rules import Rule, split_rules, without_rules
 from workbench.engine.compare import Comparison, compare, paired
@@ -17,8 +18,8 @@ from workbench.engine.session import Session
 from workbench.models import catalogue
 from workbench.search.context import MOST_UNSCORED
 from workbench.search.pooled.choice import deal
-from workbench.search.pooled.evidence import gather, next_cases, panel_of
-from workbench.search.pooled.strategy import BATCH, LOCAL_CASES_PER_VERSION
+from workbench.search.pooled.evidence import SAMPLES_PER_CASE, gather, next_cases, panel_of
+from workbench.search.pooled.pace import BATCH, CASES_PER_TEXT
 from workbench.store.versions import save_version
 from workbench.tasks.baseline import count_samples
 from workbench.tasks.rule_worth import LEFT_OUT, Worth, tokens
@@ -75,7 +76,7 @@ async def audit(session: Session) -> AuditResult:
 
 async def _measure(session: Session, rules: Sequence[Rule]) -> Worth:
     record, seed = session.record, session.spec.settings.seed
-    sharing = LOCAL_CASES_PER_VERSION if catalogue.abilities(session.spec.settings.models.target).local else 1
+    sharing = CASES_PER_TEXT if catalogue.abilities(session.spec.settings.models.target).local else 1
     while True:
         samples, round = record.select("audit"), _rounds_done(session)
         rng = np.random.default_rng([seed, round])
@@ -88,9 +89,9 @@ async def _measure(session: Session, rules: Sequence[Rule]) -> Worth:
         for left_out in deal(worth.shares() if worth else np.full(len(rules), LEFT_OUT), -(-count // sharing), rng):
             left_out[rng.integers(len(rules))] &= not left_out.all()
             versions.append(session.version(body=without_rules(session.spec.skill.body, compress(rules, left_out))))
-            if (note := f"left_out/{versions[-1]}") not in record.notes:
-                record.log("note", key=note, value=np.flatnonzero(left_out).tolist())
-        cases = next_cases(panel_of(session.cases, planned, seed), samples, count, rng)
+            if (note := f"left_out/{versions[-1]}") not in record.choices:
+                record.log(Chosen(note, np.flatnonzero(left_out).tolist()))
+        cases = next_cases(panel_of(session.cases, planned / SAMPLES_PER_CASE, seed), samples, count, rng)
         if not await session.sample([(versions[n // sharing], case) for n, case in enumerate(cases)], "audit", round):
             if worth:
                 return worth
@@ -102,7 +103,7 @@ def _estimate(session: Session, rules: int, rng: np.random.Generator) -> Worth:
     samples = session.record.select("audit")
     left_out = np.zeros((len(samples), rules), dtype=bool)
     for row, sample in zip(left_out, samples, strict=True):
-        row[session.record.notes[f"left_out/{sample.key.version}"]] = True
+        row[session.record.choices[f"left_out/{sample.key.version}"]] = True
     return Worth(*gather(samples, session.cases, left_out), rng)
 
 

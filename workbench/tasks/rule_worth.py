@@ -10,7 +10,7 @@ from workbench.domain.variables import placeholders
 from workbench.models.catalogue import CHARACTERS_PER_TOKEN
 from workbench.search.pooled.choice import Versions, summarise
 from workbench.stats.effect_priors import LEFT_OUT_RULES, Bools, Floats
-from workbench.stats.effects import Evidence, estimate
+from workbench.stats.effects import Observations, estimate
 
 REGRESSION_PRICE = 0.06  # the score given up to avoid a certain fall in one criterion
 DRAWS = 400
@@ -21,7 +21,7 @@ HELPS, NO_EFFECT, HARMS = "helps", "no measurable effect", "harms"
 
 
 class Worth:
-    def __init__(self, evidence: Evidence, criteria: Sequence[str], rng: np.random.Generator) -> None:
+    def __init__(self, evidence: Observations, criteria: Sequence[str], rng: np.random.Generator) -> None:
         self._effects, self._criteria = estimate(evidence, LEFT_OUT_RULES), criteria
         self._versions = Versions(self._effects, rng, DRAWS, REGRESSION_PRICE)
         self._trials = evidence.included.sum(axis=0)

@@ -1,19 +1,21 @@
 """What the pooled search believes now, worked out from the journal alone."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from workbench.domain.edits import Decision
+from workbench.domain.edits import Decision, Edit
 from workbench.domain.results import Round
 from workbench.domain.samples import Sample
 from workbench.models import catalogue
 from workbench.search.context import Search
-from workbench.search.pooled.choice import find_anchors, look_ahead, summarise
+from workbench.search.pooled.choice import choose, find_anchors, summarise
 from workbench.search.pooled.evidence import gather
 from workbench.search.pooled.layout import Layout
+from workbench.search.pooled.reach import Reach
 from workbench.stats.effect_priors import NEW_EDITS, NEW_EDITS_ON_TINY_MODEL, Bools
 from workbench.stats.effects import estimate
 from workbench.stats.scores import Cells
@@ -22,12 +24,13 @@ WINDOW = 3000  # the latest samples that are fitted, so that a round of a very l
 FEWEST_TRIALS = 3  # samples that an edit must have been in, to be kept or discarded
 SETTLED = 0.04  # the chance of being wrong about an edit, below which it is decided
 LIKELY, LIKELY_ON_TINY_MODEL = 0.6, 0.75  # the chance of helping that an edit needs, to be kept
-ADRIFT = 0.25  # what a sample counts as if it tried other edits without the anchors
+WITHOUT_ANCHORS = 0.25  # what a sample counts as if it tried other edits without the anchors
+LONG_REVISION = 1000  # characters; the few edits of a shorter one are better told apart than trusted together
 FLAWLESS_SAMPLES = 8
 REPLY_TOKENS = 512
 
 
-class View:
+class Belief:
     def __init__(self, search: Search) -> None:
         record, self._cases = search.record, search.cases
         # A failed confirmation's cases may have joined the search.
@@ -38,28 +41,40 @@ class View:
         live = {name for name, d in record.decisions.items() if d.status in ("kept", "undecided")} | recent
         live |= {needed for name in live if record.edits[name].find for needed in record.bases[name]}
         edits = [edit for name, edit in record.edits.items() if name in live]
-        self.layout = Layout(record.skill.body, edits, record.bases, _room_for_edits(search))
+        self.layout = Layout(record.text_at(), edits, record.bases, _room_for_edits(search))
         held = [set(record.versions[sample.key.version]) for sample in self.samples]
         included = np.array([[name in names for name in self.layout.ids] for names in held], dtype=bool)
         confirmable = {c.id for case in record.holdout or search.cases for c in record.cases[case].criteria}
-        self.evidence, self.criteria = gather(self.samples, search.cases, included, edits, confirmable)
+        self._edits, self._proposed_in = edits, [record.proposed_in[edit.id] for edit in edits]
+        self._reaches = _reaches(search, edits)
+        self.evidence, self.criteria = gather(self.samples, search.cases, included, edits, confirmable, self._reaches)
+        local = self.evidence.local
+        self.whole = self.layout.settle(np.flatnonzero(np.array(self._proposed_in) <= 1).tolist())  # the revision
+        revision = np.isin(self.layout.ids, self.whole)
+        self.is_mostly_local = bool(local.any() and local.mean() >= 0.5)
+        self.is_long = bool(revision @ self.layout.growth >= LONG_REVISION)
         self.trials = included.sum(axis=0)
-        tiny, eligible = catalogue.is_tiny(search.settings.models.target), self.trials >= FEWEST_TRIALS
+        tiny, eligible = not search.target.follows_long_prompts, self.trials >= FEWEST_TRIALS
         prior, likely = (NEW_EDITS_ON_TINY_MODEL, LIKELY_ON_TINY_MODEL) if tiny else (NEW_EDITS, LIKELY)
         self.effects = estimate(self.evidence, prior)
         self.anchors = find_anchors(self.effects, self.layout, eligible, search.rng(2))
         if self.anchors.any():
-            adrift = ~included[:, self.anchors].all(axis=1) & included[:, ~self.anchors].any(axis=1)
-            self.effects = estimate(replace(self.evidence, relevance=np.where(adrift, ADRIFT, 1)), prior)
+            unanchored = ~included[:, self.anchors].all(axis=1) & included[:, ~self.anchors].any(axis=1)
+            self.effects = estimate(replace(self.evidence, relevance=np.where(unanchored, WITHOUT_ANCHORS, 1)), prior)
         # Edits for criteria too rare to model alone each show too little to be likely, yet gain much together.
         rare = np.isin(self.evidence.aim, np.flatnonzero(~self._modelled))
-        self.outlook = look_ahead(self.effects, self.layout, eligible, np.where(rare, 0, likely), search.rng(0))
-        self.best = self.layout.settle(np.flatnonzero(self.outlook.kept).tolist())
+        start = revision & (self.is_long and not tiny and bool(self.trials.any()))
+        self.choice = choose(
+            self.effects, self.layout, eligible, np.where(rare | local, 0, likely), start, search.rng(0)
+        )
+        self.is_patching = self.is_mostly_local or self.choice.trusts_revision
+        self.length = len(record.text_at()) + int(self.choice.kept @ self.layout.growth)
+        self.best = self.layout.settle(np.flatnonzero(self.choice.kept).tolist())
         self._holding = [s for s, names in zip(self.samples, held, strict=True) if names.issuperset(self.best)]
-        chance = (self.outlook.worth > 0).mean(axis=1)
+        chance = (self.choice.worth > 0).mean(axis=1)
         settled = (np.minimum(chance, 1 - chance) < SETTLED) & (self.trials >= FEWEST_TRIALS)
         self.in_doubt = ~settled & (self.layout.growth <= self.layout.room)
-        self.in_trial = self.in_doubt & ~self.outlook.kept
+        self.in_trial = self.in_doubt & ~self.choice.kept
 
     def decisions(self) -> Iterator[Decision]:
         for index, name in enumerate(self.layout.ids):
@@ -67,15 +82,15 @@ class View:
                 fits = self.layout.growth[index] <= self.layout.room
                 yield Decision(name, "undecided") if fits else Decision(name, "refused", "it does not fit the context")
                 continue
-            effect = summarise(self.outlook.effect[index])
+            effect = summarise(self.choice.effect[index])
             tried = f"in {self.trials[index]} samples"
             if name in self.best:
-                probably = (self.outlook.effect[index] > 0).mean() > 0.5
+                probably = (self.choice.effect[index] > 0).mean() > 0.5
                 why = "it probably helps" if probably else "it may help, and risks little"
                 yield Decision(name, "kept", f"{why}, {tried}", *effect)
             elif self.in_doubt[index]:
                 yield Decision(name, "undecided", f"no clear gain yet, {tried}", *effect)
-            elif (self.layout.clash[index] & self.outlook.kept).any():
+            elif (self.layout.clash[index] & self.choice.kept).any():
                 yield Decision(name, "discarded", "a better edit changes the same text", *effect)
             else:
                 why = "it lowered the score" if effect.high < 0 else "it added too little"
@@ -83,7 +98,7 @@ class View:
 
     def round(self, best: str, latest: list[Sample]) -> Round:
         tried = Cells(latest, self._cases, unscored_as=0).score()
-        outcome = Round(best, *summarise(self.outlook.score), tried.value if tried else None, rates=self.rates())
+        outcome = Round(best, *summarise(self.choice.score), tried.value if tried else None, rates=self.rates())
         # An estimate never quite reaches 1, so a perfect version is known by its samples.
         first_look = [sample for sample in self.samples if sample.round == 0]
         failed_once = {sample.key.case for sample in first_look + self._holding if not _passed_all(sample)}
@@ -107,8 +122,35 @@ class View:
         group, evidence = self.effects.group, self.evidence
         recency = evidence.sample + 1.0
         seen = np.bincount(evidence.criterion, evidence.score * recency) / np.bincount(evidence.criterion, recency)
-        rates = np.where(self._modelled, self.outlook.rates[group], seen)
+        rates = np.where(self._modelled, self.choice.rates[group], seen)
         return {name: round(float(rate), 4) for name, rate in zip(self.criteria, rates, strict=True)}
+
+    @cached_property
+    def untested(self) -> dict[int, frozenset[str]]:
+        """The local edits that have met no case within their reach, and that reach."""
+        evidence = self.evidence
+        met = (evidence.included.T & evidence.reach[:, evidence.case]).any(axis=1)
+        waiting = evidence.local & ~met & (self.layout.growth <= self.layout.room)
+        return {number: reach for number, reach in enumerate(self._reaches) if reach and waiting[number]}
+
+    def failing_cases(self) -> dict[str, Sample]:
+        """Those whose latest sample failed a check, with that sample."""
+        latest = {sample.key.case: sample for sample in self.samples}
+        return {case: sample for case, sample in latest.items() if any(v.passed is False for v in sample.verdicts)}
+
+    def open_failures(self, since: int, most_cures: int) -> list[Sample]:
+        """Failures from this round on that no newer edit bears on, nor too many older ones."""
+
+        def is_open(sample: Sample, criterion: str) -> bool:
+            cures = [
+                proposed
+                for edit, reach, proposed in zip(self._edits, self._reaches, self._proposed_in, strict=True)
+                if edit.criterion == criterion and sample.key.case in (reach or ())
+            ]
+            return len(cures) < most_cures and max(cures, default=0) <= sample.round
+
+        recent = (sample for sample in self.failing_cases().values() if sample.round >= since)
+        return [s for s in recent if any(v.passed is False and is_open(s, v.criterion) for v in s.verdicts)]
 
     def room(self) -> dict[str, float]:
         """The score still to be gained on each criterion."""
@@ -117,8 +159,25 @@ class View:
 
     def likeness(self) -> list[float]:
         """For each sample, how much its failures say of the best version's: more if it held the same edits."""
-        held = self.evidence.included[:, self.outlook.kept].sum(axis=1)
-        return list((1 + held) / (1 + self.outlook.kept.sum()))
+        held = self.evidence.included[:, self.choice.kept].sum(axis=1)
+        return list((1 + held) / (1 + self.choice.kept.sum()))
+
+
+def _reaches(search: Search, edits: Sequence[Edit]) -> list[frozenset[str] | None]:
+    if not search.proposer.follows_long_prompts:  # it names words of a case whatever it writes
+        return [None] * len(edits)
+    failing = defaultdict(set)
+    for sample in search.record.samples.values():
+        for verdict in sample.verdicts:
+            if verdict.passed is False:
+                failing[verdict.criterion].add(sample.key.case)
+    sampled = {sample.key.case for sample in search.record.samples.values()}
+    reach = Reach({name: case for name, case in search.cases.items() if name in sampled})
+    found = [reach.of(edit, failing[edit.criterion]) for edit in edits]
+    if sum(map(bool, found)) >= len(found) / 2:
+        return found
+    # Where most edits bear on every case, a shared word is more likely chance than a sign of knowledge.
+    return [reached if edit.cures else None for edit, reached in zip(edits, found, strict=True)]
 
 
 def _passed_all(sample: Sample) -> bool:
@@ -128,7 +187,11 @@ def _passed_all(sample: Sample) -> bool:
 def _room_for_edits(search: Search) -> float:
     """The characters that one version may add, within `max_growth` and the target's context."""
     target, spec = search.settings.models.target, search.session.spec
-    tokens = catalogue.context_tokens(target) - (target.max_tokens or REPLY_TOKENS)
-    free = tokens * catalogue.CHARACTERS_PER_TOKEN * 0.8 - len(spec.skill.body) - max(len(c.prompt) for c in spec.cases)
+    tokens = search.target.context - (target.max_tokens or REPLY_TOKENS)
+    free = (
+        tokens * catalogue.CHARACTERS_PER_TOKEN * 0.8
+        - len(spec.skill.parts[spec.part])
+        - max(len(c.prompt) for c in spec.cases)
+    )
     # The context of an unlisted model is a guess. A skill that runs though it seems not to fit shows it wrong.
     return min(search.settings.max_growth, free) if free > 0 else search.settings.max_growth

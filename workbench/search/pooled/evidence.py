@@ -9,7 +9,7 @@ from workbench.domain.cases import CANNOT_RUN, Case, Criterion
 from workbench.domain.edits import Edit
 from workbench.domain.samples import Sample
 from workbench.stats.effect_priors import Bools
-from workbench.stats.effects import Evidence
+from workbench.stats.effects import Observations
 
 SAMPLES_PER_CASE = 6
 SMALLEST_PANEL = 12
@@ -21,7 +21,8 @@ def gather(
     included: Bools,
     edits: Sequence[Edit] = (),
     confirmable: Container[str] = (),
-) -> tuple[Evidence, list[str]]:
+    reaches: Sequence[frozenset[str] | None] = (),
+) -> tuple[Observations, list[str]]:
     """The evidence, and its criteria's ids. Unscored checks count as failed, so no edit gains by causing errors.
 
     `included` is sample by change, and `edits` are those changes, where a proposer wrote them.
@@ -50,8 +51,12 @@ def gather(
         aim[row] = criterion_number.get(edit.criterion, -1)
         if edit.criterion not in confirmable or failing[edit.criterion].difference(edit.seen):
             seen[row, [case_number[name] for name in edit.seen if name in case_number]] = True
+    local, reach = np.zeros(len(aim), dtype=bool), np.ones_like(seen)
+    for row, reached in enumerate(reaches):
+        if reached and aim[row] >= 0:
+            local[row], reach[row] = True, [name in reached for name in case_number]
     rows, criteria, scores, weights = np.array(checks).T
-    evidence = Evidence(
+    evidence = Observations(
         included=included,
         case=np.array([case_number[sample.key.case] for sample in samples]),
         sample=rows.astype(int),
@@ -60,6 +65,8 @@ def gather(
         weight=weights,
         aim=aim,
         seen=seen,
+        local=local,
+        reach=reach,
     )
     return evidence, list(names)
 
@@ -68,17 +75,17 @@ def _counts(criterion: Criterion) -> bool:
     return criterion.weight > 0 and criterion.kind != CANNOT_RUN
 
 
-def next_cases(panel: Sequence[str], samples: Sequence[Sample], count: int, rng: np.random.Generator) -> list[str]:
-    """The least sampled first, among the panel and any case sampled already."""
-    taken = Counter(sample.key.case for sample in samples)
-    names = list(dict.fromkeys([*taken, *panel]))
-    cases: list[str] = []
+def next_cases(
+    panel: Sequence[str], samples: Sequence[Sample], count: int, rng: np.random.Generator, first: Sequence[str] = ()
+) -> list[str]:
+    """After `first`, the least sampled, among the panel and any case sampled already."""
+    taken = Counter([*(sample.key.case for sample in samples), *first])
+    names, cases = list(dict.fromkeys([*taken, *panel])), list(first)
     while len(cases) < count:
         cases += sorted(rng.permutation(names).tolist(), key=taken.__getitem__)
     return cases[:count]
 
 
-def panel_of(cases: Iterable[str], samples: float, seed: int) -> list[str]:
-    """Few enough cases for each to be seen under several versions, if there are to be this many samples."""
-    size = max(samples / SAMPLES_PER_CASE, SMALLEST_PANEL)
-    return list(np.random.default_rng(seed).permutation(sorted(cases)).tolist()[: int(size)])
+def panel_of(cases: Iterable[str], size: float, seed: int) -> list[str]:
+    """Few enough cases for each to be seen under several versions. A larger panel holds every smaller one."""
+    return list(np.random.default_rng(seed).permutation(sorted(cases)).tolist()[: int(max(size, SMALLEST_PANEL))])

@@ -6,13 +6,14 @@ from itertools import combinations
 import numpy as np
 
 from workbench.domain.edits import Edit, EditDoesNotApply, apply_edits
+from workbench.search.pooled.reach import same_idea
 from workbench.stats.effect_priors import Bools
 
 
 class Layout:
     """Edits are numbered, and always applied, in the order proposed.
 
-    An edit to text that an earlier edit added needs that one. Edits that overlap clash.
+    An edit to text that an earlier edit added needs that one. Edits that overlap, or say the same, clash.
     """
 
     def __init__(self, body: str, edits: Sequence[Edit], bases: Mapping[str, Sequence[str]], room: float) -> None:
@@ -29,6 +30,7 @@ class Layout:
         for first, second in combinations(range(len(edits)), 2):
             if (edits[first].find or edits[second].find) and not self.needs[second, first]:
                 self.clash[first, second] = self.clash[second, first] = self._overlap(first, second)
+        self.clash |= same_idea(edits) & ~self.needs & ~self.needs.T
 
     def flips(self, kept: Bools) -> Bools:
         """For each edit, `kept` with that edit dropped if it is there, and else added in place of any that clash."""
