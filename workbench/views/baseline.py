@@ -9,8 +9,9 @@ from workbench.domain.results import VerifyResult
 from workbench.store.record import Record
 from workbench.views.html import Html, Template, join, ui
 from workbench.views.outputs import sample_view
-from workbench.views.summary_page import footer_html, summary_html
+from workbench.views.summary_page import summary_html
 from workbench.views.tables import as_rows
+from workbench.views.words import run_models
 
 MAP_CASES, MAP_CRITERIA = 40, 12
 _FAILURES = {"steady": "Steady: fails every repeat", "flaky": "Flaky: fails some repeats", "once": "Failed, tried once"}
@@ -24,7 +25,7 @@ def baseline_html(record: Record, *, with_criteria: bool = True) -> Html:
         parts.append(_page.fallen(result))
     if with_criteria:
         parts.append(_page.criteria(as_rows(baseline.criterion_scores(record)), wordings(record)))
-    return join(*parts, _page.spending(record.spend, *baseline.typical_output(record)), footer_html(record))
+    return join(*parts, _page.spending(record, *baseline.typical_output(record), run_models(record)))
 
 
 def heat_map(record: Record) -> Html:

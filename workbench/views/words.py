@@ -35,12 +35,16 @@ PHASES = {
 }
 _WITHHELD = {"refusal": "were refusals", "filter": "were filtered", "reasoning": "spent every token on reasoning"}
 _TOOLS = {"live": "Tools were live.", "fixed": "Tools gave fixed replies.", "mixed": "Some tool replies were fixed."}
-_RULE_MARKS = {"helps": "Rules that help", "no measurable effect": "With no effect shown", "harms": "That do harm"}
+_RULE_MARKS = {
+    "helps": "Rules that help",
+    "no measurable effect": "Rules that show no effect",
+    "harms": "Rules that harm",
+}
 _SHORTER = {
-    "confirmed": ("improved", "A shorter version scores as well"),
-    "unconfirmed": ("unproven", "A shorter version may score as well"),
-    "worse": ("failed", "The shorter version scored worse"),
-    "none": ("none", "No shorter version was found"),
+    "confirmed": ("improved", "Shorter version confirmed"),
+    "unconfirmed": ("unproven", "Shorter version unproven"),
+    "worse": ("failed", "No shorter version"),
+    "none": ("none", "No shorter version"),
 }
 
 
@@ -81,7 +85,7 @@ def summarise(record: Record) -> Summary:
         case VerifyResult():
             return _drift(result)
         case BaselineResult():
-            return _baseline(result)
+            return _baseline(result, record.skill.name)
         case AuditResult():
             return _audit(result)
         case TriggersResult():
@@ -213,16 +217,14 @@ def _drift(result: VerifyResult) -> Summary:
     )
 
 
-def _baseline(result: BaselineResult) -> Summary:
-    bare = result.no_skill
-    if not bare or bare.lift is None or bare.lift_interval is None:
-        return Summary(figures=[_score(result)])
-    figures = [
-        _score(result),
-        KeyFigure("With no skill", percent(bare.score)),
-        KeyFigure("The skill adds", points(bare.lift), _in_points(bare.lift_interval)),
-    ]
-    return Summary(figures=figures, remarks=[] if bare.lift_interval[0] > 0 else ["The skill is not shown to help."])
+def _baseline(result: BaselineResult, skill: str) -> Summary:
+    figures, remarks = [_score(result)], []
+    if (bare := result.no_skill) and bare.lift is not None and bare.lift_interval is not None:
+        figures.append(KeyFigure("With no skill", percent(bare.score)))
+        figures.append(KeyFigure("Added by the skill", points(bare.lift), _in_points(bare.lift_interval)))
+        if bare.lift_interval[0] <= 0:
+            remarks.append("The skill is not shown to help.")
+    return Summary(f"Baseline of {skill}", figures=figures, remarks=remarks)
 
 
 def _audit(result: AuditResult) -> Summary:
