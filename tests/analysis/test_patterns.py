@@ -8,9 +8,11 @@ from tests.support import scripted
 from tests.support.studies import make_study
 from workbench.analysis.breakdowns import break_down, over_time
 from workbench.analysis.edit_effects import edit_effects
-from workbench.analysis.examples import examples, rows_in_cell
+from workbench.analysis.examples import examples, verdicts_in_cell
 from workbench.analysis.findings import findings
 from workbench.analysis.together import fail_together
+from workbench.views.patterns import causes
+from workbench.views.trends import what_is_counted
 
 
 def rates(frame, *keys):
@@ -57,7 +59,7 @@ def test_rates_are_of_one_version_and_never_of_trials(improved):
 def test_versions_are_compared_on_the_same_cases(improved):
     table = break_down(wb.failure_patterns(improved.folder.parent), "version")
     assert table.totals[["label", "cases"]].values.tolist() == [["original", 5], ["result of search", 5]]
-    assert "5 cases that every version ran" in table.note
+    assert "5 cases that every version ran" in what_is_counted(table)
 
 
 def test_other_kinds_other_studies_and_no_skill_are_left_out(tmp_path):
@@ -130,7 +132,7 @@ def test_a_cell_leads_to_its_own_outputs_one_from_each_case_first(baseline):
     table = break_down(patterns, "tag")
     by_tag = rates(table.rates, "theme", "tag")
     assert (by_tag["short", "billing"], by_tag["short", "delivery"]) == (1, 0)
-    found, total = examples(patterns, rows_in_cell(patterns, table, "thanks", "billing"), most=5)
+    found, total = examples(patterns, verdicts_in_cell(patterns, table, "thanks", "billing"), most=5)
     assert total == 12 and {example.case.id for example in found[:4]} == {f"charge-{n}" for n in range(4)}
     assert [example.sample.verdicts[0].passed for example in found] == [False] * 4 + [True]
 
@@ -148,8 +150,8 @@ def test_findings_tell_a_missing_rule_a_hard_tag_and_flakiness_apart(baseline):
     found = {finding.theme: finding for finding in findings(baseline.patterns(), most=9)}
     assert list(found)[:2] == ["signs", "short"] and "order-number" not in found
     assert found["signs"].rules.empty
-    assert "Cases tagged billing fail it 100% of the time, against 0% for the rest." in found["short"].causes
-    assert "not reliably" in found["thanks"].causes[-1]
+    assert "Cases tagged billing fail it 100% of the time, against 0% for the rest." in causes(found["short"])
+    assert "not reliably" in list(causes(found["thanks"]))[-1]
     assert found["short"].reasons["failures"].tolist() == [12]
 
 
@@ -201,7 +203,7 @@ def test_a_classifier_stuck_on_one_answer_is_named_with_the_rule_that_lists_the_
     )
     (finding,) = findings(run.patterns())
     assert list(finding.rules["text"]) == ["Pick billing, login or bug."]
-    assert finding.causes[0] == "8 of the 8 failing cases that were compared got the same output, “bug”."
+    assert next(causes(finding)) == "8 of the 8 failing cases that were compared got the same output, “bug”."
 
 
 def test_a_negated_criterion_is_shown_as_what_it_requires(tmp_path):

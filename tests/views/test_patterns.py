@@ -16,7 +16,7 @@ from workbench.store.record import LiveRecord
 from workbench.views import patterns, rules, trends
 from workbench.views.diffs import diff_view
 from workbench.views.figures import new_figure, picture
-from workbench.views.markup import join
+from workbench.views.html import join
 from workbench.views.outputs import highlight, output_view
 from workbench.views.tables import table
 from workbench.widgets.explorer import Explorer, explore
@@ -36,7 +36,7 @@ def assert_inert(markup):
 def notebook(found):
     views = (patterns.overview, patterns.main_findings, patterns.ranking, patterns.together, patterns.kept_edits)
     views += (rules.shaded_skill, rules.latest_audit, trends.timeline, explore)
-    return join((view(found) for view in views), (trends.across(found, what) for what in ACROSS))
+    return join(*(view(found) for view in views), *(trends.across(found, what) for what in ACROSS))
 
 
 def test_text_stays_text_in_the_shared_views():
@@ -138,7 +138,7 @@ def test_the_commands_list_rank_and_export(cli, tmp_path):
     ranked = cli("failures", "base", "--tag", "delivery", "--output", tmp_path / "all.xlsx").data["criteria"]
     assert [(row["criterion"], row["failed"]) for row in ranked[:3]] == [("signs", 24), ("thanks", 8), ("no-refund", 0)]
     assert {"criteria", "rules", "by_tag", "about"} <= set(openpyxl.load_workbook(tmp_path / "all.xlsx").sheetnames)
-    assert "Line 12 of the skill: Keep the reply under 25 words." in cli("failures", as_json=False).stdout
+    assert "“Keep the reply under 25 words.” line 12" in cli("failures", as_json=False).stdout
     cli("runs", "--frame", "verdicts", "--output", tmp_path / "verdicts.csv")
     assert len(pd.read_csv(tmp_path / "verdicts.csv")) == 180
     assert cli("failures", "--output", tmp_path / "table.txt").exit_code == 2

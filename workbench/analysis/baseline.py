@@ -27,15 +27,14 @@ def cell_outcomes(record: Record) -> pd.DataFrame:
 
     `pattern` is passes, steady (failed every repeat), flaky (failed some), once (failed its only try) or unscored.
     """
-    verdicts: dict[tuple[str, str], list[bool | None]] = {}
-    for sample in record.select("baseline"):
-        for verdict in sample.verdicts:
-            verdicts.setdefault((sample.key.case, verdict.criterion), []).append(verdict.passed)
-    rows = []
-    for cell, outcomes in verdicts.items():
-        passed, failed = outcomes.count(True), outcomes.count(False)
-        rows.append((*cell, passed, failed, outcomes.count(None), _pattern(passed, failed)))
-    return pd.DataFrame(rows, columns=["case", "criterion", "passed", "failed", "unscored", "pattern"])
+    rows = [
+        (sample.key.case, verdict.criterion, verdict.passed is True, verdict.passed is False, verdict.passed is None)
+        for sample in record.select("baseline")
+        for verdict in sample.verdicts
+    ]
+    verdicts = pd.DataFrame(rows, columns=["case", "criterion", "passed", "failed", "unscored"])
+    cells = verdicts.groupby(["case", "criterion"], sort=False, as_index=False).sum()
+    return cells.assign(pattern=list(map(_pattern, cells["passed"], cells["failed"])))
 
 
 def worst_cases_first(cells: pd.DataFrame) -> list[str]:
@@ -74,4 +73,6 @@ def typical_output(record: Record, phase: str = "baseline") -> tuple[float | Non
 def _pattern(passed: int, failed: int) -> str:
     if not failed:
         return "passes" if passed else "unscored"
-    return "flaky" if passed else "steady" if failed > 1 else "once"
+    if passed:
+        return "flaky"
+    return "steady" if failed > 1 else "once"

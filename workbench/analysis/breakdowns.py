@@ -1,13 +1,23 @@
 """Failure rates across versions, models, runs, tags and cases."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from workbench.analysis.patterns import NO_TAG, Patterns, count
+from workbench.analysis.patterns import NO_TAG, Patterns
 from workbench.analysis.rates import failure_rates, tally
 
 ACROSS = ("case", "tag", "version", "model", "run")
+IN_TIME = ("version", "run")
+
+
+class Basis(NamedTuple):
+    """The samples that a breakdown counts, chosen so that its columns differ in as little else as can be."""
+
+    samples: "pd.Series[bool]"
+    only_model: str | None = None
+    only_shared_cases: int = 0  # how many, if other cases are left out
+    cases_differ: bool = False  # the columns share too few cases to keep to those
 
 
 class Breakdown(NamedTuple):
@@ -15,64 +25,69 @@ class Breakdown(NamedTuple):
     rows: str  # theme or criterion
     rates: pd.DataFrame  # one row for each cell of the table
     totals: pd.DataFrame  # one row for each column, in order, with its `label`
-    samples: "pd.Series[bool]"  # those that were counted
-    note: str
+    basis: Basis
+    all_columns: int  # with those that were not kept
+
+    def grid(self, rows: list[str]) -> dict[str, list[dict[Any, Any] | None]]:
+        """For each of these rows, its rates in each column, or None where it has no checks."""
+        cells = {(rates[self.rows], rates[self.across]): rates for rates in self.rates.to_dict("records")}
+        columns = list(self.totals[self.across])
+        return {row: [cells.get((row, column)) for column in columns] for row in rows}
 
 
 def break_down(
     patterns: Patterns, across: str, rows: str = "theme", *, only: list[str] | None = None, most: int | None = None
 ) -> Breakdown:
     """`only` names the rows wanted. `most` columns are kept: the latest versions or runs, or else the worst."""
-    checks = patterns.checks
-    samples, note = _comparable(patterns, across)
-    cells = patterns.cells if across in ("case", "tag") else tally(checks, patterns.rows_of(samples), across)
-    if across == "tag":
-        cells = cells.astype({"case": object}).merge(checks.tags, how="left", on="case").fillna({"tag": NO_TAG})
-    present = set(cells[across].unique())
-    in_time = {"version": list(checks.labels), "run": list(checks.runs["run"])}.get(across)
-    if in_time:
-        columns = [value for value in in_time if value in present][-(most or len(in_time)) :]
+    checks, basis = patterns.checks, _basis(patterns, across)
+    if across == "case":
+        cells = patterns.cells
+    elif across == "tag":
+        cells = patterns.cells.merge(checks.tags, how="left", on="case").fillna({"tag": NO_TAG})
     else:
-        sums = cells.groupby(across, observed=True)[["failed", "checks"]].sum()
+        cells = tally(checks, checks.verdicts_of(basis.samples), across)
+    sums = cells.groupby(across, observed=True)[["failed", "checks"]].sum()
+    if across in IN_TIME:
+        oldest_first = checks.labels if across == "version" else checks.runs["run"]
+        columns = [value for value in oldest_first if value in sums.index][-(most or len(sums)) :]
+    else:
         columns = list((sums["failed"] / sums["checks"]).sort_values(ascending=False, kind="stable").index[:most])
-    if len(columns) < len(present):
-        note += f" The {'latest' if in_time else 'worst'} {len(columns)} of {len(present):,} {across}s are shown."
     cells = cells[cells[across].isin(columns)]
-    totals = failure_rates(cells, [across]).drop(columns="cost").set_index(across).loc[columns].reset_index()
+    totals = failure_rates(cells, across).drop(columns="cost").set_index(across).loc[columns].reset_index()
     totals["label"] = [checks.labels[value] for value in columns] if across == "version" else columns
     wanted = cells if only is None else cells[cells[rows].isin(only)]
-    return Breakdown(
-        across, rows, failure_rates(wanted, [rows, across]).drop(columns="cost"), totals, samples, note.strip()
-    )
+    return Breakdown(across, rows, failure_rates(wanted, rows, across).drop(columns="cost"), totals, basis, len(sums))
 
 
 def over_time(patterns: Patterns) -> pd.DataFrame:
     """The failure rate of each run's original, oldest first. `changed` says what differs from that model's last run."""
-    cells = tally(patterns.checks, patterns.rows_of(patterns.select(fair="original")), "run")
-    rates = failure_rates(cells, ["run"]).drop(columns="cost").dropna(subset="rate").set_index("run")
+    cells = tally(patterns.checks, patterns.checks.verdicts_of(patterns.select(fair="original")), "run")
+    rates = failure_rates(cells, "run").drop(columns="cost").dropna(subset="rate").set_index("run")
     runs = patterns.checks.runs[["run", "created", "model", "original", "setup"]].join(rates, on="run", how="inner")
     before = runs.groupby("model")[["original", "setup"]].shift()
-    skill, setup = (before[key].notna() & (before[key] != runs[key]) for key in ("original", "setup"))
-    runs["changed"] = ["cases or criteria" if b else "skill" if a else "" for a, b in zip(skill, setup, strict=True)]
+    differs = before.notna() & (before != runs[["original", "setup"]])
+    runs["changed"] = ""
+    runs.loc[differs["original"], "changed"] = "skill"
+    runs.loc[differs["setup"], "changed"] = "cases or criteria"
     return runs.drop(columns="setup").rename(columns={"original": "version"}).reset_index(drop=True)
 
 
-def _comparable(patterns: Patterns, across: str) -> tuple["pd.Series[bool]", str]:
-    """Samples whose columns differ in as little else as can be, and what to say of them."""
+def _basis(patterns: Patterns, across: str) -> Basis:
     samples = patterns.checks.samples
     if across in ("case", "tag"):
-        return patterns.select(), ""
+        return Basis(patterns.select())
     if across == "run":
-        return patterns.select(fair="original"), "Each run's original, on the cases that the run gave it."
-    chosen, note = patterns.select(fair="measured" if across == "version" else None), ""
+        return Basis(patterns.select(fair="original"))
+    chosen, model = patterns.select(fair="measured" if across == "version" else None), None
     if across == "version" and samples.loc[chosen, "model"].nunique() > 1:
-        chosen = chosen & (samples["model"] == patterns.reference["model"])
-        note = f"By {patterns.reference['model']} only. "
+        model = patterns.reference["model"]
+        chosen = chosen & (samples["model"] == model)
     pairs = samples.loc[chosen, [across, "case"]].drop_duplicates()
-    sizes, reach = pairs.groupby(across, observed=True).size(), pairs.groupby("case", observed=True).size()
-    shared = reach.index[reach == len(sizes)]
-    if len(shared) == len(reach):
-        return chosen, note
-    if 2 * len(shared) < sizes.min():
-        return chosen, f"{note}The {across}s ran on different cases, which may explain a difference."
-    return chosen & samples["case"].isin(shared), f"{note}On the {count(len(shared), 'case')} that every {across} ran."
+    cases_by_column = pairs.groupby(across, observed=True).size()
+    columns_by_case = pairs.groupby("case", observed=True).size()
+    shared = columns_by_case.index[columns_by_case == len(cases_by_column)]
+    if len(shared) == len(columns_by_case):
+        return Basis(chosen, model)
+    if 2 * len(shared) < cases_by_column.min():
+        return Basis(chosen, model, cases_differ=True)
+    return Basis(chosen & samples["case"].isin(shared), model, only_shared_cases=len(shared))

@@ -1,57 +1,59 @@
-"""The verdicts of some runs as arrays of numbers, so that a million of them filter at once."""
+"""The verdicts of some runs, each with the sample that it is about and the assertion that it answers."""
 
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from workbench.analysis.definitions import read_definitions
 from workbench.analysis.frames import Runs
 from workbench.analysis.scope import last_begun, latest_run, version_labels
+from workbench.domain.samples import PASS_MARK
 from workbench.domain.themes import Assertion, Placement, group_assertions
 from workbench.store.record import Record
 
-Rows = NDArray[np.intp]  # positions among the verdicts
+_SAMPLE_KEY = ["run", "version", "case", "repeat"]
 _NOT_THE_SKILL = ("no_skill", "probe", "control")
 
 
 class Checks:
-    """Each verdict points at a row of `samples` and a row of `assertions`."""
+    """`verdicts` holds numbers alone, so that a million filter at once.
+
+    Its `sample` is a row of `samples`, and its `assertion` a row of `assertions`. `checks` is 1 if it is scored,
+    `failed` is 1 if it failed, and `shortfall` is what its score lacks of 1.
+    """
 
     def __init__(self, source: Runs, notes: list[str]) -> None:
         self.source, self.runs = source, source.runs
         self.labels = version_labels(self.runs)
-        self._verdicts = source.table("verdicts")
         self._records: dict[str, Record] = {}
         self._placements: dict[str, pd.DataFrame] = {}
         definitions = read_definitions(source)
         self.tags, self.notes = definitions.tags, [*notes, *definitions.notes]
         self._definitions = definitions.assertions
 
-        run, version, case, criterion = (_coded(self._verdicts[n]) for n in ("run", "version", "case", "criterion"))
-        repeat = self._verdicts["repeat"].to_numpy()
-        opens = np.ones(len(repeat), dtype=bool)  # a sample's verdicts follow one another
-        opens[1:] = np.any([np.diff(key) != 0 for key in (run.codes, version.codes, case.codes, repeat)], axis=0)
-        self.sample = np.cumsum(opens) - 1
-        phase = _coded(self._verdicts["phase"].filter(opens))
-        keys = {"run": run[opens], "version": version[opens], "case": case[opens], "repeat": repeat[opens]}
-        self.samples = self._describe(pd.DataFrame(keys | {"phase": phase}))
+        table = source.table("verdicts")
+        self._reasons = table["reason"]
+        keys = table.select([*_SAMPLE_KEY, "phase", "criterion"]).to_pandas(strings_to_categorical=True)
+        sample = keys.groupby(_SAMPLE_KEY, sort=False, observed=True).ngroup()
+        self.samples = self._describe(keys.loc[sample.drop_duplicates().index, [*_SAMPLE_KEY, "phase"]])
+        asked = pd.MultiIndex.from_arrays([self.samples["setup"].take(sample), keys["case"], keys["criterion"]])
+        score = table["score"].to_pandas()
+        self.verdicts = pd.DataFrame(
+            {
+                "sample": sample,
+                "assertion": definitions.numbers.reindex(asked).astype(int).to_numpy(),
+                "checks": score.notna().astype(float),
+                "failed": (score <= PASS_MARK).astype(float),
+                "shortfall": 1 - score.fillna(1),
+            }
+        )
 
-        setup = pd.Categorical(self.runs.set_index("run")["setup"].reindex(run.categories))
-        parts = (setup.codes[run.codes], case.codes, criterion.codes)
-        names = [part.categories.tolist() for part in (setup, case, criterion)]
-        shape = [max(len(each), 1) for each in names]
-        codes, distinct = pd.factorize(np.ravel_multi_index(parts, shape))
-        places = zip(*(part.tolist() for part in np.unravel_index(distinct, shape)), strict=True)
-        numbers = [definitions.numbers[names[0][s], names[1][c], names[2][k]] for s, c, k in places]
-        self.assertion = np.array(numbers, dtype=np.intp)[codes]
+    def verdicts_of(self, samples: "pd.Series[bool]") -> pd.DataFrame:
+        return self.verdicts[samples.to_numpy()[self.verdicts["sample"]]]
 
-        self.scored = self._verdicts["passed"].is_valid().to_numpy()
-        self.failed = ~self._verdicts["passed"].fill_null(True).to_numpy()
-        self.shortfall = 1 - self._verdicts["score"].fill_null(1.0).to_numpy()
+    def tagged(self, tag: str) -> "pd.Series[bool]":
+        """Which samples are of a case with this tag."""
+        return self.samples["case"].isin(self.tags.loc[self.tags["tag"] == tag, "case"])
 
     @cached_property
     def assertions(self) -> pd.DataFrame:
@@ -75,8 +77,8 @@ class Checks:
             self._placements[version] = pd.DataFrame(rows, columns=list(Placement._fields)).astype({"rule": float})
         return self._placements[version]
 
-    def reasons(self, rows: Rows) -> list[str]:
-        return [self._verdicts["reason"][row].as_py() for row in rows.tolist()]
+    def reasons(self, verdicts: pd.DataFrame) -> list[str]:
+        return [self._reasons[row].as_py() for row in verdicts.index]
 
     def record(self, run: str) -> Record:
         if run not in self._records:
@@ -96,25 +98,14 @@ class Checks:
 
     def _describe(self, samples: pd.DataFrame) -> pd.DataFrame:
         """Adds each sample's model, and whether it is a fair measure of a version."""
-        runs = self.runs.set_index("run").reindex(samples["run"].cat.categories)
-        of_run, versions = samples["run"].cat.codes.to_numpy(), samples["version"].cat
-        own = {
-            key: versions.categories.get_indexer(pd.Index(runs[key]))[of_run] == versions.codes
-            for key in ("original", "best")
-        }
+        runs = self.runs.set_index("run")[["model", "setup", "original", "best"]].fillna({"model": "no model"})
+        runs = runs.astype("category").assign(age=range(len(runs), 0, -1))
+        samples = samples.reset_index(drop=True)
+        of_run = runs.loc[samples["run"]].reset_index(drop=True)
+        version = samples["version"].astype(object)
         counts = ~samples["phase"].isin(_NOT_THE_SKILL)
+        original = counts & (version == of_run["original"].astype(object))
         # The samples that chose a version flatter it, so only its confirmation measures it.
-        measured = counts & (own["original"] | (own["best"] & (samples["phase"] == "confirm")))
-        order = {name: number for number, name in enumerate(self.runs["run"])}
-        return samples.assign(
-            model=pd.Categorical(runs["model"].fillna("no model"))[of_run],
-            age=np.array([-order[name] for name in runs.index], dtype=int)[of_run],
-            counts=counts,
-            measured=measured,
-            original=counts & own["original"],
-        )
-
-
-def _coded(column: pa.ChunkedArray) -> pd.Categorical:
-    coded = pc.dictionary_encode(column).combine_chunks()
-    return pd.Categorical.from_codes(coded.indices.to_numpy(), pd.Index(coded.dictionary.to_pylist(), dtype=object))
+        confirmed = (samples["phase"] == "confirm") & (version == of_run["best"].astype(object))
+        flags = {"counts": counts, "original": original, "measured": original | confirmed}
+        return samples.join(of_run[["model", "setup", "age"]]).assign(**flags)

@@ -14,15 +14,16 @@ from workbench.analysis.tables import chosen_version
 from workbench.domain.results import Estimate
 from workbench.domain.samples import Sample
 from workbench.domain.themes import criterion_themes
-from workbench.search.pooled.belief import WINDOW
+from workbench.domain.wording import LEVEL
 from workbench.search.pooled.evidence import gather
 from workbench.stats.effect_priors import NEW_EDITS
 from workbench.stats.effects import estimate
-from workbench.stats.scores import LEVEL, Cells, lift
+from workbench.stats.scores import Cells, lift
 from workbench.store.record import Record
 
 RARE = "the rarer checks"
 DRAWS = 400
+MOST_SAMPLES = 3000  # the latest are fitted, so that a very long run costs no more
 # A change whose interval spans zero is named, as uncertain, if it is this large and this far towards clear.
 WORTH_A_MENTION, NEARLY_CLEAR = 0.1, 0.7
 COLUMNS = ["run", "edit", "find", "replace", "hypothesis", "theme", "passes_without", "passes_with", "outcome"]
@@ -90,7 +91,7 @@ def _step_by_step(record: Record, kept: Sequence[str], themes: Mapping[str, str]
 
 def _from_mixtures(record: Record, kept: Sequence[str], themes: Mapping[str, str]) -> Iterator[_Change]:
     """No sample differs from another by one edit alone, so the search's estimator tells the edits apart."""
-    samples = record.select("search")[-WINDOW:]
+    samples = record.select("search")[-MOST_SAMPLES:]
     held = [set(record.versions[sample.key.version]) for sample in samples]
     tried = set(kept).union(*held)
     edits = [edit for name, edit in record.edits.items() if name in tried]

@@ -1,106 +1,119 @@
 """The costliest failures, each with what the evidence says about its cause."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from workbench.analysis.examples import Example, common_reasons, examples, rows_about
-from workbench.analysis.patterns import Patterns, count
+from workbench.analysis.examples import Example, common_reasons, examples, verdicts_about
+from workbench.analysis.patterns import Patterns
 from workbench.analysis.rates import failure_rates
 from workbench.criteria.checks import CUT_OFF
 from workbench.domain.themes import OTHER
-from workbench.stats.scores import LEVEL, share_interval
+from workbench.domain.wording import LEVEL
+from workbench.stats.scores import share_interval
 
 MOST_RULES = 2
 MOST_COMPARED = 30  # failing outputs, each of another case
 NEARLY_ALWAYS = 0.7  # a rate surely above this is no bad luck, however few repeats it has
 FEWEST_CASES = 3  # that make a pattern
-_STEADY = "A steady failure suggests an instruction that is missing, unclear or overruled."
+NOTABLE_CUT_OFF = 0.25  # of the failures
 
 
-class Finding(NamedTuple):
+class SameOutput(NamedTuple):
+    text: str
+    cases: int
+    compared: int
+
+
+class HardTag(NamedTuple):
+    gap: float  # between the two rates' intervals
+    tag: str
+    rate: float
+    rate_elsewhere: float
+
+
+class ThemeFinding(NamedTuple):
     theme: str
-    wording: str | None  # if it is one criterion
     rates: dict[Any, Any]  # its row of `Patterns.themes`
+    criteria: pd.DataFrame  # its failing ones, most often failed first
     rules: pd.DataFrame  # the most broken of those that it tests
     stated: list[str]  # the rules that its failing criteria name, which may be in a reference file
-    causes: list[str]
     reasons: pd.DataFrame
-    criteria: pd.DataFrame  # its failing ones, most often failed first
-    examples: list[Example]
+    example: Example
+    repeated_cases: int  # the failing ones that ran more than once
+    same_output: SameOutput | None  # that most failing cases got
+    hard_tag: HardTag | None
+
+    @property
+    def wording(self) -> str | None:
+        """If it is one criterion."""
+        return self.criteria["wording"].iloc[0] if self.rates["criteria"] == 1 else None
+
+    @property
+    def cut_off(self) -> float | None:
+        """The share of its failures that were cut off at the limit, if that is notable."""
+        failures = self.reasons["failures"]
+        share = failures[self.reasons["reason"] == CUT_OFF].sum() / failures.sum()
+        return share if share >= NOTABLE_CUT_OFF else None
+
+    @property
+    def steadiness(self) -> Literal["nearly always", "unknown", "steady", "flaky"]:
+        if 2 * self.repeated_cases < self.rates["failing_cases"]:
+            return "nearly always" if self.rates["low"] > NEARLY_ALWAYS else "unknown"
+        return "steady" if 2 * self.rates["steady_cases"] >= self.repeated_cases else "flaky"
 
 
-def findings(patterns: Patterns, most: int = 3) -> list[Finding]:
-    themes, found = patterns.themes, []
-    failing = themes[themes["failed"] > 0]
-    for rates in (
-        failing.sort_values("theme", key=lambda name: name == OTHER, kind="stable").head(most).to_dict("records")
-    ):
-        theme = rates["theme"]
-        rows, cells = rows_about(patterns, "theme", theme), patterns.cells[patterns.cells["theme"] == theme]
-        tested = patterns.rule_cells[patterns.rule_cells["theme"] == theme]
-        broken = tested.groupby("rule")["failed"].sum().loc[lambda failures: failures > 0].nlargest(MOST_RULES)
-        rules, reasons = patterns.rules.loc[broken.index.astype(int)], common_reasons(patterns, rows)
-        criteria = failure_rates(cells, ["criterion"]).query("failed > 0")
-        criteria["wording"] = criteria["criterion"].map(patterns.criteria.set_index("criterion")["wording"])
-        wording = criteria["wording"].iloc[0] if rates["criteria"] == 1 else None
-        named = patterns.checks.assertions["rule"].take(cells.loc[cells["failed"] > 0, "assertion"])
-        stated = list(dict.fromkeys(filter(None, named)))[:MOST_RULES]
-        shown, _ = examples(patterns, rows, min(rates["failing_cases"], MOST_COMPARED))
-        causes = [*_cut_off(reasons), *_same_output(shown), _steadiness(rates, cells), *_telling_tag(patterns, cells)]
-        found.append(Finding(theme, wording, rates, rules, stated, causes, reasons, criteria, shown[:1]))
-    return found
+def findings(patterns: Patterns, most: int = 3) -> list[ThemeFinding]:
+    failing = patterns.themes.query("failed > 0")
+    others_last = failing.sort_values("theme", key=lambda name: name == OTHER, kind="stable")
+    return [_finding(patterns, rates) for rates in others_last.head(most).to_dict("records")]
 
 
-def _cut_off(reasons: pd.DataFrame) -> Iterator[str]:
-    cut = reasons.loc[reasons["reason"] == CUT_OFF, "failures"].sum()
-    if 4 * cut >= reasons["failures"].sum():
-        yield f"{cut / reasons['failures'].sum():.0%} of these failures were cut off at the limit. Raise `max_tokens`."
+def _finding(patterns: Patterns, rates: dict[Any, Any]) -> ThemeFinding:
+    theme = rates["theme"]
+    verdicts = verdicts_about(patterns, "theme", theme, patterns.verdicts)
+    cells = patterns.cells[patterns.cells["theme"] == theme]
+    failing = cells[cells["failed"] > 0]
+    broken = patterns.rule_cells.query("theme == @theme and failed > 0").groupby("rule")["failed"].sum()
+    stated = patterns.checks.assertions["rule"].take(failing["assertion"])
+    criteria = failure_rates(cells, "criterion").query("failed > 0")
+    outputs, _ = examples(patterns, verdicts, min(rates["failing_cases"], MOST_COMPARED))
+    return ThemeFinding(
+        theme,
+        rates,
+        criteria=criteria.join(patterns.criteria.set_index("criterion")["wording"], on="criterion"),
+        rules=patterns.rules.loc[broken.nlargest(MOST_RULES).index.astype(int)],
+        stated=list(stated[stated != ""].unique()[:MOST_RULES]),
+        reasons=common_reasons(patterns, verdicts),
+        example=outputs[0],
+        repeated_cases=failing.loc[failing["checks"] > 1, "case"].nunique(),
+        same_output=_same_output(outputs),
+        hard_tag=_hard_tag(patterns.checks.tags, cells),
+    )
 
 
-def _same_output(failing: list[Example]) -> Iterator[str]:
+def _same_output(failing: list[Example]) -> SameOutput | None:
     texts = Counter(" ".join(example.sample.output.text.split()) for example in failing if example.sample.output)
     for text, cases in texts.most_common(1):
         if cases >= FEWEST_CASES and 2 * cases > len(failing):
-            quoted = f"the same output, “{text[:80]}{'…' * (len(text) > 80)}”" if text else "an empty output"
-            yield f"{cases} of the {len(failing)} failing cases that were compared got {quoted}."
+            return SameOutput(text, cases, len(failing))
+    return None
 
 
-def _steadiness(rates: dict[Any, Any], cells: pd.DataFrame) -> str:
-    failing, steady = rates["failing_cases"], rates["steady_cases"]
-    where = f"It fails on {failing:,} of {count(rates['cases'], 'case')}"
-    repeated = cells.loc[(cells["failed"] > 0) & (cells["checks"] > 1), "case"].nunique()
-    if 2 * repeated < failing and rates["low"] > NEARLY_ALWAYS:
-        return f"{where}. {_STEADY}"
-    if 2 * repeated < failing:
-        return f"{where}. Most of those ran once, so a steady failure cannot be told from bad luck."
-    if 2 * steady >= repeated:
-        always = "every time" if rates["criteria"] == 1 else "with a check that fails every time"
-        which = always if steady == failing else f"on {steady:,} of them {always}"
-        return f"{where}, {which}. {_STEADY}"
-    flaky = repeated - steady
-    which = "it also passes there" if flaky == failing else f"on {flaky:,} of them it also passes"
-    return f"{where}, but {which} at times. The model can do it, though not reliably."
-
-
-def _telling_tag(patterns: Patterns, cells: pd.DataFrame) -> Iterator[str]:
+def _hard_tag(tags: pd.DataFrame, cells: pd.DataFrame) -> HardTag | None:
     """The tag whose cases fail clearly more than the rest, if there is one."""
-    scored = cells[cells["checks"] > 0].assign(share=lambda c: c["failed"] / c["checks"], cell=1)
-    tags, gaps = patterns.checks.tags.groupby("tag")["case"], []
-    level = 1 - (1 - LEVEL) / max(tags.ngroups, 1) ** 0.5  # stricter, the more tags could stand out by luck
-    for tag, cases in tags:
+    scored = cells.query("checks > 0").assign(share=lambda cell: cell["failed"] / cell["checks"], cells=1)
+    level = 1 - (1 - LEVEL) / max(tags["tag"].nunique(), 1) ** 0.5  # stricter, the more tags could stand out by luck
+    found = []
+    for tag, cases in tags.groupby("tag")["case"]:
         tagged = scored["case"].isin(cases)
         sides = [
-            scored[side].groupby("cluster", observed=True)[["share", "cell", "checks"]].sum()
+            scored[side].groupby("cluster", observed=True)[["share", "cells", "checks"]].sum()
             for side in (tagged, ~tagged)
         ]
         if min(map(len, sides)) >= FEWEST_CASES:
-            inside, outside = (
-                share_interval(side["share"], side["cell"], int(side["checks"].sum()), level) for side in sides
-            )
+            inside, outside = (share_interval(s["share"], s["cells"], s["checks"].sum(), level) for s in sides)
             if inside.low > outside.high:
-                gaps.append((inside.low - outside.high, str(tag), inside.value, outside.value))
-    if gaps:
-        yield "Cases tagged {} fail it {:.0%} of the time, against {:.0%} for the rest.".format(*max(gaps)[1:])
+                found.append(HardTag(inside.low - outside.high, str(tag), inside.value, outside.value))
+    return max(found, default=None)

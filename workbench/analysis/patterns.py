@@ -6,15 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from workbench.analysis.checks import Checks, Rows
-from workbench.analysis.rates import RATES, failure_rates, tally
+from workbench.analysis.checks import Checks
+from workbench.analysis.rates import COUNTS, ESTIMATE, failure_rates, tally
 from workbench.analysis.scope import choose_runs, last_begun
 from workbench.domain.errors import StudyError
 from workbench.domain.rules import split_rules
-from workbench.views.summary import percent
+from workbench.domain.wording import count, percent
 
 VERSIONS = {
     "original": "the original, as run {run} began with it",
@@ -69,8 +68,10 @@ class Patterns:
     @cached_property
     def runs(self) -> pd.DataFrame:
         runs = self.checks.runs
-        for key in ("run", "model"):
-            runs = runs[runs[key] == value] if (value := getattr(self, key)) else runs
+        if self.run:
+            runs = runs[runs["run"] == self.run]
+        if self.model:
+            runs = runs[runs["model"] == self.model]
         return runs
 
     @cached_property
@@ -91,34 +92,28 @@ class Patterns:
         chosen = samples[fair or ("counts" if self.version == "all" else "measured")]
         if not fair and self.version not in ("measured", "all"):
             chosen = chosen & (samples["version"] == self.shown_version)
-        for key in ("run", "model"):
-            chosen = chosen & (samples[key] == value) if (value := getattr(self, key)) else chosen
-        if self.tag:
-            tags = self.checks.tags
-            chosen = chosen & samples["case"].isin(tags.loc[tags["tag"] == self.tag, "case"])
-        return chosen
-
-    def rows_of(self, samples: "pd.Series[bool]") -> Rows:
-        return np.flatnonzero(samples.to_numpy()[self.checks.sample])
+        if self.run or self.model:
+            chosen = chosen & samples["run"].isin(self.runs["run"])
+        return chosen & self.checks.tagged(self.tag) if self.tag else chosen
 
     @cached_property
     def samples(self) -> pd.DataFrame:
         return self.checks.samples[self.select()]
 
     @cached_property
-    def rows(self) -> Rows:
-        return self.rows_of(self.select())
+    def verdicts(self) -> pd.DataFrame:
+        return self.checks.verdicts_of(self.select())
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        return tally(self.checks, self.rows)
+        return tally(self.checks, self.verdicts)
 
     @cached_property
     def overall(self) -> dict[str, Any]:
         """The failure rate of all checks, with counts. The rate is None when nothing is scored."""
-        rows = failure_rates(self.cells, []).to_dict("records")
-        total = {str(key): value for key, value in rows[0].items()} if rows else dict.fromkeys(RATES, 0)
-        unknown = {} if total["checks"] else dict.fromkeys(("rate", "low", "high"))
+        rows = failure_rates(self.cells.assign(of="all"), "of").drop(columns="of").to_dict("records")
+        total: dict[Any, Any] = rows[0] if rows else dict.fromkeys([*ESTIMATE, *COUNTS, "cost"], 0)
+        unknown = {} if total["checks"] else dict.fromkeys(ESTIMATE)
         return total | unknown | {"outputs": len(self.samples), "runs": self.samples["run"].nunique()}
 
     @cached_property
@@ -128,20 +123,20 @@ class Patterns:
         grouped = assertions.astype({"theme": object}).groupby("criterion", observed=True)[["wording", "theme"]]
         about = grouped.first().where(grouped.nunique() == 1, "differs by case")
         about.index = about.index.astype(object)
-        return failure_rates(self.cells, ["criterion"]).join(about, on="criterion")
+        return failure_rates(self.cells, "criterion").join(about, on="criterion")
 
     @cached_property
     def themes(self) -> pd.DataFrame:
         """Themes, by the score that they cost, so that one unlucky assertion does not come first."""
         sizes = self.cells.groupby("theme", observed=True)["criterion"].nunique().to_dict()
-        rates = failure_rates(self.cells, ["theme"])
+        rates = failure_rates(self.cells, "theme")
         rates["criteria"] = rates["theme"].map(sizes).astype(int)
         return rates.sort_values("cost", ascending=False, kind="stable", ignore_index=True)
 
     @cached_property
     def cases(self) -> pd.DataFrame:
         """Cases, most often failed first."""
-        return failure_rates(self.cells, ["case"])
+        return failure_rates(self.cells, "case")
 
     @cached_property
     def themed(self) -> bool:
@@ -162,7 +157,7 @@ class Patterns:
         rules = [(r.line + first_line - 1, " › ".join(r.section), r.words, r.start, r.end) for r in split_rules(body)]
         frame = pd.DataFrame(rules, columns=["line", "section", "text", "start", "end"])
         tested = self.rule_cells.dropna(subset="rule").astype({"rule": int, "criterion": object})
-        rates = failure_rates(tested, ["rule"]).drop(columns="cost").astype({"rule": int}).set_index("rule")
+        rates = failure_rates(tested, "rule").drop(columns="cost").astype({"rule": int}).set_index("rule")
         about = tested.groupby("rule").agg(
             criteria=("criterion", lambda names: list(dict.fromkeys(names))), matched=("matched", "max")
         )
@@ -182,11 +177,14 @@ class Patterns:
         total, models = self.overall, list(self.samples["model"].unique())
         which = VERSIONS.get(self.version, "the version {label}")
         which = which.format(run=self.reference["run"], label=f"“{self.checks.labels.get(self.version)}”")
-        runs = f", from {count(total['runs'], 'run')}" * (len(self.checks.runs) > 1)
-        tagged = f" tagged {self.tag}" if self.tag else ""
-        source = f"{count(total['outputs'], 'output')} on {count(self.samples['case'].nunique(), 'case')}{tagged}"
-        by = f"{runs}, by {models[0] if len(models) == 1 else count(len(models), 'model')}" if models else ""
-        return f"This is about {which}: {source}{by}."
+        source = f"{count(total['outputs'], 'output')} on {count(self.samples['case'].nunique(), 'case')}"
+        if self.tag:
+            source += f" tagged {self.tag}"
+        if models and len(self.checks.runs) > 1:
+            source += f", from {count(total['runs'], 'run')}"
+        if models:
+            source += f", by {models[0] if len(models) == 1 else count(len(models), 'model')}"
+        return f"This is about {which}: {source}."
 
     @cached_property
     def notes(self) -> list[str]:
@@ -212,7 +210,3 @@ class Patterns:
         total = self.overall
         failed = f"{percent(total['rate'], (total['low'], total['high']))} of checks fail." if total["checks"] else ""
         return "\n".join(line for line in (self.scope, failed, *self.notes) if line)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,75 +1,62 @@
 """Failure rates with their intervals.
 
-As in a score, a cell is one criterion on one case, and counts once however many repeats it has.
+As in a score, a cell is one criterion on one case, and counts once however many repeats it has. Copies of a case are
+one cluster, and an interval rests on the spread between clusters.
 """
 
-import numpy as np
 import pandas as pd
 
-from workbench.analysis.checks import Checks, Rows
+from workbench.analysis.checks import Checks
 from workbench.stats.scores import share_interval
 
+ESTIMATE = ["rate", "low", "high"]
 COUNTS = ["failed", "checks", "unscored", "cases", "failing_cases", "steady_cases"]
-RATES = ["rate", "low", "high", *COUNTS, "cost"]
 
 
-def tally(checks: Checks, rows: Rows, split: str | None = None) -> pd.DataFrame:
+def tally(checks: Checks, verdicts: pd.DataFrame, split: str | None = None) -> pd.DataFrame:
     """The cells of these verdicts, apart for each value of `split`, a column of the samples."""
-    key = checks.assertion[rows]
+    keys = ["assertion"]
     if split:
-        values = checks.samples[split].cat
-        key = key + values.codes.to_numpy().astype(np.intp)[checks.sample[rows]] * len(checks.assertions)
-    cell, keys = pd.factorize(key)
-    part, assertion = np.divmod(keys, max(len(checks.assertions), 1))
-    scored, failed, short = (
-        np.bincount(cell, each[rows], len(keys)) for each in (checks.scored, checks.failed, checks.shortfall)
-    )
-    cells = (
-        checks.assertions[["case", "criterion", "theme", "weight", "cluster"]].take(assertion).reset_index(drop=True)
-    )
-    if split:
-        cells[split] = pd.Categorical.from_codes(part, values.categories)
-    return cells.assign(
-        assertion=assertion,
-        failed=failed,
-        checks=scored,
-        unscored=np.bincount(cell, minlength=len(keys)) - scored,
-        shortfall=short / np.maximum(scored, 1),
-    )
+        verdicts = verdicts.assign(**{split: checks.samples[split].array.take(verdicts["sample"].to_numpy())})
+        keys.append(split)
+    grouped = verdicts.groupby(keys, sort=False, observed=True)
+    cells = grouped[["failed", "checks", "shortfall"]].sum()
+    cells["unscored"] = grouped.size() - cells["checks"]
+    cells["shortfall"] /= cells["checks"].clip(lower=1)
+    about = checks.assertions[["case", "cluster", "criterion", "theme", "weight"]]
+    return cells.reset_index().join(about, on="assertion")
 
 
-def failure_rates(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+def failure_rates(cells: pd.DataFrame, *keys: str) -> pd.DataFrame:
     """For each group of cells, most often failed first. A group with nothing scored has no rate.
 
     `steady_cases` failed one of its criteria every time, in two or more tries. `cost` is the score that it loses.
     """
-    failed, checks, unscored, shortfall, weight = (
-        cells[name].to_numpy(dtype=float) for name in ("failed", "checks", "unscored", "shortfall", "weight")
+    scored = cells["checks"] > 0
+    cells = cells[[*dict.fromkeys([*keys, "cluster", "case"]), "failed", "checks", "unscored"]].assign(
+        cells=scored,
+        share=cells["failed"] / cells["checks"].clip(lower=1),
+        steady=(cells["failed"] == cells["checks"]) & (cells["checks"] > 1),
+        cost=cells["shortfall"] * cells["weight"] / (cells.loc[scored, "weight"].sum() or 1),
     )
-    # A pair is one case within one group. Sorted, each group's pairs lie together.
-    codes, names = zip(*(pd.factorize(cells[key]) for key in (*keys, "case")), strict=True)
-    shape = [max(len(each), 1) for each in names]
-    pairs, pair = np.unique(np.ravel_multi_index(codes, shape), return_inverse=True)
-    _, starts, group = np.unique(pairs // shape[-1], return_index=True, return_inverse=True)
-
-    def by_case(values: np.ndarray) -> np.ndarray:
-        return np.bincount(pair, values, len(pairs))
-
-    share, size = by_case(failed / np.maximum(checks, 1)), by_case(checks > 0)
-    steady = by_case((failed == checks) & (checks > 1))
-    counted = (*map(by_case, (failed, checks, unscored)), size > 0, share > 0, steady > 0)
-    totals = {name: np.bincount(group, each).astype(int) for name, each in zip(COUNTS, counted, strict=True)}
-    cost = np.bincount(group, by_case(shortfall * weight)) / (weight[checks > 0].sum() or 1)
-    estimates = np.full((len(starts), 3), np.nan)
-    cluster = np.zeros(len(pairs), dtype=np.intp)
-    cluster[pair] = pd.factorize(cells["cluster"])[0]
-    for number, members in enumerate(np.split(np.arange(len(pairs)), starts[1:])):
-        if len(scored := members[size[members] > 0]):
-            copies = np.unique(cluster[scored], return_inverse=True)[1]
-            shares, sizes = (np.bincount(copies, each[scored]) for each in (share, size))
-            estimates[number] = share_interval(shares, sizes, totals["checks"][number])
-    places = np.unravel_index(pairs[starts], shape)
-    labels = {key: np.asarray(names[n], dtype=object)[places[n]] for n, key in enumerate(keys)}
-    rates = pd.DataFrame({**labels, **dict(zip(RATES, estimates.T, strict=False)), **totals, "cost": cost})
+    cases = _sum_by(cells, *keys, "cluster", "case")
+    cases[["cases", "failing_cases", "steady_cases"]] = cases[["cells", "failed", "steady"]] > 0
+    rates = _sum_by(cases, *keys).join(_estimates(_sum_by(cases, *keys, "cluster"), *keys))
+    rates = rates[[*ESTIMATE, *COUNTS, "cost"]].astype(dict.fromkeys(COUNTS, int)).reset_index()
     # Rounded, so that rates which differ only by the order of a sum are ranked by their counts.
-    return rates.take(np.lexsort((-totals["failed"], -estimates[:, 0].round(9)))).reset_index(drop=True)
+    ranked = rates.sort_values(["rate", "failed"], ascending=False, key=lambda column: column.round(9))
+    return ranked.astype(dict.fromkeys(keys, object)).infer_objects().reset_index(drop=True)
+
+
+def _sum_by(frame: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    return frame.groupby(list(dict.fromkeys(keys)), sort=False, observed=True).sum()
+
+
+def _estimates(clusters: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    clusters = clusters[clusters["cells"] > 0]
+    grouped = clusters.groupby(list(keys), sort=False, observed=True)
+    # On arrays, since a frame for each of a thousand criteria would take seconds.
+    share, cells, checks = (clusters[name].to_numpy() for name in ("share", "cells", "checks"))
+    members = clusters.groupby(grouped.ngroup().to_numpy()).indices
+    estimates = [share_interval(share[own], cells[own], checks[own].sum()) for _, own in sorted(members.items())]
+    return pd.DataFrame(estimates, index=grouped.size().index, columns=ESTIMATE, dtype=float)

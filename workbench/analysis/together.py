@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
@@ -17,40 +16,44 @@ COLUMNS = ["first", "second", "both", "cases", "if_failed", "if_passed"]
 
 
 def fail_together(patterns: Patterns) -> pd.DataFrame:
-    """`if_failed` is how often `second` fails in outputs that fail `first`, and `if_passed` in those that pass it.
-
-    Only the commonest version and model count, since a weak one fails everything together.
-    """
-    checks, themes = patterns.checks, patterns.themes
+    """`if_failed` is how often `second` fails in outputs that fail `first`, and `if_passed` in those that pass it."""
+    themes = patterns.themes
     names = list(themes.loc[themes["failing_cases"] >= FEWEST_CASES, "theme"][:MOST_COMPARED])
     if len(names) < 2:
         return pd.DataFrame(columns=COLUMNS)
-    strata = patterns.samples.groupby(["version", "model"], observed=True).size()
-    version, model = strata.index[int(strata.argmax())]
-    alike = patterns.select() & (checks.samples["version"] == version) & (checks.samples["model"] == model)
-    rows = patterns.rows_of(alike)
-    theme = pd.Index(names).get_indexer(pd.Index(checks.assertions["theme"].astype(object)))[checks.assertion[rows]]
-    rows, theme = rows[theme >= 0], theme[theme >= 0]
-    output, samples = pd.factorize(checks.sample[rows])
-    case = np.zeros(len(samples), dtype=np.intp)  # copies of a case are one
-    case[output] = checks.assertions["cluster"].cat.codes.to_numpy()[checks.assertion[rows]]
-    scored, failed = np.zeros((2, len(names), len(samples)), dtype=bool)
-    for matrix, flags in ((scored, checks.scored[rows]), (failed, checks.failed[rows])):
-        matrix[theme[flags], output[flags]] = True
-
+    failed = _failures_by_output(patterns).reindex(columns=names)
     # Two intervals of this level fail to overlap about as rarely as one test of their difference errs.
     level = 2 * ndtr(ndtri(1 - RISK / math.comb(len(names), 2)) / math.sqrt(2)) - 1
-
-    def share(failures: np.ndarray, among: np.ndarray) -> Estimate | None:
-        tries, hits = np.bincount(case[among]), np.bincount(case[among], failures[among])
-        return share_interval(hits[tries > 0], tries[tries > 0], int(among.sum()), level) if among.any() else None
-
     pairs = []
-    for second, first in zip(*np.triu_indices(len(names), 1), strict=True):
-        both = failed[first] & failed[second]
-        if (cases := np.count_nonzero(np.bincount(case[both]))) >= FEWEST_CASES:
-            with_it = share(failed[second], failed[first] & scored[second])
-            without = share(failed[second], scored[first] & ~failed[first] & scored[second])
-            if with_it and without and with_it.low > without.high:
-                pairs.append((names[first], names[second], int(both.sum()), cases, with_it.value, without.value))
+    for place, first in enumerate(names):
+        costlier = failed[names[:place]]
+        failing = costlier[failed[first] == 1].groupby("cluster", observed=True)
+        passing = costlier[failed[first] == 0].groupby("cluster", observed=True)
+        both = failing.sum()
+        if_failed, if_passed = _rates(both, failing.count(), level), _rates(passing.sum(), passing.count(), level)
+        for second, cases in (both > 0).sum().items():
+            with_it, without = if_failed.get(second), if_passed.get(second)
+            if cases >= FEWEST_CASES and with_it and without and with_it.low > without.high:
+                pairs.append((first, second, int(both[second].sum()), cases, with_it.value, without.value))
     return pd.DataFrame(sorted(pairs, key=lambda pair: pair[5] - pair[4]), columns=COLUMNS)
+
+
+def _failures_by_output(patterns: Patterns) -> pd.DataFrame:
+    """A row for each output and a column for each theme: 1 if it failed, 0 if it passed, and missing if unscored.
+
+    Only the commonest version and model count, since a weak one fails everything together.
+    """
+    checks, samples = patterns.checks, patterns.checks.samples
+    version, model = patterns.samples.groupby(["version", "model"], observed=True).size().idxmax()
+    verdicts = checks.verdicts_of(patterns.select() & (samples["version"] == version) & (samples["model"] == model))
+    scored = verdicts[verdicts["checks"] > 0].join(checks.assertions[["cluster", "theme"]], on="assertion")
+    return scored.pivot_table("failed", ["cluster", "sample"], "theme", aggfunc="max", observed=True)
+
+
+def _rates(failures: pd.DataFrame, tries: pd.DataFrame, level: float) -> dict[object, Estimate]:
+    """For each theme that was tried, from its counts by cluster."""
+    return {
+        theme: share_interval(failed[tried > 0], tried[tried > 0], tried.sum(), level)
+        for theme, failed, tried in zip(tries, failures.to_numpy().T, tries.to_numpy().T, strict=True)
+        if tried.any()
+    }

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from workbench.domain.wording import INTERVAL, dollars, points, signed_interval
 from workbench.views.figures import label, new_figure, picture
-from workbench.views.markup import Html, badge, bar, join, muted, note, tiles
+from workbench.views.html import Html, join, ui
 from workbench.views.style import GREY, mark
-from workbench.views.summary import dollars, points
 from workbench.views.tables import Format, table
 
 MOST_ROWS = 200
@@ -16,12 +16,12 @@ _STATUS = {"carries over": "improved", "not shown": "unproven", "a criterion fel
 def overview(jobs: pd.DataFrame) -> Html:
     """The totals, and each job that has no result."""
     if jobs.empty:
-        return note("There are no runs to compare yet. Run `workbench batch batch.yaml`, or a baseline.")
+        return ui.note("There are no runs to compare yet. Run `workbench batch batch.yaml`, or a baseline.")
     usd = jobs.usd.sum(skipna=False)
     figures: dict[str, object] = {f"jobs {status}": count for status, count in jobs.status.value_counts().items()}
     figures |= {"calls": f"{jobs.calls.sum():,}", "cost": dollars(None if pd.isna(usd) else usd)}
     failed = jobs[jobs.status == "failed"].head(MOST_DRAWN).to_dict("records")
-    return join(tiles(figures), (note(f"{job['run']} failed. {job['message']}", status="failed") for job in failed))
+    return join(ui.tiles(figures), ui.notes([f"{job['run']} failed. {job['message']}" for job in failed], "failed"))
 
 
 def model_table(models: pd.DataFrame) -> Html:
@@ -36,29 +36,25 @@ def model_table(models: pd.DataFrame) -> Html:
 
 def lift_table(jobs: pd.DataFrame, empty: str) -> Html:
     """For jobs that compare two versions."""
-    shown = jobs.assign(
-        interval=[
-            "–" if pd.isna(low) else f"{100 * low:+.1f} to {100 * high:+.1f}"
-            for low, high in zip(jobs.lift_low, jobs.lift_high, strict=True)
-        ],
-        usd=_costs(jobs),
-    )
+    ends = zip(jobs.lift_low, jobs.lift_high, strict=True)
+    intervals = [None if pd.isna(low) else signed_interval((low, high)) for low, high in ends]
+    shown = jobs.assign(interval=intervals, usd=_costs(jobs))
     formats: dict[str, Format] = {"pass_rate": "{:.0%}", "new_pass_rate": "{:.0%}", "lift": points, "outcome": _badge}
     headers = _labels(jobs, "study", "tuned_on", "model", "seed", "parameters") | {"outcome": "Outcome"}
-    headers |= {"pass_rate": "Before", "new_pass_rate": "After", "lift": "Lift", "interval": "90% interval"}
+    headers |= {"pass_rate": "Before", "new_pass_rate": "After", "lift": "Lift", "interval": INTERVAL}
     narrow = sorted(set(jobs.study[~jobs.held_out.fillna(True) & jobs.new_pass_rate.notna()]))
-    caveat = muted(f"No cases were held out for {', '.join(narrow)}, so a lift holds for those cases only.")
+    caveat = ui.muted(f"No cases were held out for {', '.join(narrow)}, so a lift holds for those cases only.")
     drawn = table(shown, formats, headers=headers | {"calls": "Calls", "usd": "Cost"}, most=MOST_ROWS, empty=empty)
     fell = jobs[jobs.outcome == "a criterion fell"].head(MOST_DRAWN).to_dict("records")
-    which = (muted(f"{job['study']} on {job['model']}, tuned on {job['tuned_on']}: {job['message']}") for job in fell)
-    return join(drawn, which, caveat if narrow else None)
+    which = (f"{job['study']} on {job['model']}, tuned on {job['tuned_on']}: {job['message']}" for job in fell)
+    return join(drawn, *map(ui.muted, which), caveat if narrow else None)
 
 
 def lift_plot(jobs: pd.DataFrame) -> Html:
     """Each search's lift with its interval, and beneath it the same version on the other models."""
     rows = jobs[jobs.lift.notna()].assign(source=jobs.tuned_on.fillna(jobs.model), carried=jobs.tuned_on.notna())
     if rows.empty:
-        return muted("No run has a lift.")
+        return ui.muted("No run has a lift.")
     varying = [name for name in ("study", "source", "seed", "parameters") if rows[name].nunique() > 1] or ["source"]
     drawn = rows.sort_values([*varying, "carried"], kind="stable").head(MOST_DRAWN).to_dict("records")
     figure, axes = new_figure(height=0.9 + 0.32 * len(drawn))
@@ -76,7 +72,7 @@ def lift_plot(jobs: pd.DataFrame) -> Html:
     axes.set_yticks(range(len(drawn)), names)
     axes.set_ylim(len(drawn) - 0.5, -0.5)
     first = f" (the first {len(drawn)} of {len(rows)})" if len(rows) > len(drawn) else ""
-    axes.set_xlabel(f"Lift in points, with its 90% interval{first}")
+    axes.set_xlabel(f"Lift in points, with its {INTERVAL}{first}")
     return picture(figure, "The lift of each new version, on its own model and on the others")
 
 
@@ -88,7 +84,7 @@ def _labels(frame: pd.DataFrame, *names: str) -> dict[str, str]:
 def _rate(rate: float, low: float, high: float) -> Html | None:
     if pd.isna(rate):
         return None
-    return join(bar(rate) if pd.isna(low) else bar(rate, low, high), f" {rate:.0%}")
+    return join(ui.bar(rate) if pd.isna(low) else ui.bar(rate, low, high), f" {rate:.0%}")
 
 
 def _costs(frame: pd.DataFrame) -> list[str]:
@@ -96,4 +92,4 @@ def _costs(frame: pd.DataFrame) -> list[str]:
 
 
 def _badge(outcome: str) -> Html:
-    return badge(_STATUS.get(outcome, outcome), outcome)
+    return ui.badge(_STATUS.get(outcome, outcome), outcome)

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
 
-from workbench.views.markup import Html, shorten, tag
+from workbench.domain.wording import shorten
+from workbench.views.html import Html, ui
 from workbench.views.style import GREY, INK, SERIES
 
 SHARPNESS = 1.5  # image pixels for each pixel of the page
@@ -59,7 +60,8 @@ def percent_axis(axes: Axes, which: str = "y") -> None:
 
 def label(text: object, most: int = 40) -> str:
     """Short enough for an axis or a legend, which would hide a label that starts with an underscore."""
-    return shorten(text, most).replace("_", " _", str(text).startswith("_"))
+    short = shorten(text, most)
+    return f" {short}" if short.startswith("_") else short
 
 
 def picture(figure: Figure, description: str) -> Picture:
@@ -72,4 +74,4 @@ def picture(figure: Figure, description: str) -> Picture:
         figure.savefig(image, format="png", dpi=_PAGE_DPI * SHARPNESS, metadata={"Software": None})
     png, width = image.getvalue(), round(figure.get_figwidth() * _PAGE_DPI)
     source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
-    return Picture(tag("img", src=source, alt=description, width=width).markup, png, width, description)
+    return Picture(ui.image(source, description, width).markup, png, width, description)

@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from workbench.analysis.breakdowns import break_down, over_time
-from workbench.analysis.patterns import Patterns, count
+from workbench.analysis.breakdowns import IN_TIME, Breakdown, break_down, over_time
+from workbench.analysis.patterns import Patterns
+from workbench.domain.wording import INTERVAL, count, share
 from workbench.views.figures import label, new_figure, percent_axis, picture
-from workbench.views.markup import Html, join, muted, share, shorten, tag
+from workbench.views.html import Html, Template, ui
 from workbench.views.patterns import NOTHING
 from workbench.views.style import GREY, INK, MARKERS, RED, SERIES, tint
 
@@ -29,39 +30,43 @@ def heat(rate: float) -> str:
     return tint(RED, 0.08 + 0.57 * rate if rate else 0)
 
 
+def failed_of(rates: Mapping[Any, Any]) -> str:
+    return f"{rates['failed']:,} of {count(rates['checks'], 'check')} failed"
+
+
+_page = Template("trends", heat=heat, failed_of=failed_of)
+
+
 def across(patterns: Patterns, what: str) -> Html:
     """The costliest themes by version, model, tag, run or case. Darker fails more."""
-    names = list(patterns.themes["theme"][:MOST_ROWS])
-    found = break_down(patterns, what, only=names, most=MOST_COLUMNS)
-    if len(found.totals) < 2:
-        return muted(_ALONE[what] if len(found.totals) else NOTHING)
-    totals = found.totals.to_dict("records")
-    cells = {(row["theme"], row[what]): row for row in found.rates.to_dict("records")}
-    centred = "text-align:center;min-width:4.5em"
-    head = [tag("th", shorten(t["label"], 60), muted(count(t["cases"], "case")), style=centred) for t in totals]
-    rows = [
-        tag("tr", tag("td", tag("b", "All checks"), class_="words"), map(_square, totals)),
-        *(
-            tag(
-                "tr",
-                tag("td", shorten(name, 60), class_="words"),
-                (_square(cells.get((name, t[what]))) for t in totals),
-            )
-            for name in names
-        ),
-    ]
-    header = tag("thead", tag("tr", tag("th", f"Fails, by {what}", class_="words"), head))
-    return join(
-        tag("div", tag("table", header, tag("tbody", rows)), class_="scroll"),
-        muted("Each rate has its 90% interval beneath it. ", found.note),
-    )
+    themes = list(patterns.themes["theme"][:MOST_ROWS])
+    table = break_down(patterns, what, only=themes, most=MOST_COLUMNS)
+    if len(table.totals) < 2:
+        return ui.muted(_ALONE[what]) if len(table.totals) else NOTHING
+    return _page.across(what, table.totals.to_dict("records"), table.grid(themes), what_is_counted(table))
+
+
+def what_is_counted(table: Breakdown) -> str:
+    what, basis, sentences = table.across, table.basis, []
+    if what == "run":
+        sentences.append("Each run's original, on the cases that the run gave it.")
+    if basis.only_model:
+        sentences.append(f"By {basis.only_model} only.")
+    if basis.cases_differ:
+        sentences.append(f"The {what}s ran on different cases, which may explain a difference.")
+    if basis.only_shared_cases:
+        sentences.append(f"On the {count(basis.only_shared_cases, 'case')} that every {what} ran.")
+    if len(table.totals) < table.all_columns:
+        which = "latest" if what in IN_TIME else "worst"
+        sentences.append(f"The {which} {len(table.totals)} of {table.all_columns:,} {what}s are shown.")
+    return " ".join(sentences)
 
 
 def timeline(patterns: Patterns) -> Html:
     """Each run's original: how much of it failed, by model."""
     runs = over_time(patterns)
     if len(runs) < 2:
-        return muted("A trend needs two runs." if len(runs) else NOTHING)
+        return ui.muted("A trend needs two runs.") if len(runs) else NOTHING
     named = len(runs) <= MOST_NAMED_RUNS
     runs["x"] = runs.index if named else runs["created"]
     top = min(max(1.2 * runs["high"].max(), 0.1), 1)
@@ -69,46 +74,26 @@ def timeline(patterns: Patterns) -> Html:
     for number, (model, own) in enumerate(runs.groupby("model", sort=False)):
         colour, marker = SERIES[number % len(SERIES)], MARKERS[number % len(MARKERS)]
         axes.vlines(own["x"], own["low"], own["high"], color=colour, alpha=0.3, linewidth=4 if named else 1.5)
-        axes.plot(
-            own["x"],
-            own["rate"],
-            color=colour,
-            marker=marker,
-            markersize=6 if named else 3,
-            linewidth=1,
-            label=label(model),
-        )
-    for what, marker in (("skill", "v"), ("cases or criteria", "d")):
+        size = 6 if named else 3
+        axes.plot(own["x"], own["rate"], color=colour, marker=marker, markersize=size, linewidth=1, label=label(model))
+    for what, marker, colour in (("skill", "v", INK), ("cases or criteria", "d", GREY)):
         if len(changed := runs.loc[runs["changed"] == what, "x"]):
-            axes.scatter(
-                changed,
-                [top * 1.04] * len(changed),
-                marker=marker,
-                s=22,
-                color=INK if marker == "v" else GREY,
-                label=f"{what} changed",
-            )
+            above = [top * 1.04] * len(changed)
+            axes.scatter(changed, above, marker=marker, s=22, color=colour, label=f"{what} changed")
     if named:
         names = [
             f"{label(run, 24)}\n{pd.Timestamp(when):%d %b %H:%M}" for run, when in runs[["run", "created"]].to_numpy()
         ]
-        axes.set_xticks(runs["x"], names, rotation=25 * (len(runs) > 5), ha="right" if len(runs) > 5 else "center")
+        slanted = len(runs) > 5
+        axes.set_xticks(runs["x"], names, rotation=25 if slanted else 0, ha="right" if slanted else "center")
         axes.margins(x=0.15)
     else:
         axes.xaxis.set_major_locator(dates := AutoDateLocator())
         axes.xaxis.set_major_formatter(ConciseDateFormatter(dates))
     axes.set(ylim=(-0.02 * top, 1.09 * top), ylabel="Checks that fail")
-    axes.set_title("The version that each run began with, with 90% intervals (times are UTC)", loc="left", fontsize=10)
+    title = f"The version that each run began with, with {INTERVAL}s (times are UTC)"
+    axes.set_title(title, loc="left", fontsize=10)
     percent_axis(axes)
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     first, last = (share(runs["rate"].iloc[end]) for end in (0, -1))
     return picture(figure, f"The failure rate over {len(runs)} runs, from {first} to {last}")
-
-
-def _square(rates: Mapping[Any, Any] | None) -> Html:
-    if not rates or not rates["checks"]:
-        return tag("td", "unscored" if rates else "", class_="muted", style="text-align:center")
-    interval = tag("div", f"{100 * rates['low']:.0f}–{100 * rates['high']:.0f}", style="font-size:11px")
-    style = f"background-color:{heat(rates['rate'])};text-align:center;padding:3px 10px;line-height:1.25"
-    title = f"{rates['failed']:,} of {count(rates['checks'], 'check')} failed"
-    return tag("td", tag("b", share(rates["rate"])), interval, style=style, title=title)

@@ -1,18 +1,18 @@
 """A table of failure rates in which each cell is a button that shows its outputs."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
 from IPython.display import DisplayHandle, display
 
 from workbench.analysis.breakdowns import ACROSS, break_down
-from workbench.analysis.examples import common_reasons, examples, rows_in_cell
-from workbench.analysis.patterns import Patterns, count
-from workbench.views.markup import Html, heading, join, made_from, muted, share, shorten, tag
-from workbench.views.patterns import NOTHING, example_view, reason_list
-from workbench.views.trends import heat
+from workbench.analysis.examples import common_reasons, examples, verdicts_in_cell
+from workbench.analysis.patterns import Patterns
+from workbench.domain.wording import share, shorten
+from workbench.views.html import Html, made_from, ui
+from workbench.views.patterns import NOTHING, page
+from workbench.views.trends import failed_of, heat, what_is_counted
 from workbench.widgets.kernel import attended
 
 ROWS, COLUMNS, OUTPUTS = 10, 8, 3
@@ -27,8 +27,8 @@ _VERSIONS = {
 def explore(patterns: Patterns) -> "Html | Explorer":
     """Widgets need a person and a kernel, so a stored notebook gets a line of text."""
     if not patterns.overall["checks"]:
-        return muted(NOTHING)
-    return Explorer(patterns) if attended() else muted("Run this notebook in JupyterLab to pick a cell here.")
+        return NOTHING
+    return Explorer(patterns) if attended() else ui.muted("Run this notebook in JupyterLab to pick a cell here.")
 
 
 class Explorer:
@@ -41,7 +41,9 @@ class Explorer:
             if len(known := patterns.options(key)) > 1:
                 choices = [("all", ""), *((shorten(value, 60), value) for value in known)]
                 self.filters[key] = _menu(key.capitalize(), choices, getattr(patterns, key) or "")
-        kinds = [("themes", "theme")] * patterns.themed + [("criteria", "criterion")]
+        kinds = [("criteria", "criterion")]
+        if patterns.themed:
+            kinds.insert(0, ("themes", "theme"))
         self.rows = _menu("Rows", kinds, kinds[0][1])
         self.across = _menu("Columns", [(f"{name}s", name) for name in ACROSS], "case")
         self.page = _menu("Show", [("", 0)], 0)
@@ -67,7 +69,7 @@ class Explorer:
         """Column 0 is the row's total."""
         totals = self._table.totals
         value, label = (totals[key].iloc[column - 1] if column else None for key in (self.across.value, "label"))
-        self._picked = rows_in_cell(self.patterns, self._table, self._shown[row], value)
+        self._picked = verdicts_in_cell(self.patterns, self._table, self._shown[row], value)
         self._title = shorten(self._readable[row], 200) + (f", {self.across.value} {shorten(label)}" if column else "")
         for buttons in self.buttons:
             for button in buttons:
@@ -77,7 +79,7 @@ class Explorer:
 
     def _button(self, row: int, column: int) -> widgets.Button:
         button = widgets.Button(layout={"width": "auto", "margin": "0", "padding": "0"})
-        button.on_click(partial(lambda row, column, _: self.pick(row, column), row, column))
+        button.on_click(lambda _: self.pick(row, column))
         return button
 
     def _draw(self, change: Mapping[str, Any] | None = None) -> None:
@@ -101,15 +103,14 @@ class Explorer:
         self._shown = [row[key] for row in totals]
         self._readable = [row["wording"] if made_from(row[key], row.get("wording", "")) else row[key] for row in totals]
         self._table = break_down(self.patterns, across, key, only=self._shown, most=COLUMNS)
-        self.scope.value = muted(self.patterns.scope, " ", self._table.note).page
-        cells = {(row[key], row[across]): row for row in self._table.rates.to_dict("records")}
-        columns = list(self._table.totals[across])
-        for head, text in zip(self._heads, ["", "All", *self._table.totals["label"]], strict=False):
-            head.value = _label(text, "text-align:center;font-weight:600")
+        self.scope.value = ui.muted(f"{self.patterns.scope} {what_is_counted(self._table)}").page
+        columns, grid = self._table.totals["label"], self._table.grid(self._shown)
+        for head, text in zip(self._heads, ["", "All", *columns], strict=False):
+            head.value = page.grid_label(text, head=True).page
         children = self._heads[: len(columns) + 2]
         for total, text, name, buttons in zip(totals, self._readable, self._names, self.buttons, strict=False):
-            name.value = _label(text)
-            for button, rates in zip(buttons, [total, *(cells.get((total[key], c)) for c in columns)], strict=False):
+            name.value = page.grid_label(text).page
+            for button, rates in zip(buttons, [total, *grid[total[key]]], strict=False):
                 _paint(button, rates)
             children += [name, *buttons[: len(columns) + 1]]
         self._grid.layout.grid_template_columns = f"minmax(140px, 240px) repeat({len(columns) + 1}, minmax(0, 100px))"
@@ -117,7 +118,7 @@ class Explorer:
         if totals:
             self.pick(0, 0)
         else:
-            self.outputs.value, self.more.layout.display = muted("No outputs match these choices.").page, "none"
+            self.outputs.value, self.more.layout.display = ui.muted("No outputs match these choices.").page, "none"
 
     def _show_more(self, _: object) -> None:
         self._skip += OUTPUTS
@@ -125,23 +126,13 @@ class Explorer:
 
     def _show_outputs(self) -> None:
         found, total = examples(self.patterns, self._picked, OUTPUTS, self._skip)
-        last = self._skip + len(found)
-        reasons = reason_list(common_reasons(self.patterns, self._picked))
-        self.outputs.value = join(
-            heading(self._title),
-            (muted("Reasons given for its failures"), reasons) if reasons else None,
-            muted(f"Outputs {self._skip + 1} to {last} of {total:,}, failing ones first"),
-            map(example_view, found),
-        ).page
-        self.more.layout.display = None if last < total else "none"
+        reasons = common_reasons(self.patterns, self._picked)
+        self.outputs.value = page.cell_outputs(self._title, reasons, found, self._skip, total).page
+        self.more.layout.display = None if self._skip + len(found) < total else "none"
 
 
 def _menu(name: str, options: list[tuple[str, Any]], value: object) -> widgets.Dropdown:
     return widgets.Dropdown(description=name, options=options, value=value, layout={"width": "280px"})
-
-
-def _label(text: str, style: str = "") -> str:
-    return tag("div", shorten(text, 60), title=shorten(text, 300), style=f"font-size:12px;line-height:1.2;{style}").page
 
 
 def _paint(button: widgets.Button, rates: Mapping[Any, Any] | None) -> None:
@@ -149,5 +140,5 @@ def _paint(button: widgets.Button, rates: Mapping[Any, Any] | None) -> None:
     with button.hold_sync():
         button.disabled = rates is None
         button.description = share(scored["rate"]) if scored else "unscored" if rates else " "
-        button.tooltip = f"{scored['failed']:,} of {count(scored['checks'], 'check')} failed" if scored else ""
+        button.tooltip = failed_of(scored) if scored else ""
     button.style.button_color = heat(scored["rate"] if scored else 0)
