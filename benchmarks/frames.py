@@ -12,18 +12,19 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import orjson
-
+from workbench.domain import events
+from workbench.domain.calls import Call
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output, Verdict
 from workbench.domain.skill import Skill
-from workbench.store.journal import FORMAT, Writer
+from workbench.store.encoding import encode
+from workbench.store.journal import Writer
 
 CASES, REPEATS, SHARED, OWN, RULES = 100, 5, 5, 5, 60
+USAGE = {"input_tokens": 900, "output_tokens": 120, "cached_tokens": 0, "usd": 0.001}
 NOTEBOOK = Path(__file__).parents[1] / "notebooks/04_failure_patterns.ipynb"
 VOCABULARY = ["".join(random.Random(n).choices("abcdefghijklmnopqrstuvwxyz", k=6)) for n in range(2000)]
 
@@ -45,32 +46,20 @@ def write_runs(folder: Path, runs: int) -> None:
     for number in range(runs):
         skill = Skill(folder / "skill.md", f"{body}- Revision {number // 50}.\n", name="skill")
         began, model = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=number), f"model-{number % 3}"
-        journal = Writer(folder / f"run-{number}")
-
-        def log(event: dict[str, object], journal: Writer = journal) -> None:
-            journal.append(orjson.dumps(event, default=str, option=orjson.OPT_APPEND_NEWLINE))
-
-        header = {
-            "created": began.isoformat(),
-            "study": folder / "study.yaml",
-            "models": {role: {"model": model, "description": model} for role in ("target", "judge")},
-            "fingerprint": dict.fromkeys(("cases", "criteria", "judge"), "same"),
-        }
-        log({"type": "run", "format": FORMAT, "kind": "baseline", "skill": "skill", **header})
-        log({"type": "study", "skill": asdict(skill), "cases": cases, "holdout": []})
-        call = {"type": "call", "model": model, "time": began.timestamp(), "elapsed": 1, "usd": 0.001}
-        call |= {"input_tokens": 900, "output_tokens": 120, "cached_tokens": 0}
+        models = dict.fromkeys(("target", "judge"), events.ModelUsed(model, model, {}))
+        parts = events.Fingerprint(cases="same", criteria="same", judge="same")
+        header = events.Header("baseline", began.isoformat(), "skill", folder / "study.yaml", skill.path, models, parts)
+        lines: list[events.Event] = [header, events.StudyRead(skill, tuple(cases))]
         for repeat in range(REPEATS):
             for case in cases:
                 output = Output(text(70))
                 scores = {c.id: float(rng.random() > chance[c.id]) for c in case.criteria}
-                verdicts = [Verdict(name, score, text(10), output.text[:27]) for name, score in scores.items()]
-                for role in ("target", "judge"):
-                    scope = f"{skill.version}/{case.id}/{repeat}"
-                    log(call | {"role": role, "scope": scope, "text": output.text})
-                key = {"version": skill.version, "case": case.id, "repeat": repeat, "phase": "baseline", "round": 0}
-                log({"type": "sample", **key, "output": output, "error": None, "verdicts": verdicts})
-        log({"type": "result", "result": {}})
+                verdicts = tuple(Verdict(name, score, text(10), output.text[:27]) for name, score in scores.items())
+                scope = f"{skill.version}/{case.id}/{repeat}"
+                lines += [Call(scope, role, model, "", began.timestamp(), 1, output.text, **USAGE) for role in models]
+                lines.append(events.Sampled(skill.version, case.id, repeat, "baseline", 0, output, None, verdicts))
+        journal = Writer(folder / f"run-{number}")
+        journal.append(b"".join(map(encode, lines)))
         journal.close()
 
 

@@ -66,7 +66,7 @@ def test_other_kinds_other_studies_and_no_skill_are_left_out(tmp_path):
     wb.Study(shop(tmp_path / "elsewhere").spec, tmp_path / "runs").baseline("elsewhere", progress=False)
     study = shop(tmp_path)
     study.baseline("quality", no_skill=True, progress=False)
-    rewrite_journal(study.baseline("triggers", progress=False), lambda events: events[0].update(kind="triggers"))
+    rewrite_journal(study.baseline("drafts", progress=False), lambda events: events[0].update(kind="draft"))
     patterns = wb.failure_patterns(study.runs_dir, version="all")
     assert (list(patterns.runs["run"]), patterns.overall["outputs"]) == (["quality"], 36)
     assert "Set `study` to see another's" in patterns.notes[0]

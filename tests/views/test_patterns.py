@@ -1,11 +1,11 @@
 import csv
-from html import escape
 from html.parser import HTMLParser
 from pathlib import Path
 
 import openpyxl
 import pandas as pd
 import pytest
+from markupsafe import escape
 
 import workbench as wb
 from tests.analysis.worlds import NASTY, SKILL, rewrite_journal, shop
@@ -127,7 +127,8 @@ def test_the_report_has_the_verdict_first_and_the_review(improved, cli, tmp_path
 def test_a_run_of_any_kind_has_a_report(tmp_path):
     run = shop(tmp_path).baseline(progress=False)
     rewrite_journal(run, lambda events: events[0].update(kind="novel"))
-    assert "Score: 61.1%" in run.report().read_text("utf-8")
+    page = run.report().read_text("utf-8")
+    assert "Report on notes" in page and "36 calls" in page
 
 
 def test_the_commands_list_rank_and_export(cli, tmp_path):

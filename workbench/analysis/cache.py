@@ -9,11 +9,12 @@ import pyarrow.parquet as pq
 
 from workbench.analysis.tables import SCHEMAS, build_tables
 from workbench.domain.digest import digest
+from workbench.domain.events import FORMAT
 from workbench.store.journal import JOURNAL, read_header
 
 CACHE = ".cache"
 _QUICK_TO_READ = {"compression": "lz4", "use_dictionary": False, "write_statistics": False}
-_LAYOUT = digest({name: str(schema) for name, schema in SCHEMAS.items()})
+_LAYOUT = digest(FORMAT, {name: str(schema) for name, schema in SCHEMAS.items()})
 
 
 class RunTables:
@@ -23,7 +24,8 @@ class RunTables:
         self.folder = folder
         # Taken before the journal is read, so that what is added meanwhile makes the cache stale.
         status = (folder / JOURNAL).stat()
-        study = (read_header(folder) or {}).get("study")  # which changes when the study moves
+        header = read_header(folder)
+        study = header.study if header else None  # which changes when the study moves
         self._stamp = f"{_LAYOUT} {folder.name} {study} {status.st_size} {status.st_mtime_ns}".encode(errors="replace")
         self._tables: dict[str, pa.Table] = {}
 

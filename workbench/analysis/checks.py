@@ -7,6 +7,7 @@ import pandas as pd
 from workbench.analysis.definitions import read_definitions
 from workbench.analysis.frames import Runs
 from workbench.analysis.scope import last_begun, latest_run, version_labels
+from workbench.domain.results import ThemesResult
 from workbench.domain.samples import PASS_MARK
 from workbench.domain.themes import Assertion, Placement, group_assertions
 from workbench.store.record import Record
@@ -92,9 +93,9 @@ class Checks:
 
     def _refined(self, version: str) -> dict[tuple[str, ...], Placement]:
         record = self.record(self.refined_by) if self.refined_by else None
-        if record is None or record.result is None or record.skill.version != version:
+        if record is None or not isinstance(record.outcome, ThemesResult) or record.skill.version != version:
             return {}
-        return {tuple(row[:3]): Placement(*row[3:]) for row in record.result["placements"]}
+        return {row[:3]: Placement(*row[3:]) for row in record.outcome.placements}
 
     def _describe(self, samples: pd.DataFrame) -> pd.DataFrame:
         """Adds each sample's model, and whether it is a fair measure of a version."""

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.domain.errors import StoreError
+from workbench.domain.results import CarryOverResult, ConfirmedResult, Measurement
 from workbench.store.journal import read_header, resolve_runs_dir, run_folder, run_folders
 from workbench.store.record import Record
 
@@ -66,46 +67,53 @@ def _batch_rows(runs_dir: Path, batch: str) -> Iterator[dict[str, Any]]:
 
 def _all_rows(runs_dir: str | Path | None) -> Iterator[dict[str, Any]]:
     """A study whose skill, cases or criteria changed is a new revision, so that its scores are not averaged in."""
-    headers = [(folder, head) for folder in run_folders(runs_dir) if (head := read_header(folder))]
+    headers = {folder: header for folder in run_folders(runs_dir) if (header := read_header(folder))}
     revisions: defaultdict[str, dict[tuple[str, ...], int]] = defaultdict(dict)
-    for folder, header in sorted(headers, key=lambda pair: pair[1]["created"]):
-        if header["kind"] not in KINDS:
+    for folder, header in sorted(headers.items(), key=lambda pair: pair[1].created):
+        if header.kind not in KINDS:
             continue
-        record, skill = Record(folder), header["skill"]
-        content = tuple(header["fingerprint"][part] for part in ("skill", "cases", "criteria"))
+        record, skill, target = Record(folder), header.skill, header.models.get("target")
+        content = (header.fingerprint.skill, header.fingerprint.cases, header.fingerprint.criteria)
         revision = revisions[skill].setdefault(content, len(revisions[skill]) + 1)
         labels = {
             "run": record.name,
             "study": skill if revision == 1 else f"{skill}, revision {revision}",
-            "model": header["models"].get("target", {}).get("model", "its own command"),
-            "seed": record.settings.get("seed"),
+            "model": target.name if target else "its own command",
+            "seed": record.settings.seed,
             "task": record.kind,
-            "tuned_on": (record.result or {}).get("tuned_on"),
-            "status": "done" if record.finished else "failed" if record.failure else "unfinished",
-            "message": record.failure,
+            "tuned_on": record.outcome.tuned_on if isinstance(record.outcome, CarryOverResult) else None,
+            "status": _status(record),
+            "message": record.failure.message if record.failure else None,
         }
         yield _row(record, labels)
 
 
+def _status(record: Record) -> str:
+    if record.finished:
+        return "done"
+    return "failed" if record.failure and record.failure.kind != "waiting" else "unfinished"
+
+
 def _row(record: Record, labels: dict[str, Any]) -> dict[str, Any]:
     row = labels | {"outcome": labels["status"], "calls": record.spend.calls, "usd": record.spend.usd}
-    result = record.result if record.result and record.finished else {}
-    if "verdict" in result:
-        low, high = result["lift_interval"] or (None, None)
-        row |= {"pass_rate": result["baseline"], "new_pass_rate": result["score"], "verdict": result["verdict"]}
-        row |= {"lift": result["lift"], "lift_low": low, "lift_high": high, "held_out": result["held_out"]}
+    result = record.outcome if record.finished else None
+    if isinstance(result, ConfirmedResult):
+        low, high = result.lift_interval or (None, None)
+        row |= {"pass_rate": result.baseline, "new_pass_rate": result.score, "verdict": result.conclusion}
+        row |= {"lift": result.lift, "lift_low": low, "lift_high": high, "held_out": result.held_out}
         if row["status"] == "done":
-            row["message"] = result["explanation"]
-            row["outcome"] = _carried(result) if "tuned_on" in result else result["verdict"].replace("_", " ")
-    elif result.get("score_interval"):
-        low, high = result["score_interval"]
-        row |= {"pass_rate": result["score"], "pass_low": low, "pass_high": high}
+            row |= {"message": result.explanation, "outcome": _outcome(result)}
+    elif isinstance(result, Measurement) and result.score_interval:
+        low, high = result.score_interval
+        row |= {"pass_rate": result.score, "pass_low": low, "pass_high": high}
     return row
 
 
-def _carried(result: dict[str, Any]) -> str:
-    if result["verdict"] == "improved":
+def _outcome(result: ConfirmedResult) -> str:
+    if not isinstance(result, CarryOverResult):
+        return result.conclusion.replace("_", " ")
+    if result.conclusion == "improved":
         return "carries over"
-    if (result["lift_interval"] or (0, 0))[1] < 0:
+    if result.lift_interval and result.lift_interval[1] < 0:
         return "harms"
-    return "a criterion fell" if result["fell"] else "not shown"
+    return "a criterion fell" if result.fell else "not shown"

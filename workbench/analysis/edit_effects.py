@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from workbench.analysis.patterns import Patterns
-from workbench.analysis.tables import chosen_version
 from workbench.domain.results import Estimate
 from workbench.domain.samples import Sample
 from workbench.domain.themes import criterion_themes
@@ -46,9 +45,9 @@ def edit_effects(patterns: Patterns, most_runs: int = 3) -> pd.DataFrame:
     rows = []
     for run in runs["run"][::-1][:most_runs]:
         record = patterns.checks.record(run)
-        kept = record.versions[chosen_version(record)]
+        kept = record.versions[record.final_version]
         themes = criterion_themes(record.skill.body, record.cases.values())
-        compare = _step_by_step if record.settings.get("strategy") == "stepwise" else _from_mixtures
+        compare = _step_by_step if record.settings.strategy == "stepwise" else _from_mixtures
         sides: dict[str, list[Cells]] = {}
         for name, group, samples, effect in compare(record, kept, themes):
             if name not in sides:

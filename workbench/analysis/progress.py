@@ -6,13 +6,14 @@ from typing import Literal
 
 import pandas as pd
 
+from workbench.domain.results import ConfirmedResult
 from workbench.domain.settings import Budget
+from workbench.engine.compare import compare, paired
 from workbench.engine.confirm import SHARE, confirmation_samples
-from workbench.stats.scores import Cells, lift
 from workbench.store.journal import is_being_written, stop_requested
 from workbench.store.record import Record
 
-State = Literal["running", "stopping", "finished", "stopped", "failed"]
+State = Literal["running", "stopping", "finished", "stopped", "waiting", "failed"]
 STATUSES = ["kept", "undecided", "discarded", "refused"]
 CALLS_TO_KNOW_THE_PACE = 3
 _EDIT_FIELDS = ("criterion", "hypothesis", "find", "replace")
@@ -40,7 +41,7 @@ def catch_up(record: Record) -> Status:
 
 
 def status(record: Record, *, running: bool = False) -> Status:
-    budget, phase, spend = Budget(**record.settings.get("budget", {})), _phase(record), record.spend
+    budget, phase, spend = record.settings.budget, _phase(record), record.spend
     if phase == "search":
         done = _budget_used(record, budget)
     else:
@@ -86,14 +87,14 @@ def search_rates(record: Record) -> pd.DataFrame:
 
 def confirmed_rates(record: Record) -> pd.DataFrame:
     """Each criterion before and after, on the samples behind the run's lift. The largest changes come first."""
-    result, rows = record.result or {}, []
-    if result.get("confirmed_on"):
-        old, new = (Cells(arm, record.cases).by_criterion() for arm in confirmation_samples(record, result["version"]))
-        for name in old.keys() & new.keys():
-            if change := lift(old[name], new[name], these_cases_only=not result["held_out"]):
-                both = new[name].scores.keys() & old[name].scores.keys()
-                before = sum(sum(old[name].scores[cell]) / len(old[name].scores[cell]) for cell in both) / len(both)
-                rows.append((name, before, min(max(before + change.value, 0), 1), *change, name in result["fell"]))
+    result, rows = record.outcome, []
+    if isinstance(result, ConfirmedResult) and result.confirmed_on:
+        before, after = confirmation_samples(record, result.version)
+        if changes := compare(before, after, record.cases, paired(these_cases_only=not result.held_out)).measured:
+            for name, change in changes.criteria.items():
+                rows.append(
+                    (name, change.before, change.after, change.lift, *change.lift_interval, name in result.fell)
+                )
     rows.sort(key=lambda row: (not row[-1], -abs(row[3]), row[0]))
     return pd.DataFrame(rows, columns=["criterion", "before", "after", "change", "low", "high", "fell"])
 
@@ -108,10 +109,9 @@ def wordings(record: Record) -> dict[str, str]:
 def _state(record: Record, running: bool) -> State:
     if running:
         return "stopping" if stop_requested(record.folder) else "running"
-    if record.failure and not record.failure.startswith("Stopped."):
-        return "failed"
-    ended = record.result is not None and not record.failure and record.result.get("stopped") != "interrupted"
-    return "finished" if ended else "stopped"
+    if record.failure:
+        return "failed" if record.failure.kind == "error" else record.failure.kind
+    return "finished" if record.finished else "stopped"
 
 
 def _phase(record: Record) -> str:
@@ -128,6 +128,6 @@ def _budget_used(record: Record, budget: Budget) -> float:
         (spend.calls, budget.call_limit),
         (spend.priced_usd, budget.usd),
         (spend.seconds / 3600, budget.hours),
-        (len(record.rounds) * (1 - SHARE), budget.rounds and budget.rounds + 1),
+        (len(record.rounds) * (1 - SHARE), budget.rounds + 1 if budget.rounds else None),
     )
     return min(max(used / limit for used, limit in limits if limit), 1)

@@ -11,8 +11,9 @@ from workbench.domain.cases import Case
 from workbench.domain.digest import digest
 from workbench.domain.edits import unified_diff
 from workbench.domain.errors import StoreError, StudyError
+from workbench.domain.events import Voted
 from workbench.domain.samples import Sample
-from workbench.stats.scores import LEVEL
+from workbench.domain.wording import LEVEL
 from workbench.store import versions
 from workbench.store.journal import existing_run_folder, read_header, run_folders
 from workbench.store.record import LiveRecord, Record
@@ -44,11 +45,7 @@ class Pair:
 
     @property
     def identical(self) -> bool:
-        old, new = (
-            s.output and ([reply.strip() for reply in s.output.replies], s.output.files)
-            for s in (self.original, self.new)
-        )
-        return old == new
+        return _content(self.original) == _content(self.new)
 
     @property
     def sides(self) -> dict[str, str]:
@@ -73,7 +70,7 @@ class Review:
         stale = isinstance(record, LiveRecord)  # which would not refresh
         self.record = Record(record.folder, record.near) if stale else record
         self.name = record.name
-        self.version: str = (record.result or {})["version"]
+        self.version = record.final_version
         self.changed = self.version != record.skill.version
         self.pairs = self._pair_outputs() if self.changed else []
         self.ballot = sorted((pair for pair in self.pairs if not pair.identical), key=lambda pair: pair.id)
@@ -89,9 +86,10 @@ class Review:
         for folder in run_folders(runs_dir):
             with suppress(StoreError):  # another run's damage is no reason to fail
                 header = read_header(folder)
-                if header and header["kind"] == "improve":
-                    path = Path(header["study"]).resolve()
-                    found += [(header["created"], folder)] * (wanted in (None, path, *path.parents[:2]))
+                if header and header.kind == "improve":
+                    path = header.study.resolve()
+                    if wanted in (None, path, *path.parents[:2]):
+                        found.append((header.created, folder))
         records = (Record(folder) for _, folder in sorted(found, reverse=True))
         return next((cls(record) for record in records if _reviewable(record)), None)
 
@@ -109,15 +107,15 @@ class Review:
                 raise StudyError(f"Case `{case}` has no two different outputs to vote on. Cases that do: {others}.")
             if (side := known.get(str(choice).strip().lower())) is None:
                 raise StudyError(f"The vote on `{case}` is `{choice}`. Vote A, B or tie.")
-            votes[f"vote/{pair.id}"] = pair.sides.get(side, "tie")
+            votes[pair.id] = pair.sides.get(side, "tie")
         with LiveRecord(self.record.folder, self.record.near) as record:
-            for key, winner in votes.items():
-                record.log("note", key=key, value=winner)
+            for pair_id, winner in votes.items():
+                record.log(Voted(pair_id, winner))
         self.record.refresh()
 
     def winner(self, pair: Pair) -> str | None:
         """new, original or tie; None before a vote."""
-        return self.record.notes.get(f"vote/{pair.id}")
+        return self.record.votes.get(pair.id)
 
     def choice(self, pair: Pair) -> str | None:
         """The vote as it was cast, which gives nothing away."""
@@ -128,7 +126,7 @@ class Review:
         return next((pair for pair in self.ballot if not self.winner(pair)), None)
 
     def tally(self) -> dict[str, Any]:
-        """`interval` is an exact 90% one on the new version's share of the votes that took a side."""
+        """`interval` is exact, and is of the new version's share of the votes that took a side."""
         votes = Counter(map(self.winner, self.ballot))
         tally: dict[str, Any] = {name: votes[name] for name in ("new", "original", "tie")}
         tally |= {"left": votes[None], "interval": None, "preferred": None}
@@ -148,7 +146,7 @@ class Review:
             return "promoted"
         if not (saved := self.saved) or not saved.exists():
             return "unsaved"
-        return "kept" if self.record.notes.get("kept") == self.version else "saved"
+        return "kept" if self.record.kept == self.version else "saved"
 
     @property
     def saved(self) -> Path | None:
@@ -176,7 +174,7 @@ class Review:
             raise StudyError(f"`{decision}` is no decision. Choose one of {', '.join(DECISIONS)}.")
         try:
             with LiveRecord(self.record.folder, self.record.near) as record:
-                if (record.result or {}).get("version") != self.version:
+                if record.outcome is None or record.final_version != self.version:
                     raise StoreError(f"Run `{self.name}` has gone on since this review was opened. Open it again.")
                 return action(record)
         finally:
@@ -197,12 +195,11 @@ class Review:
             }
             for pair in self.pairs
         ]
-        diff = unified_diff(self.record.skill.body, self.record.skill_at(self.version).body)
-        saved = self.saved and str(self.saved)
+        diff = unified_diff(self.record.text_at(), self.record.text_at(self.version))
         return {
             "run": self.name,
             "standing": self.standing,
-            "saved": saved,
+            "saved": str(self.saved) if self.saved else None,
             "diff": diff,
             "outputs": outputs,
             "votes": self.tally(),
@@ -222,26 +219,31 @@ class Review:
         """Those that played no part in the choice come first. Which repeat is shown never depends on its score."""
         record = self.record
         filled_in = Record(record.folder.with_name(outputs_run(record.name)))
-        later = filled_in.select("review") if filled_in.notes.get("of") == record.header["created"] else []
+        later = filled_in.select("review") if filled_in.fills_in == record.header.created else []
         first: dict[tuple[str, str], Sample] = {}
         for sample in (*record.select("confirm"), *later, *record.select("search")):
             if sample.output:
                 first.setdefault(sample.key[:2], sample)
         return [
-            Pair(case, old, new, name in record.holdout, record.header["created"])
+            Pair(case, old, new, name in record.holdout, record.header.created)
             for name, case in record.cases.items()
             if (old := first.get((record.skill.version, name))) and (new := first.get((self.version, name)))
         ]
 
 
 def _reviewable(record: Record) -> bool:
-    return record.kind == "improve" and record.result is not None
+    return record.kind == "improve" and record.outcome is not None
 
 
 def _why_not(record: Record) -> str:
     if record.kind != "improve":
         return f"It is a run of kind `{record.kind}`."
     return "Wait for it to end, or run improve with that name to resume it."
+
+
+def _content(sample: Sample) -> object:
+    output = sample.output
+    return ([reply.strip() for reply in output.replies], output.files) if output else None
 
 
 def _text(sample: Sample) -> str:

@@ -21,7 +21,7 @@ def choose_runs(runs_dir: str | Path | None, study: str | Path | None, name: str
     runs = runs[runs["kind"].isin(QUALITY_KINDS)]
     chosen = runs[_of_study(runs, study)] if study else runs[runs["study"].isin(runs["study"].tail(1))]
     if not study and (others := sorted(set(runs["study"]) - set(chosen["study"]))):
-        listed = ", ".join(others[:3]) + ", …" * (len(others) > 3)
+        listed = ", ".join([*others[:3], "…"] if len(others) > 3 else others)
         notes.append(f"These are the runs of {chosen['study'].iloc[-1]}. Set `study` to see another's: {listed}.")
     twice = chosen["run"].isin(chosen["rescored_from"])
     if twice.any():

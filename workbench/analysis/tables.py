@@ -1,18 +1,17 @@
 """Turns one run's journal into tidy tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from workbench.domain.calls import Call
 from workbench.domain.digest import digest
 from workbench.domain.errors import StoreError
-from workbench.domain.samples import PASS_MARK
-from workbench.store.journal import Event
+from workbench.domain.events import Event
+from workbench.domain.results import ConfirmedResult, Measurement, VerifyResult, VersionResult
 from workbench.store.record import Record
 
 Row = tuple[Any, ...]
@@ -45,55 +44,43 @@ def _fields(text: str) -> list[tuple[str, pa.DataType]]:
 
 
 SCHEMAS = {name: pa.schema(_fields(f"run {text}")) for name, text in _COLUMNS.items()}
-_OUTPUT = pa.struct(_fields("text cut_off:bool tokens:int seconds:float"))
-_VERDICTS = pa.list_(pa.struct(_fields("criterion score:float reason evidence")))
-_SAMPLE = pa.struct(
-    [*_fields("version case repeat:int phase round:int error"), ("output", _OUTPUT), ("verdicts", _VERDICTS)]
-)
 
 
-class _FlatRecord(Record):
-    """Keeps calls and samples as the events that they are, which Arrow reads far faster than objects."""
+class _RecordWithCalls(Record):
+    """A record keeps only the calls of unfinished work."""
 
     def __init__(self, folder: Path) -> None:
-        self.calls: list[Row] = []
-        self.sample_events: dict[tuple[str, str, int], Event] = {}
+        self.calls: list[Call] = []
         super().__init__(folder)
 
-    def _apply(self, event: Event) -> None:
-        if event["type"] == "sample":
-            self.sample_events[event["version"], event["case"], event["repeat"]] = event
-            return
-        super()._apply(event)
-        if event["type"] == "call":
-            self.calls.append(tuple(map((event | {"time": round(event["time"] * 1e6)}).get, _CALL_FIELDS)))
-
-
-_CALL_FIELDS = SCHEMAS["calls"].names[1:]
+    def apply(self, event: Event) -> None:
+        super().apply(event)
+        if isinstance(event, Call):
+            self.calls.append(event)
 
 
 def build_tables(folder: Path) -> dict[str, pa.Table]:
     """All are empty for a run whose first line is still being written."""
     try:
-        record = _FlatRecord(folder)
-        samples, verdicts = _samples_and_verdicts(record)
-        rows = {
-            "runs": [_run(record, samples)] if record.header else [],
-            "edits": list(_edits(record)),
-            "calls": record.calls,
+        record = _RecordWithCalls(folder)
+        cases = record.cases.values()
+        rows: dict[str, Iterable[Row]] = {
+            "runs": [_run(record)] if record.kind else [],
+            "samples": _samples(record),
+            "verdicts": _verdicts(record),
+            "edits": _edits(record),
+            "calls": map(_call, record.calls),
             "cases": [
-                (c.id, c.input, c.expected, c.tags, c.id in record.holdout, c.fingerprint, c.cluster_id)
-                for c in record.cases.values()
+                (c.id, c.input, c.expected, c.tags, c.id in record.holdout, c.fingerprint, c.cluster_id) for c in cases
             ],
             "criteria": [
                 (case.id, c.id, c.kind, c.requirement, c.rule, c.weight, c.fingerprint)
-                for case in record.cases.values()
+                for case in cases
                 for c in case.criteria
             ],
-            "versions": list(_versions(record)),
+            "versions": _versions(record),
         }
-        tables = {name: _table(folder.name, SCHEMAS[name], rows[name]) for name in rows}
-        return tables | {"samples": samples, "verdicts": verdicts}
+        return {name: _table(folder.name, SCHEMAS[name], list(rows[name])) for name in rows}
     except (KeyError, TypeError, ValueError) as error:
         raise StoreError(f"The journal in {folder} has lost a line or a field ({error}). Restore the file.") from error
 
@@ -101,86 +88,78 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
 def _table(run: str, schema: pa.Schema, rows: list[Row]) -> pa.Table:
     if not rows:
         return schema.empty_table()
-    columns = [[run] * len(rows), *zip(*rows, strict=True)]
-    return pa.table(
-        [pa.array(values, field.type) for values, field in zip(columns, schema, strict=True)], schema=schema
-    )
+    return pa.table([pa.repeat(run, len(rows)), *zip(*rows, strict=True)], schema=schema)
 
 
-def chosen_version(record: Record) -> str:
-    """The version that a run ended with, or its best so far."""
-    version = (record.result or {}).get("version")
-    return version if version in record.versions else record.best
-
-
-def _run(record: Record, samples: pa.Table) -> Row:
-    header, result, spend = record.header, record.result or {}, record.spend
-    models = {role: model.get("model") or model["description"] for role, model in header["models"].items()}
-    ended = "finished" if record.result is not None else "failed" if record.failure else "interrupted"
+def _run(record: Record) -> Row:
+    header, result, spend, parts = record.header, record.outcome, record.spend, record.header.fingerprint
+    models = {role: model.name for role, model in header.models.items()}
+    score_interval = result.score_interval if isinstance(result, Measurement) else None
+    compared = result if isinstance(result, VersionResult | VerifyResult) else None
+    lift, lift_interval = (compared.lift, compared.lift_interval) if compared else (None, None)
     return (
         record.kind,
-        header["skill"],
-        header["study"],
-        datetime.fromisoformat(header["created"]),
-        "interrupted" if result.get("stopped") == "interrupted" else ended,
+        header.skill,
+        str(header.study),
+        datetime.fromisoformat(header.created),
+        _status(record),
         models.get("target"),
         models.get("judge"),
         record.skill.version,
-        chosen_version(record),
-        result.get("verdict"),
-        result.get("score"),
-        *(result.get("score_interval") or (None, None)),
-        result.get("baseline"),
-        result.get("lift"),
-        *(result.get("lift_interval") or (None, None)),
-        len(samples),
-        np.count_nonzero(samples["unscored"]),
+        record.final_version,
+        result.conclusion if isinstance(result, ConfirmedResult) else None,
+        result.score if isinstance(result, Measurement | VersionResult) else None,
+        *(score_interval or (None, None)),
+        result.baseline if isinstance(result, VersionResult) else None,
+        lift,
+        *(lift_interval or (None, None)),
+        len(record.samples),
+        sum(any(verdict.score is None for verdict in sample.verdicts) for sample in record.samples.values()),
         spend.calls,
         spend.usd,
         spend.seconds,
-        digest(header["fingerprint"]["cases"], header["fingerprint"]["criteria"]),
-        header["fingerprint"]["judge"] if "judge" in models else None,
-        digest([header["fingerprint"].get(part) for part in ("target", "runner", "references")]),
-        record.notes.get("rescored_from"),
+        digest(parts.cases, parts.criteria),
+        parts.judge if "judge" in models else None,
+        digest([parts.target, parts.runner, parts.references]),
+        record.rescored_from,
     )
 
 
-def _samples_and_verdicts(record: _FlatRecord) -> tuple[pa.Table, pa.Table]:
-    events = [record.sample_events[key] for key in sorted(record.sample_events)]
-    samples = pa.array(events, _SAMPLE)
-    output, lists = samples.field("output"), samples.field("verdicts")
-    verdicts, owner = lists.flatten(), lists.value_parent_indices().to_numpy()
-    weights = {case.id: {c.id: c.weight for c in case.criteria} for case in record.cases.values()}
-    weight = np.array([weights[e["case"]][v["criterion"]] for e in events for v in e["verdicts"]], dtype=float)
-    score = verdicts.field("score").to_numpy(zero_copy_only=False)  # NaN where unscored
-    unscored = np.isnan(score)
-    failed, lost, held, earned = (
-        np.bincount(owner, values, len(events))
-        for values in (score <= PASS_MARK, unscored, weight * ~unscored, weight * np.nan_to_num(score))
-    )
-    place = {"run": pa.repeat(record.name, len(events))}
-    place |= {name: samples.field(name) for name in ("version", "case", "repeat", "phase")}
-    of_samples = place | {
-        "round": samples.field("round"),
-        "score": pa.array(earned / np.where(held > 0, held, 1), mask=held == 0),
-        "failed": failed,
-        "unscored": lost,
-        "output": pc.struct_field(output, "text"),
-        "error": samples.field("error"),
-        "cut_off": pc.struct_field(output, "cut_off").fill_null(False),
-        **{name: pc.struct_field(output, name) for name in ("tokens", "seconds")},
-    }
-    of_verdicts = {
-        **{name: column.take(owner) for name, column in place.items()},
-        **{name: verdicts.field(name) for name in ("criterion", "score", "reason", "evidence")},
-        "passed": pa.array(score > PASS_MARK, mask=unscored),
-        "weight": weight,
-    }
-    return _as("samples", of_samples), _as("verdicts", of_verdicts)
+def _status(record: Record) -> str:
+    if record.finished:
+        return "finished"
+    if record.outcome is None and record.failure:
+        return "waiting" if record.failure.kind == "waiting" else "failed"
+    return "interrupted"
 
 
-def _as(name: str, columns: dict[str, Any]) -> pa.Table:
-    return pa.table(columns).select(SCHEMAS[name].names).cast(SCHEMAS[name])
+def _samples(record: Record) -> Iterator[Row]:
+    for key, sample in sorted(record.samples.items()):
+        earned, weight, failed, unscored = 0.0, 0.0, 0, 0
+        for criterion, verdict in zip(record.cases[key.case].criteria, sample.verdicts, strict=True):
+            if verdict.score is None:
+                unscored += 1
+            else:
+                earned += criterion.weight * verdict.score
+                weight += criterion.weight
+                failed += not verdict.passed
+        scores = (earned / weight if weight else None, failed, unscored)
+        if output := sample.output:
+            made: Row = (output.text, sample.error, output.cut_off, output.tokens, output.seconds)
+        else:
+            made = (None, sample.error, False, None, None)
+        yield *key, sample.phase, sample.round, *scores, *made
+
+
+def _verdicts(record: Record) -> Iterator[Row]:
+    for (version, case, repeat), sample in sorted(record.samples.items()):
+        for c, v in zip(record.cases[case].criteria, sample.verdicts, strict=True):
+            yield version, case, repeat, sample.phase, v.criterion, v.passed, v.score, c.weight, v.reason, v.evidence
+
+
+def _call(call: Call) -> Row:
+    microseconds, tokens = round(call.time * 1e6), (call.input_tokens, call.output_tokens, call.cached_tokens)
+    return call.role, call.model, call.scope, microseconds, *tokens, call.usd, call.seconds, call.cut_off, call.unusable
 
 
 def _edits(record: Record) -> Iterator[Row]:
@@ -192,7 +171,7 @@ def _edits(record: Record) -> Iterator[Row]:
 
 def _versions(record: Record) -> Iterator[Row]:
     """A search makes hundreds of versions, so only the original's and the best one's text is held."""
-    with_text = (record.skill.version, chosen_version(record))
+    with_text = (record.skill.version, record.final_version)
     first_line = record.skill.head.count("\n") + 1
     for version, edits in record.versions.items():
-        yield version, edits, record.skill_at(version).body if version in with_text else None, first_line
+        yield version, edits, record.text_at(version) if version in with_text else None, first_line

@@ -4,12 +4,12 @@ import re
 
 from workbench.analysis.patterns import Patterns
 from workbench.analysis.scope import latest_run
-from workbench.domain.results import AuditResult, read_result
+from workbench.domain.results import AuditResult
 from workbench.store.record import Record
 from workbench.views import patterns as failures
 from workbench.views.diffs import diff_view
 from workbench.views.html import Html, Template, join, ui
-from workbench.views.summary import caveats
+from workbench.views.summary_page import summary_html
 from workbench.views.trends import heat
 
 FOLDED_BEYOND = 7  # lines in a row that no check tests
@@ -51,11 +51,11 @@ def latest_audit(patterns: Patterns) -> Html:
 
 def audit_html(record: Record) -> Html:
     """Of an audit that has ended."""
-    result = read_result(record.kind, record.result)
+    result = record.outcome
     assert isinstance(result, AuditResult)
     largest_first = sorted(result.rules, key=lambda rule: -abs(rule.worth))
     reach = max(max(abs(rule.low), abs(rule.high), 0.01) for rule in result.rules)
-    return _page.audit(record, result, list(caveats(record.result)), largest_first, reach)
+    return join(summary_html(record), _page.audited_rules(record, result, largest_first, reach))
 
 
 def _untested(text: str) -> Html:
