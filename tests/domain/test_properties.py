@@ -7,9 +7,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from workbench.domain.edits import Edit, EditDoesNotApply
+from workbench.domain.events import Chosen, Fingerprint, Header
 from workbench.domain.skill import Skill
 from workbench.stats.scores import share_interval
-from workbench.store.journal import JOURNAL, Reader
+from workbench.store.journal import JOURNAL, EventReader
 from workbench.store.record import LiveRecord
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -45,16 +46,18 @@ def test_a_journal_torn_anywhere_keeps_its_whole_lines_and_takes_more(texts, sha
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with LiveRecord(folder) as record:
+            record.log(Header("test", "", "", folder, folder, {}, Fingerprint()))
+            start = (folder / JOURNAL).stat().st_size
             for text in texts:
-                record.log("note", key="text", value=text)
+                record.log(Chosen("text", text))
         whole = (folder / JOURNAL).read_bytes()
-        torn = whole[: int(share * len(whole))]
+        torn = whole[: start + int(share * (len(whole) - start))]
         (folder / JOURNAL).write_bytes(torn)
-        kept = texts[: torn.count(b"\n")]
-        assert [event["value"] for event in Reader(folder)] == kept
+        kept = texts[: torn.count(b"\n") - 1]
+        assert [event.value for event in EventReader(folder) if isinstance(event, Chosen)] == kept
         with LiveRecord(folder) as record:
-            record.log("note", key="text", value="more")
-        assert [event["value"] for event in Reader(folder)] == [*kept, "more"]
+            record.log(Chosen("text", "more"))
+        assert [event.value for event in EventReader(folder) if isinstance(event, Chosen)] == [*kept, "more"]
 
 
 @pytest.mark.parametrize(("cases", "mean"), [(6, 0.5), (12, 0.9), (40, 0.7)])

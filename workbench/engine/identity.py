@@ -43,10 +43,6 @@ def fingerprint(spec: StudySpec, runner: Runner) -> Fingerprint:
     )
 
 
-def changed_parts(before: Any, now: Any) -> list[str]:
-    return [part for part in _NAMES if before.get(part) != now.get(part)]
-
-
 def name_parts(parts: list[str]) -> str:
     return ", ".join(_NAMES[part] for part in parts)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import orjson
 from pydantic import BaseModel, Field, TypeAdapter
 
-from workbench.domain.events import Event, Header
+from workbench.domain.events import Event
 
 # orjson would write a dataclass's cached properties along with its fields.
 _OPTIONS = (
@@ -23,18 +23,9 @@ def decode(line: bytes) -> Event:
     return _events().validator.validate_json(line)
 
 
-def decode_header(line: bytes) -> Header:
-    return _headers().validate_json(line)
-
-
-@cache  # building either takes a moment, which a command that reads no run is spared
+@cache  # building it takes a moment, which a command that reads no run is spared
 def _events() -> TypeAdapter[Event]:
     return TypeAdapter(Annotated[Event, Field(discriminator="type")])
-
-
-@cache
-def _headers() -> TypeAdapter[Header]:
-    return TypeAdapter(Header)
 
 
 def _plain(value: Any) -> object:

@@ -5,28 +5,18 @@ file for front matter, and a `note` held whatever had no event of its own.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
 from workbench.domain.edits import Edit, apply_edits
-from workbench.domain.events import (
-    Cached,
-    Chosen,
-    Event,
-    FillsIn,
-    Header,
-    Kept,
-    Moved,
-    Rescored,
-    VersionMade,
-    Voted,
-)
+from workbench.domain.events import Cached, Chosen, Event, FillsIn, Header, Kept, Moved, Rescored, VersionMade, Voted
 from workbench.domain.samples import Output
 from workbench.domain.skill import DESCRIPTION, MAIN, Skill, version_id
-from workbench.store.encoding import decode_header, encode
+from workbench.store.encoding import decode, encode
 from workbench.store.places import carried
 
 Fields = dict[str, Any]
@@ -44,13 +34,13 @@ class Format1:
         self._edits: dict[str, Edit] = {}
         self._skill = Skill(Path(), "")
         fingerprint = header["fingerprint"]
-        if second_line.endswith(b"\n"):
+        with suppress(ValueError, KeyError):  # the line is torn or damaged, as the reader will find
             self._skill = self._read_skill(orjson.loads(second_line)["skill"], fingerprint["references"])
         if self._part == DESCRIPTION:
             fingerprint = fingerprint | {"skill": self._skill.file_hash, "references": self._skill.references_hash}
         models = {role: _model(fields) for role, fields in header["models"].items()}
         new = {"format": 2, "skill_path": self._skill.path, "models": models, "fingerprint": fingerprint}
-        self.header: Header = decode_header(encode(header | new))
+        self.header = cast(Header, decode(encode(header | new)))
         self._rename_version(header["fingerprint"]["skill"], self.header.original)
         self._place: tuple[Path, Path] | None = None  # of the study and the skill
 

@@ -15,7 +15,7 @@ import orjson
 from workbench.domain import events
 from workbench.domain.errors import StoreError, StudyError
 from workbench.domain.events import FORMAT, Header, StudyRead
-from workbench.store.encoding import decode, decode_header, encode
+from workbench.store.encoding import decode, encode
 from workbench.store.format_1 import Format1
 from workbench.store.places import Place, carried, locate
 
@@ -75,34 +75,31 @@ class EventReader:
                 if not line.endswith(b"\n"):
                     return
                 try:
-                    event = decode(self._upgraded(line)) if self._lines else self._header(line, file)
+                    event = self._parse(line, file)
                 except (ValueError, KeyError, TypeError):
                     raise StoreError(
                         f"{self.path}, line {self._lines + 1} is damaged. Restore the file, or delete that line."
                     ) from None
-                if self._lines and isinstance(event, Header):  # from here on, a later release has added to the run
-                    self._require_known(event.format)
-                    self.format_1 = None
                 self.offset += len(line)
                 self._lines += 1
-                if self._lines == 1 or not isinstance(event, Header):
+                if event is not None:
                     yield event
 
-    def _header(self, line: bytes, file: BinaryIO) -> Header:
-        fields = orjson.loads(line)
-        self._require_known(fields["format"])
-        if fields["format"] == 1:
-            self.format_1 = Format1(fields, file.readline())
-            file.seek(len(line))
-            return self.format_1.header
-        return decode_header(line)
-
-    def _upgraded(self, line: bytes) -> bytes:
-        return self.format_1.upgrade(line) if self.format_1 else line
-
-    def _require_known(self, format: int) -> None:
-        if format > FORMAT:
+    def _parse(self, line: bytes, file: BinaryIO) -> events.Event | None:
+        """None for a second header, which only says that the lines after it are of a later format."""
+        if self._lines and not line.startswith(b'{"type":"run"'):
+            return decode(self.format_1.upgrade(line) if self.format_1 else line)
+        header = orjson.loads(line)
+        if (format := header["format"]) > FORMAT:
             raise StoreError(f"{self.path} was written by a newer release (format {format}). Upgrade the workbench.")
+        if self._lines:
+            self.format_1 = None
+            return None
+        if format == FORMAT:
+            return decode(line)
+        self.format_1 = Format1(header, file.readline())
+        file.seek(len(line))
+        return self.format_1.header
 
 
 class Reader(EventReader):
