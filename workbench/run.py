@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.domain.edits import unified_diff
+from workbench.domain.results import ConfirmedResult, Interval, Measurement, VerifyResult, VersionResult
 from workbench.store import versions
 from workbench.store.journal import existing_run_folder
 from workbench.store.record import LiveRecord, Record
 from workbench.views.summary import summarise_run
+from workbench.views.words import why_unfinished
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,34 +32,36 @@ class Run:
     def result(self) -> dict[str, Any]:
         """What `--json` prints. A run that has not ended has only its name, models, spending and why."""
         record, spend = self.record, self.record.spend
-        result = {"run": self.name, **(record.result or {})}
-        if record.result is None:
-            result["unfinished"] = record.failure or "It is still running, or was cut short. The same name resumes it."
-        if "saved" in result:
+        result: dict[str, Any] = {"run": self.name}
+        result |= record.outcome.as_dict() if record.outcome else {"unfinished": why_unfinished(record)}
+        if isinstance(record.outcome, VersionResult):
             result["saved"] = str(self.saved) if self.saved else None
         return result | {
             "calls": spend.calls,
             "usd": spend.usd,
             "tokens": {"input": spend.input_tokens, "output": spend.output_tokens, "cached": spend.cached_tokens},
-            "models": {role: model["description"] for role, model in record.header["models"].items()},
+            "models": {role: model.description for role, model in record.header.models.items()},
         }
 
     @property
     def verdict(self) -> str | None:
-        return self.result.get("verdict")
+        outcome = self.record.outcome
+        return outcome.conclusion if isinstance(outcome, ConfirmedResult) else None
 
     @property
     def score(self) -> float | None:
-        return self.result.get("score")
+        outcome = self.record.outcome
+        return outcome.score if isinstance(outcome, Measurement | VersionResult) else None
 
     @property
     def lift(self) -> float | None:
-        return self.result.get("lift")
+        outcome = self.record.outcome
+        return outcome.lift if isinstance(outcome, VerifyResult | VersionResult) else None
 
     @property
-    def lift_interval(self) -> tuple[float, float] | None:
-        interval = self.result.get("lift_interval")
-        return (interval[0], interval[1]) if interval else None
+    def lift_interval(self) -> Interval | None:
+        outcome = self.record.outcome
+        return outcome.lift_interval if isinstance(outcome, VerifyResult | VersionResult) else None
 
     @property
     def saved(self) -> Path | None:
@@ -66,8 +70,7 @@ class Run:
     @property
     def diff(self) -> str:
         """From the original to the best version so far."""
-        best = (self.record.result or {}).get("version", self.record.best)
-        return unified_diff(self.record.skill.body, self.record.skill_at(best).body)
+        return unified_diff(self.record.text_at(), self.record.text_at(self.record.final_version))
 
     @property
     def frames(self) -> "Runs":

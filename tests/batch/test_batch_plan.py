@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.batch.batches import OBEDIENT, STUBBORN, write_batch, write_notebook
@@ -31,6 +33,17 @@ def test_a_jobs_name_follows_what_it_does_and_not_its_place(grid, tmp_path):
     assert [job.task for job in large].count("improve") == [job.task for job in large].count("carry-over") == 8
     (tmp_path / "study/notes.md").write_text("Edited.")
     assert not small & names(grid(models=[OBEDIENT], parameters={"repeats": 2}))
+
+
+def test_a_job_keeps_the_name_that_an_earlier_release_gave_it(tmp_path):
+    """Or a batch that resumes would pay for its finished jobs again."""
+    study = {"skill": "notes.md", "cases": [{"id": "a", "input": "Hi"}], "criteria": [{"contains": "Hello"}]}
+    study |= {"models": {"target": "openai/gpt-4o-mini"}, "first_edits": [{"find": "kind", "replace": "warm"}]}
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study/notes.md").write_text("Be kind.\n")
+    (tmp_path / "study/study.yaml").write_text(json.dumps(study))
+    jobs = list_jobs(read_batch(write_batch(tmp_path)), "nightly", tmp_path / "runs")
+    assert names(jobs) == {"nightly-notes-improve-gpt-4o-mini-18463269"}
 
 
 def test_a_search_setting_does_not_repeat_a_baseline(grid):

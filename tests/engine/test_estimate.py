@@ -198,3 +198,19 @@ def test_the_estimate_does_not_import_litellm(tmp_path, server):
     shown = subprocess.check_output([sys.executable, "-c", code, study.spec.folder, study.runs_dir], text=True)
     assert "earlier runs" in shown
     assert shown.split()[-1] == "False"
+
+
+def test_the_range_leaves_out_reasoning_and_caching_that_cannot_happen(tmp_path):
+    def usd_range(model, skill=SKILL):
+        folder = write_study(tmp_path, 8, models={"target": model}, repeats=1)
+        (folder / "notes.md").write_text(skill)
+        return Study.load(folder, tmp_path / "runs").check()["baseline"]["usd_range"]
+
+    listed = "anthropic/claude-haiku-4-5"
+    unlisted = {"model": "openai/new", "input_price": 1, "output_price": 5}  # at the same prices, with no cache
+    assert usd_range(listed)[1] < usd_range(unlisted)[1] / 3
+    assert usd_range({"model": listed, "params": {"reasoning_effort": "low"}})[1] == pytest.approx(
+        usd_range(unlisted)[1]
+    )
+    assert usd_range(listed)[0] == pytest.approx(usd_range(unlisted)[0])
+    assert usd_range(listed, text(50_000))[0] < usd_range(unlisted, text(50_000))[0] / 5

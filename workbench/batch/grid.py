@@ -35,6 +35,17 @@ class BatchJob:
     source: "BatchJob | None" = None  # the job whose version it tries on another model
 
 
+@dataclass(frozen=True)
+class _EditInName:
+    """The fields of an edit that are hashed into a job's name, which must not change when Edit gains one."""
+
+    find: str
+    replace: str
+    criterion: str
+    hypothesis: str
+    seen: tuple[str, ...]
+
+
 def list_jobs(batch: BatchFile, batch_name: str, runs_dir: Path) -> list[BatchJob]:
     """Combinations that come to the same thing are one job."""
     choices = [dict(zip(batch.parameters, row, strict=True)) for row in itertools.product(*batch.parameters.values())]
@@ -104,7 +115,10 @@ def _job(
         ruling = study.spec.settings.model_dump(exclude={"models", "budget", "concurrency"}, exclude_defaults=True)
         limits = [chosen.get(key) for key in ("calls", "budget")]
         place = Path(os.path.relpath(study.spec.path, batch.path.parent)).as_posix()
-        identity = [place, asdict(study.plan.fingerprint), ruling, study.spec.first_edits, limits, own]
+        first_edits = [
+            _EditInName(e.find, e.replace, e.criterion, e.hypothesis, e.seen) for e in study.spec.first_edits
+        ]
+        identity = [place, asdict(study.plan.fingerprint), ruling, first_edits, limits, own]
         error = " ".join(study.spec.problems) or None
         labels |= {"model": study.spec.settings.models.target.model, "seed": study.spec.settings.seed}
     words = [batch_name, study.spec.skill.name if study else path.stem, notebook.task, str(labels["model"])]

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from workbench.domain.wording import LEVEL, dollars
 from workbench.models.shared_limits import Spent
-from workbench.views.summary import dollars
 
 NOTEBOOK = "compare.ipynb"
 
@@ -28,14 +28,22 @@ class BatchResult:
         return list(self.summary.run[self.summary.status == "failed"])
 
     @property
+    def calls(self) -> int:
+        return int(self.summary.calls.sum())
+
+    @property
+    def usd(self) -> float | None:
+        usd = self.summary.usd[self.summary.calls > 0].sum(skipna=False)
+        return None if pd.isna(usd) else float(usd)
+
+    @property
     def result(self) -> dict[str, Any]:
         """What `--json` prints."""
-        usd = self.summary.usd[self.summary.calls > 0].sum(skipna=False)
         return {
             "batch": self.folder.name,
             "failed": self.failed,
-            "calls": int(self.summary.calls.sum()),
-            "usd": None if pd.isna(usd) else float(usd),
+            "calls": self.calls,
+            "usd": self.usd,
             "charged": self.charged._asdict(),
             "summary": str(self.csv),
             "notebook": str(self.folder / NOTEBOOK),
@@ -43,13 +51,13 @@ class BatchResult:
         }
 
     def __repr__(self) -> str:
-        result, jobs = self.result, self.summary
+        jobs, failed = self.summary, self.summary[self.summary.status == "failed"]
         counts = ", ".join(f"{count} {status}" for status, count in jobs.status.value_counts().items())
         columns = {
             **{name: jobs[name] for name in ("study", "model", "seed", "parameters", "task", "tuned_on")},
             "outcome": jobs.outcome,
             "pass rate": jobs.pass_rate.map("{:.1%}".format, na_action="ignore"),
-            "lift (90%)": [
+            f"lift ({LEVEL:.0%})": [
                 None if pd.isna(lift) else f"{100 * lift:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
                 for lift, low, high in zip(jobs.lift, jobs.lift_low, jobs.lift_high, strict=True)
             ],
@@ -58,10 +66,10 @@ class BatchResult:
         }
         table = pd.DataFrame(columns).astype(object).fillna("")
         lines = [
-            f"Batch {result['batch']}: {counts}.",
+            f"Batch {self.folder.name}: {counts}.",
             table.loc[:, (table != "").any()].rename(columns={"tuned_on": "tuned on"}).to_string(index=False),
-            *(f"{job['run']} failed. {job['message']}" for job in result["jobs"] if job["status"] == "failed"),
-            f"Spent: {result['calls']:,} calls; cost {dollars(result['usd'])}.",
-            f"Summary: {result['summary']}\nComparison: {result['notebook']}",
+            *(f"{run} failed. {message}" for run, message in zip(failed.run, failed.message, strict=True)),
+            f"Spent: {self.calls:,} calls; cost {dollars(self.usd)}.",
+            f"Summary: {self.csv}\nComparison: {self.folder / NOTEBOOK}",
         ]
         return "\n".join(lines)

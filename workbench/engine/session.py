@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar
 
 from workbench.domain.cases import CANNOT_RUN, Case
@@ -30,9 +29,7 @@ HOPELESS = 12  # after this many unscored samples in a row, the rest may not be 
 class Session:
     def __init__(self, plan: Plan, record: LiveRecord) -> None:
         self.plan, self.spec, self.record = plan, plan.spec, record
-        self.client = Client(
-            self.spec.settings, self.spec.folder, record.spend, partial(record.log, "call"), record.folder
-        )
+        self.client = Client(self.spec.settings, self.spec.folder, record.spend, record.log, record.folder)
         self.meter = self.client.meter
         self.original = self.spec.skill.version
         self.cases = {case.id: _ordered_like(record.cases[case.id], case) for case in self.spec.cases}

@@ -35,7 +35,12 @@ class Client:
     """A run's models. `log_call` is handed every paid call as it ends."""
 
     def __init__(
-        self, settings: Settings, folder: Path, spend: Spend, log_call: Callable[..., None], run_folder: Path = Path()
+        self,
+        settings: Settings,
+        folder: Path,
+        spend: Spend,
+        log_call: Callable[[Call], None],
+        run_folder: Path = Path(),
     ) -> None:
         self.settings, self.log_call = settings, log_call
         self._folder, self._run_folder = folder, run_folder
@@ -140,8 +145,7 @@ class Caller:
             """A call with no `request` is counted, but never replayed."""
             permit.paid = reply.usd or 0.0
             fields = {name: getattr(reply, name) for name in _REPLY_FIELDS}
-            when = {"time": time.time(), "elapsed": meter.elapsed}
-            self.client.log_call(scope=self._scope, role=role, model=model, request=request, **when, **fields)
+            self.client.log_call(Call(self._scope, role, model, request, time.time(), meter.elapsed, **fields))
 
         async def send_and_log(permit: Permit) -> Reply:
             nonlocal cut_at
@@ -166,7 +170,7 @@ class Caller:
 
 def require_usable(settings: Settings, folder: Path, roles: Iterable[Role]) -> None:
     """Raise now for a missing key or a broken model function, before anything is paid for."""
-    client = Client(settings, folder, Spend(), log_call=lambda **call: None)
+    client = Client(settings, folder, Spend(), log_call=lambda call: None)
     for role in roles:
         client.model(role)
 

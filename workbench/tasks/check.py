@@ -1,6 +1,6 @@
 """What a study would run and cost, worked out without running any of it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,15 +15,6 @@ from workbench.models import catalogue
 from workbench.models.client import require_usable
 from workbench.tasks.held_out_uses import held_out_uses, overuse_warning
 from workbench.tasks.would_use import would_use
-from workbench.views.summary import describe_models, dollars
-
-USES = {
-    "programs": "Programs",
-    "python_files": "Python files",
-    "addresses": "Addresses",
-    "key_variables": "Key variables",
-    "outside_files": "Files outside the study's folder",
-}
 
 
 def check_study(plan: Plan) -> CheckResult:
@@ -62,40 +53,6 @@ def check_study(plan: Plan) -> CheckResult:
         notes=tuple(notes),
         problems=tuple(plan.problems),
     )
-
-
-def summarise_check(plan: Mapping[str, Any]) -> str:
-    baseline, improve = plan["baseline"], plan["improve"]
-    jobs = [
-        f"Baseline: {baseline['repeats']} repeats, {baseline['calls']:,} calls, {_estimate(baseline)}.",
-        f"Improve: {improve['strategy']} search, {improve['held_out'] or 'no'} cases held out, {_estimate(improve)}.",
-        *estimate_basis(plan),
-    ]
-    used = [f"  {USES[kind]}: {', '.join(names)}" for kind, names in plan["would_use"].items() if names]
-    lines = [
-        f"{plan['cases']} cases, {plan['assertions']} assertions, {plan['trigger_queries']} trigger queries.",
-        *describe_models(plan["models"]),
-        f"Budget: {plan['budget']}.",
-        *(jobs if plan["cases"] else ()),
-        *(["A run would use:", *used] if used else ()),
-    ]
-    return "\n".join([*lines, *(f"Note: {n}" for n in plan["notes"]), *(f"Cannot run: {p}" for p in plan["problems"])])
-
-
-def dollar_range(job: Mapping[str, Any]) -> str:
-    return " to ".join(dict.fromkeys(dollars(usd and round(usd, 4)) for usd in job["usd_range"] or [None]))
-
-
-def estimate_basis(plan: Mapping[str, Any]) -> Iterator[str]:
-    if runs := plan["estimated_from"]:
-        yield f"The estimate uses what samples cost in earlier runs: {', '.join(runs)}."
-    elif plan["baseline"]["usd"]:
-        yield "The range is wide because no run has yet shown how much the models write, reason and call tools."
-
-
-def _estimate(job: Mapping[str, Any]) -> str:
-    likely, span = dollars(job["usd"]), dollar_range(job)
-    return f"estimated cost {likely}" if span == likely else f"estimated cost {span}, likely {likely}"
 
 
 def _cost(usd: Usd | None) -> dict[str, Any]:

@@ -79,6 +79,3 @@ def _journalled_uses(folder: Path) -> Iterator[_Use]:
 
 def _uses(run: str, result: ImproveResult, held: Mapping[str, str]) -> list[_Use]:
     return [_Use(run, result.version, held[name]) for name in result.confirmed_on if name in held]
-
-
-wear_warning = overuse_warning

@@ -6,8 +6,7 @@ from difflib import SequenceMatcher
 from workbench.domain.errors import StudyError
 from workbench.domain.results import VersionResult
 from workbench.domain.samples import Sample
-from workbench.engine.identity import name_parts
-from workbench.engine.opening import differences
+from workbench.engine.identity import differences, name_parts
 from workbench.engine.plan import Plan
 from workbench.engine.stored import StoredOutputs
 from workbench.models import catalogue

@@ -7,7 +7,7 @@ from functools import cached_property
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
-from workbench.domain.settings import ROLES, Role
+from workbench.domain.settings import ROLES, ModelSettings, Role
 from workbench.domain.spec import StudySpec
 from workbench.engine.cost.past_costs import Paid
 from workbench.engine.cost.usage import HIGH, LIKELY, LOW, Sizer, Usage
@@ -17,6 +17,7 @@ from workbench.runners.runner import Runner
 
 FEWEST_MEASURED = 5  # samples; fewer say little of how costs vary
 STANDARD_ERRORS = 3
+SHORTEST_CACHED = {"openai": 1024, "gemini": 1024}  # tokens, where litellm's table does not say
 DRIFT = 1.25  # between runs, as a provider's cache is warm or cold
 
 
@@ -62,12 +63,13 @@ class Costs:
     @cached_property
     def sample(self) -> Usd | None:
         """The mean over the cases. None if a price is unknown."""
-        return total((cost := self._mean(role)) and cost.times(self._share(role)) for role in self._paid)
+        means = {role: self._mean(role) for role in self._paid}
+        return total(mean.times(self._share(role)) if mean else None for role, mean in means.items())
 
     @cached_property
     def proposal(self) -> Usd | None:
-        prices = self._prices("proposer")
-        return _priced(prices, [sizer.proposal() for sizer in self._sizers]) if prices else None
+        tariff = _Tariff.of(self._spec.settings.models.for_role("proposer"))
+        return tariff.usd(*(sizer.proposal() for sizer in self._sizers)) if tariff else None
 
     @cached_property
     def _sizers(self) -> list[Sizer]:
@@ -84,12 +86,13 @@ class Costs:
         return len(self._cases_of(role)) / len(self._spec.cases)
 
     def _mean(self, role: Role) -> Usd | None:
-        prices, paid, cases = self._prices(role), self._paid[role], self._cases_of(role)
-        if not prices or (role == "target" and not self._runner.uses_target):
+        tariff = _Tariff.of(self._spec.settings.models.for_role(role))
+        paid, cases = self._paid[role], self._cases_of(role)
+        if not tariff or (role == "target" and not self._runner.uses_target):
             return _measured(paid, dict.fromkeys(cases, 0.0)) if len(paid) >= FEWEST_MEASURED else None
-        if prices[-1] == (0, 0):
+        if tariff.price == (0, 0):
             return Usd(0, 0, 0)
-        by_case = {case: _priced(prices, [usage[role] for usage in self._usage[case]]) for case in cases}
+        by_case = {case: tariff.usd(*(usage[role] for usage in self._usage[case])) for case in cases}
         guessed = Usd(*map(fmean, zip(*by_case.values(), strict=True)))
         if not paid:
             return guessed
@@ -98,17 +101,25 @@ class Costs:
             return measured
         return Usd(min(guessed.low, measured.low), measured.likely, max(guessed.high, measured.high))
 
-    def _prices(self, role: Role) -> list[Price]:
-        """For each guess. At the lowest, the provider has cached all that is sent."""
-        model = self._spec.settings.models.for_role(role)
-        if (price := catalogue.price(model)) is None:
-            return []
-        cached = catalogue.listing(model).get("cache_read_input_token_cost") if model.input_price is None else None
-        return [price._replace(input=cached or price.input), price, price]
 
+class _Tariff(NamedTuple):
+    price: Price
+    cached: Price
+    shortest_cached: float  # tokens
 
-def _priced(prices: Sequence[Price], usages: Sequence[Usage]) -> Usd:
-    return Usd(*(price.of(usage.sent, usage.received) for price, usage in zip(prices, usages, strict=True)))
+    @classmethod
+    def of(cls, model: ModelSettings) -> "_Tariff | None":
+        if (price := catalogue.abilities(model).price) is None:
+            return None
+        listed = catalogue.listing(model) if model.input_price is None else {}
+        cached = price._replace(input=listed.get("cache_read_input_token_cost") or price.input)
+        shortest = listed.get("prompt_cache_min_tokens") or SHORTEST_CACHED.get(catalogue.provider_name(model), 0)
+        return cls(price, cached, shortest)
+
+    def usd(self, low: Usage, likely: Usage, high: Usage) -> Usd:
+        """At the lowest, the provider has cached all that is sent, if that may be long enough."""
+        lowest = self.cached if high.sent >= self.shortest_cached else self.price
+        return Usd(lowest.of(*low), self.price.of(*likely), self.price.of(*high))
 
 
 def _measured(paid: Sequence[Paid], guessed: Mapping[str, float]) -> Usd:

@@ -1,7 +1,8 @@
 """The tokens that a sample takes, from a study's texts and a guess at what its models will do."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from workbench.criteria.judge import MOST_FILE_CHARACTERS, default_instructions
 from workbench.domain.cases import Case
@@ -18,7 +19,8 @@ from workbench.runners.workspace import fixtures
 
 TOOL_TURN_SHARE = 0.25  # of what a whole reply writes and reasons
 SERVER_SIZE = 2  # tool results, for the declarations of one MCP server
-SHOWN_TO_PROPOSER = 6  # samples
+PROPOSER_PROMPT = 1000  # tokens
+MOST_SHOWN, LONGEST_SHOWN = 60, 45_000  # to the proposer: failing samples, and their tokens
 
 
 class Guess(NamedTuple):
@@ -33,11 +35,12 @@ class Guess(NamedTuple):
     tool_result: int
     references_read: float  # the share of their text
     files_read: float
+    failing: float  # the share of the cases
 
 
-LOW = Guess(6, 0, 1, 10, 0, 0, 0, 0, 0)
-LIKELY = Guess(4, 20, 300, 60, 1000, TOOL_TURNS, 200, 0.5, 1)
-HIGH = Guess(2.5, 500, 3000, 250, 8000, 6, 3000, 1, 1)
+LOW = Guess(6, 0, 1, 10, 0, 0, 0, 0, 0, 0)
+LIKELY = Guess(4, 20, 300, 60, 1000, TOOL_TURNS, 200, 0.5, 1, 0.3)
+HIGH = Guess(2.5, 500, 3000, 250, 8000, 6, 3000, 1, 1, 1)
 
 
 class Usage(NamedTuple):
@@ -49,7 +52,7 @@ class Sizer:
     def __init__(self, spec: StudySpec, runner: Runner, guess: Guess) -> None:
         self._spec, self._guess = spec, guess
         self._chat = runner if isinstance(runner, ChatRunner) else None
-        self._skill = self._tokens(spec.skill.body)
+        self._skill = self._tokens(spec.skill.description if isinstance(runner, TriggerRunner) else spec.skill.body)
         self._instructions = self._tokens(spec.judge_instructions or default_instructions())
         self._servers = sum(bool(tool.mcp) for tool in spec.settings.tools)
         self._references: list[float] = []  # that a tool reads
@@ -77,8 +80,9 @@ class Sizer:
 
     def proposal(self) -> Usage:
         cases = self._spec.cases
-        shown = sum(self._tokens(case.prompt) for case in cases) / len(cases) + self._reply
-        return Usage(600 + self._skill + SHOWN_TO_PROPOSER * shown, self._writes("proposer", self._guess.reply))
+        each = sum(self._tokens(case.prompt) for case in cases) / len(cases) + self._reply
+        shown = min(each * min(len(cases) * self._guess.failing, MOST_SHOWN), LONGEST_SHOWN)
+        return Usage(PROPOSER_PROMPT + self._skill + shown, self._writes("proposer", self._guess.reply))
 
     def _target(self, case: Case) -> tuple[Usage, float]:
         """Each call sends all that came before it. Also gives the size of what a judge then reads."""
@@ -92,7 +96,8 @@ class Sizer:
         received = 0.0
         for number, turns in enumerate(stretches(conversation("", case))):
             said += self._tokens(*(turn["content"] for turn in turns))
-            steps = [*reads, *results] if number == 0 else results * (self._guess is HIGH)
+            again = results if self._guess is HIGH else []  # tools are mostly called for the first message
+            steps = [*reads, *results] if number == 0 else again
             for result in steps[: self._spec.settings.max_turns - 1]:
                 sent.append(shared + said)
                 said, received = said + asking + result, received + asking
@@ -133,7 +138,9 @@ class Sizer:
 
     def _writes(self, role: Role, reply: float) -> float:
         reasons = _reasons(self._spec.settings.models.for_role(role))
-        return self._capped(role, reply + self._guess.reasoning * (self._guess is HIGH if reasons is None else reasons))
+        if reasons is None:
+            reasons = 1 if self._guess is HIGH else 0
+        return self._capped(role, reply + self._guess.reasoning * reasons)
 
     def _capped(self, role: Role, tokens: float) -> float:
         model = getattr(self._spec.settings.models, role)  # a role that is left out has no limit of its own
@@ -147,7 +154,12 @@ def _reasons(model: ModelSettings) -> int | None:
     if effort or model.params.keys() & {"thinking", "reasoning"}:
         return 0 if effort == "none" else 3 if effort in ("high", "xhigh", "max") else 1
     listed = catalogue.listing(model)
-    if listed.get("supports_reasoning"):
-        only_if_asked = listed.get("default_reasoning_effort") == "none" or listed.get("supports_legacy_thinking")
-        return None if only_if_asked else 1
+    if _reasons_unasked(model, listed):
+        return 1
     return 0 if model.is_function or (listed and not model.api_base) else None
+
+
+def _reasons_unasked(model: ModelSettings, listed: Mapping[str, Any]) -> bool:
+    if "claude" in model.model:
+        return bool(listed.get("thinking_on_by_default") or listed.get("thinking_always_on"))
+    return bool(listed.get("supports_reasoning")) and listed.get("default_reasoning_effort") != "none"
