@@ -225,7 +225,7 @@ class _Builder:
                 for other in merged:
                     fields.update({name: item for name, item in other.items() if name not in fields})
             else:
-                fields[str(key)], fields.lines[str(key)] = value, event.start_mark.line + 1  # type: ignore[union-attr]
+                fields[str(key)], fields.lines[str(key)] = value, event.start_mark.line + 1
         return fields
 
     def error(self, event: Any, message: str) -> StudyError:

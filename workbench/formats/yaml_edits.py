@@ -41,7 +41,8 @@ def edit_list(
     if not changed and not added:
         return text
     document = parse_yaml(text, key)
-    keys, items = ((), document) if isinstance(document, list) else ((key,), (document or {}).get(key))
+    keys: Keys = () if isinstance(document, list) else (key,)
+    items: Any = (document or {}).get(key) if keys else document
     if is_null(items) or (keys and items == []):
         return set_key(text, key, list(added))
     if not _find(text, keys).is_list:
@@ -105,7 +106,7 @@ def _span(text: str, event: Any, events: Iterator[Any]) -> _Span:
             inner = span.entries[event.value] = _span(text, next(events), events)
             inner.entry = event.start_mark.index
         span.end = inner.end
-    if span.flow:  # a block's own end lies past the comments that follow it
+    if span.flow and event.end_mark:  # a block's own end lies past the comments that follow it
         span.end = event.end_mark.index
     return span
 

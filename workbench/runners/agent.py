@@ -24,7 +24,7 @@ from workbench.models.client import Caller
 from workbench.models.messages import Reply
 from workbench.models.secrets import Secrets
 from workbench.runners import claude_code
-from workbench.runners.process import Finished, named_files_digest, run_program, study_file
+from workbench.runners.process import EndedProgram, named_files_digest, run_program, study_file
 from workbench.runners.runner import Runner
 from workbench.runners.tools.tool import safe_name
 from workbench.runners.workspace import Workspace, fresh_workspace, text_or_binary
@@ -141,7 +141,7 @@ class AgentRunner(Runner):
             arguments.append(str(file or filled))
         return arguments
 
-    def _read(self, finished: Finished, installed: str | None, workspace: Workspace) -> Reply:
+    def _read(self, finished: EndedProgram, installed: str | None, workspace: Workspace) -> Reply:
         def cleaned(text: str) -> str:
             """The scratch folder's own path differs every time, and means nothing afterwards."""
             return redact(text, message=False).replace(f"{workspace.path}/", "").replace(str(workspace.path), ".")

@@ -18,7 +18,7 @@ MOST_OUTPUT = 20_000_000  # bytes
 POLL_SECONDS = 0.05
 
 
-class Finished(NamedTuple):
+class EndedProgram(NamedTuple):
     status: int
     stdout: str
     stderr: str
@@ -28,7 +28,7 @@ class Finished(NamedTuple):
 
 async def run_program(
     arguments: Sequence[str], folder: Path, stdin: Path, environment: Mapping[str, str], timeout: float
-) -> Finished:
+) -> EndedProgram:
     """Output goes to files, because a child that outlives the program would hold a pipe open."""
     import psutil
 
@@ -67,7 +67,7 @@ async def run_program(
                     child.kill()
             process.wait()
         seconds = time.monotonic() - start
-        return Finished(process.returncode, _text(out), _text(errors), seconds, stopped or _overflow(out, errors))
+        return EndedProgram(process.returncode, _text(out), _text(errors), seconds, stopped or _overflow(out, errors))
 
 
 def study_file(argument: str, folder: Path) -> Path | None:

@@ -17,7 +17,7 @@ _END_OF_CALL = "</tool_call>"
 EMPTY = "(empty)"  # providers refuse a turn with no text
 
 
-class Call(NamedTuple):
+class RequestedCall(NamedTuple):
     id: str
     name: str
     arguments: str  # JSON text
@@ -35,7 +35,7 @@ def calls_tools(model: ModelSettings, folder: Path, *, may_run: bool = True) -> 
     return catalogue.abilities(model).calls_tools
 
 
-def assistant_message(reply: Reply, calls: Sequence[Call] = ()) -> Message:
+def assistant_message(reply: Reply, calls: Sequence[RequestedCall] = ()) -> Message:
     """The reply as a turn of the conversation. Providers want their reasoning and its signatures back unchanged."""
     message = {"role": "assistant", "content": reply.text or None, **reply.carried}
     originals = message.pop("tool_calls", None) or [{}] * len(calls)
@@ -58,15 +58,15 @@ class NativeCalling:
     def request(self, messages: Sequence[Message]) -> Request:
         return Request(list(messages), tools=[{"type": "function", "function": d} for d in self.declarations] or None)
 
-    def calls(self, reply: Reply) -> list[Call]:
+    def calls(self, reply: Reply) -> list[RequestedCall]:
         made = enumerate(reply.tool_calls if self.declarations else ())
-        return [Call(c.get("id") or f"call_{n}", c["name"] or "", as_text(c["arguments"])) for n, c in made]
+        return [RequestedCall(c.get("id") or f"call_{n}", c["name"] or "", as_text(c["arguments"])) for n, c in made]
 
     def words(self, reply: Reply) -> str:
         """What a reply says beside its calls."""
         return reply.text
 
-    def exchange(self, reply: Reply, results: Sequence[tuple[Call, str]]) -> list[Message]:
+    def exchange(self, reply: Reply, results: Sequence[tuple[RequestedCall, str]]) -> list[Message]:
         """The messages that record a reply's calls and their results."""
         answers = ({"role": "tool", "tool_call_id": call.id, "content": text or EMPTY} for call, text in results)
         return [assistant_message(reply, [call for call, _ in results]), *answers]
@@ -87,7 +87,7 @@ class PromptedCalling(NativeCalling):
     def request(self, messages: Sequence[Message]) -> Request:
         return Request(list(messages), defaults={"stop": [_END_OF_CALL]} if self.declarations else {})
 
-    def calls(self, reply: Reply) -> list[Call]:
+    def calls(self, reply: Reply) -> list[RequestedCall]:
         blocks = re.findall(r"<tool_call>(.*?)(?:</tool_call>|\Z)", reply.text, re.DOTALL)
         calls = [call for block in blocks or [reply.text] for call in _written_calls(block)]
         names = {declaration["name"] for declaration in self.declarations}
@@ -98,7 +98,7 @@ class PromptedCalling(NativeCalling):
         before, tag, _ = reply.text.partition("<tool_call>")
         return before.strip() if tag else ""
 
-    def exchange(self, reply: Reply, results: Sequence[tuple[Call, str]]) -> list[Message]:
+    def exchange(self, reply: Reply, results: Sequence[tuple[RequestedCall, str]]) -> list[Message]:
         # Whatever follows the last call was written before its result was known.
         before, _, last = reply.text.rpartition("<tool_call>")
         written = f"{before}<tool_call>{last.partition(_END_OF_CALL)[0]}{_END_OF_CALL}"
@@ -117,12 +117,12 @@ def _signature(declaration: Mapping[str, Any]) -> str:
     return f"- {declaration['name']}({', '.join(parts)}): {declaration['description']}{definitions}"
 
 
-def _written_calls(block: str) -> list[Call]:
+def _written_calls(block: str) -> list[RequestedCall]:
     parsed = _parse(block)
     items = parsed if isinstance(parsed, list) else [parsed]
     if not all(isinstance(item, Mapping) and isinstance(item.get("name"), str) for item in items):
-        return [Call("", "(unreadable)", block)]
-    return [Call("", item["name"], as_text(item.get("arguments") or {})) for item in items]
+        return [RequestedCall("", "(unreadable)", block)]
+    return [RequestedCall("", item["name"], as_text(item.get("arguments") or {})) for item in items]
 
 
 def _parse(text: str) -> Any:
