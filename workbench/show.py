@@ -1,5 +1,6 @@
 """`wb.show`: the plots and panels that notebooks call. These names stay when the modules behind them move."""
 
+# ruff: noqa: F401
 from workbench.views.baseline import failing_outputs, heat_map, steady_and_flaky
 from workbench.views.compare import lift_plot, lift_table, model_table
 from workbench.views.compare import overview as comparison_overview
@@ -12,25 +13,3 @@ from workbench.views.trends import timeline
 from workbench.widgets.dashboard import baseline as live_baseline
 from workbench.widgets.dashboard import improve as live_improve
 from workbench.widgets.explorer import explore
-
-__all__ = [
-    "comparison_overview",
-    "explore",
-    "failing_outputs",
-    "failing_together",
-    "failure_overview",
-    "failures_by",
-    "heat_map",
-    "kept_edits",
-    "latest_audit",
-    "lift_plot",
-    "lift_table",
-    "live_baseline",
-    "live_improve",
-    "main_findings",
-    "model_table",
-    "ranking",
-    "shaded_skill",
-    "steady_and_flaky",
-    "timeline",
-]

@@ -34,6 +34,8 @@ class CaseWriter:
         self.variables = [name for name in dict.fromkeys(names) if name != "input"]
         self.has_input = template is None or "input" in PLACEHOLDER.findall(template)
         self._expects = bool(spec.cases) and all(case.expected for case in spec.cases)
+        needs = {"input": self.has_input, "expected": self._expects}
+        self._texts = [key for key, needed in needs.items() if needed]  # the texts that each case must have
         self._ids = {*taken, *(case.id for case in existing)}
         self.inputs = [case.input for case in existing]
         self._word_sets = [self._words(case.input, case.variables) for case in existing]
@@ -61,9 +63,7 @@ class CaseWriter:
         """Raises ValueError, KeyError or TypeError on a reply that lacks what a case needs."""
         rows = [dict(item) for item in items]
         for row in rows:
-            needed = [row["input"]] if self.has_input else []
-            needed += [row["variables"][name] for name in self.variables]
-            needed += [row["expected"]] if self._expects else []
+            needed = [row[key] for key in self._texts] + [row["variables"][name] for name in self.variables]
             if not all(isinstance(text, str | int | float) for text in needed):
                 raise TypeError("a case holds something other than text")
         return rows
@@ -72,25 +72,24 @@ class CaseWriter:
         """Without those that are empty, or nearly the same as another."""
         rows = []
         for item in items:
-            text = str(item["input"]).strip() if self.has_input else ""
-            words = self._words(text, self._values(item))
-            if (self.has_input and not text) or any(_alike(words, other) for other in self._word_sets):
-                continue
-            if not self._expects or str(item["expected"]).strip():
+            texts = {key: str(item[key]).strip() for key in self._texts}
+            words = self._words(texts.get("input", ""), self._values(item))
+            if all(texts.values()) and not any(_alike(words, other) for other in self._word_sets):
                 self._word_sets.append(words)
-                self.inputs.append(text)
+                self.inputs.append(texts.get("input", ""))
                 rows.append(self.row(item, criterion))
         return rows
 
     def row(self, item: Mapping[str, Any], criterion: str) -> CaseFields:
-        text = str(item.get("input") or "").strip()
-        row: CaseFields = {"id": claim_id(slug(str(item["id"])) if item.get("id") else short_id(text), self._ids)}
-        row |= {"input": text} if self.has_input else {}
-        row |= {"variables": self._values(item)} if self.variables else {}
-        row |= {"expected": str(item["expected"]).strip()} if self._expects else {}
-        row["tags"] = [MODEL_WRITTEN, *([item["kind"]] if item.get("kind") in KINDS else [])]
+        name = slug(str(item["id"])) if item.get("id") else short_id(str(item.get("input") or ""))
+        row: CaseFields = {"id": claim_id(name, self._ids), **{key: str(item[key]).strip() for key in self._texts}}
+        if self.variables:
+            row["variables"] = self._values(item)
+        row["tags"] = [MODEL_WRITTEN, item["kind"]] if item.get("kind") in KINDS else [MODEL_WRITTEN]
         question = str(item.get("question") or "").strip()
-        return row | ({"criteria": [{"id": criterion, "judge": question}]} if question and self._questions else {})
+        if question and self._questions:
+            row["criteria"] = [{"id": criterion, "judge": question}]
+        return row
 
     def shown_cases(self, size: int) -> str:
         """Some from all over the study, and every one that is drafted."""

@@ -14,11 +14,11 @@ from workbench.domain.digest import digest
 from workbench.domain.errors import CallFailed, StoreError
 from workbench.domain.events import Cached
 from workbench.domain.samples import Output, Verdict
+from workbench.engine.earlier_runs import latest_runs
 from workbench.engine.identity import fingerprint
 from workbench.engine.plan import Plan
 from workbench.engine.score import score, score_by_code
 from workbench.engine.session import Session
-from workbench.store.journal import read_header, run_folders
 from workbench.store.record import Record
 from workbench.tasks.drafting.drafts import with_free_id
 
@@ -149,12 +149,8 @@ def _entry(verdict: Verdict) -> list[Any]:
 
 def _recent_runs(runs_dir: Path, skill: str) -> Iterator[Record]:
     """Drafting runs come first, so that the samples a person has seen stay the same."""
-    found: dict[str, list[tuple[str, Path]]] = {kind: [] for kind in _RECENT}
-    for folder in run_folders(runs_dir):
-        with suppress(StoreError):  # another run's damage is no reason to fail this one
-            if (header := read_header(folder)) and header.skill == skill and header.kind in found:
-                found[header.kind].append((header.created, folder))
-    for kind, runs in found.items():
-        for _, folder in sorted(runs)[-_RECENT[kind] :]:
-            with suppress(StoreError):
+    runs = [(folder, header.kind) for folder, header in latest_runs(runs_dir) if header.skill == skill]
+    for wanted, most in _RECENT.items():
+        for folder in reversed([folder for folder, kind in runs if kind == wanted][:most]):
+            with suppress(StoreError):  # another run's damage is no reason to fail this one
                 yield Record(folder)
