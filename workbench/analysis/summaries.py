@@ -9,8 +9,6 @@ from workbench.analysis.breakdowns import break_down, over_time
 from workbench.analysis.edit_effects import edit_effects
 from workbench.analysis.patterns import Patterns
 from workbench.analysis.together import fail_together
-from workbench.views.patterns import describe_patterns  # noqa: F401
-from workbench.views.run_list import describe_runs  # noqa: F401
 
 
 def pattern_frames(patterns: Patterns) -> dict[str, pd.DataFrame]:

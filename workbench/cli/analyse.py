@@ -24,7 +24,8 @@ def runs(names: tuple[str, ...], output: Path | None, frame: str, runs_dir: Path
     """List all runs, or the named ones, and export their frames."""
     from workbench.analysis.export import export
     from workbench.analysis.frames import load_runs
-    from workbench.analysis.summaries import describe_runs, json_rows
+    from workbench.analysis.summaries import json_rows
+    from workbench.views.run_list import describe_runs
 
     if frame != "runs" and not output:
         raise click.UsageError("--frame goes with --output.")
@@ -49,7 +50,8 @@ def failures(output: Path | None, table: str, runs_dir: Path | None, **choices: 
     """Show what fails most and why, in the run NAME or in all of a study's runs."""
     from workbench.analysis.export import export
     from workbench.analysis.patterns import failure_patterns
-    from workbench.analysis.summaries import describe_patterns, json_rows, pattern_frames
+    from workbench.analysis.summaries import json_rows, pattern_frames
+    from workbench.views.patterns import describe_patterns
 
     patterns = failure_patterns(runs_dir, **choices)
     frames = pattern_frames(patterns)

@@ -40,7 +40,10 @@ def estimate_basis(check: CheckResult) -> str:
     if check.cases and check.estimated_from:
         return f"The estimate uses what samples cost in earlier runs: {', '.join(check.estimated_from)}."
     if check.cases and check.baseline.usd:
-        return "The range is wide because no run has yet shown how much the models write, reason and call tools."
+        return (
+            "The range is wide because no run has yet shown how much the models write, reason and call tools. "
+            "Set `max_tokens`, or run a small baseline, to narrow it."
+        )
     return ""
 
 

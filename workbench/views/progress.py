@@ -14,7 +14,6 @@ from workbench.views.progress_chart import score_chart
 from workbench.views.tables import as_rows
 from workbench.views.words import CONCLUSIONS, PHASES, lift_figure
 
-rate_bar, effect_gauge = ui.rate_bar, ui.effect_gauge
 EDITS_IN_VIEW = 4  # of each status
 
 

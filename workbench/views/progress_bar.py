@@ -7,8 +7,8 @@ import textwrap
 from workbench.domain.calls import Call
 from workbench.domain.events import Decided, Event, Planned, RoundEnded
 from workbench.store.record import Record
+from workbench.views.words import PHASES
 
-_PHASES = {"search": "Searching", "confirm": "Confirming", "no_skill": "With no skill"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -41,8 +41,8 @@ class Progress:
         match event:
             case Call():
                 self._bar.update()
-            case Planned(phase=phase) if phase in _PHASES:
-                self._bar.set_description(f"{self._record.name}: {_PHASES[phase]}", refresh=False)
+            case Planned(phase=phase) if phase in PHASES:
+                self._bar.set_description(f"{self._record.name}: {PHASES[phase]}", refresh=False)
             case RoundEnded():
                 self._say(f"Round {len(self._record.rounds) - 1}: best so far {event.round.score:.0%}")
             case Decided(decision=decision) if decision.status in ("kept", "discarded"):

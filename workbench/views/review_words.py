@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from workbench.analysis.review import Review
+from workbench.domain.edits import unified_diff
 from workbench.domain.wording import INTERVAL, interval
 from workbench.views.words import caveats
 
@@ -26,7 +27,7 @@ def describe_tally(tally: Mapping[str, Any]) -> str:
 def describe_standing(review: Review) -> str:
     record = review.record
     if record.promotion:
-        return f"Promoted: {record.skill.path} is the new version. The original is in {record.promotion['archived']}."
+        return f"Promoted: {record.skill.path} is the new version. The original is in {record.promotion.archived}."
     return {
         "unchanged": "This run found no new version, so there is nothing to decide.",
         "saved": f"Not decided yet. The new version is saved as {review.saved}, and is not in use.",
@@ -53,13 +54,14 @@ def describe_ballot(review: Review) -> str:
 
 
 def summarise_review(review: Review) -> str:
-    facts = review.facts()
-    parts = [facts["diff"]]
-    for pair in facts["outputs"]:
-        turns = "".join(f", {how} {', '.join(pair[how])}" for how in ("broke", "fixed") if pair[how])
+    parts = [unified_diff(review.record.text_at(), review.record.text_at(review.version))]
+    for pair in review.pairs:
+        turned = {"broke": pair.turned(to=False), "fixed": pair.turned(to=True)}
+        turns = "".join(f", {how} {', '.join(criteria)}" for how, criteria in turned.items() if criteria)
+        old, new = (sample.output.text if sample.output else "" for sample in (pair.original, pair.new))
         parts += [
-            f"=== Case {pair['case']}{turns} ===\n{pair['input']}",
-            f"--- Original ---\n{pair['original']}\n--- New ---\n{pair['new']}",
+            f"=== Case {pair.case.id}{turns} ===\n{pair.case.input}",
+            f"--- Original ---\n{old}\n--- New ---\n{new}",
         ]
     if review.changed:
         parts.append(describe_tally(review.tally()))

@@ -14,19 +14,13 @@ from workbench.domain.results import (
     TriggersResult,
     VerifyResult,
 )
-from workbench.domain.wording import INTERVAL, dollars, percent, points, shorten, signed  # noqa: F401
+from workbench.domain.wording import INTERVAL, shorten, signed
 from workbench.store.record import Record
 from workbench.store.versions import saved_path
 from workbench.views import trigger_words
-from workbench.views.words import (
-    caveats,
-    describe_models,  # noqa: F401
-    run_models,
-    spending,
-    summarise,
-)
+from workbench.views.words import caveats, run_models, spending, summarise
 
-MOST_LISTED = MOST_CRITERIA = 15
+MOST_LISTED = 15
 
 
 def summarise_run(record: Record, diff: str | None = None) -> str:
