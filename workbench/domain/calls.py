@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from workbench.domain.old_keys import OldKeys
 from workbench.domain.samples import Withheld
 
 
 @dataclass(frozen=True, slots=True)
-class Call(OldKeys):
+class Call:
     scope: str  # the piece of work that made it, such as a sample
     role: str
     model: str

@@ -9,7 +9,6 @@ from workbench.domain.calls import Call
 from workbench.domain.cases import Case
 from workbench.domain.edits import Decision, Edit
 from workbench.domain.errors import FailureKind
-from workbench.domain.old_keys import OldKeys
 from workbench.domain.results import Round
 from workbench.domain.samples import Output, Sample, SampleKey, Verdict
 from workbench.domain.settings import Budget, Settings, StopRules
@@ -19,7 +18,7 @@ FORMAT = 2
 
 
 @dataclass(frozen=True)
-class Fingerprint(OldKeys):
+class Fingerprint:
     """A hash of each part of a study."""
 
     skill: str = ""  # its main file
@@ -43,7 +42,7 @@ class ModelUsed:
 
 
 @dataclass(frozen=True)
-class Header(OldKeys):
+class Header:
     """The first line, which is all that a search through many runs has to read."""
 
     kind: str
@@ -65,7 +64,7 @@ class Header(OldKeys):
 
 
 @dataclass(frozen=True)
-class StudyRead(OldKeys):
+class StudyRead:
     skill: Skill
     cases: tuple[Case, ...]
     holdout: tuple[str, ...] = ()
@@ -74,7 +73,7 @@ class StudyRead(OldKeys):
 
 
 @dataclass(frozen=True)
-class Moved(OldKeys):
+class Moved:
     study: Path
     skill_path: Path
     runs: Path | None
@@ -82,7 +81,7 @@ class Moved(OldKeys):
 
 
 @dataclass(frozen=True)
-class RunSettings(OldKeys):
+class RunSettings:
     """The settings that are no part of the fingerprint."""
 
     budget: Budget
@@ -99,13 +98,13 @@ class RunSettings(OldKeys):
 
 
 @dataclass(frozen=True)
-class Started(OldKeys):
+class Started:
     settings: RunSettings
     type: Literal["start"] = "start"
 
 
 @dataclass(frozen=True)
-class VersionMade(OldKeys):
+class VersionMade:
     id: str
     edits: tuple[str, ...]
     parts: Mapping[str, str] | None = None  # those that differ from the original's, unless the edits say it all
@@ -113,7 +112,7 @@ class VersionMade(OldKeys):
 
 
 @dataclass(frozen=True)
-class Planned(OldKeys):
+class Planned:
     phase: str
     round: int
     samples: tuple[SampleKey, ...]
@@ -121,7 +120,7 @@ class Planned(OldKeys):
 
 
 @dataclass(frozen=True, slots=True)
-class Sampled(OldKeys):
+class Sampled:
     """A later one for the same sample replaces it."""
 
     version: str
@@ -145,7 +144,7 @@ class Sampled(OldKeys):
 
 
 @dataclass(frozen=True)
-class Unjudged(OldKeys):
+class Unjudged:
     """An output whose judge has yet to answer, so that its tools are not run again."""
 
     version: str
@@ -156,7 +155,7 @@ class Unjudged(OldKeys):
 
 
 @dataclass(frozen=True)
-class WorkDone(OldKeys):
+class WorkDone:
     """The calls of this scope are not to be replayed."""
 
     scope: str
@@ -164,7 +163,7 @@ class WorkDone(OldKeys):
 
 
 @dataclass(frozen=True)
-class Proposed(OldKeys):
+class Proposed:
     edit: Edit
     round: int
     base: tuple[str, ...] = ()  # the edits of the version that it was written for
@@ -172,20 +171,20 @@ class Proposed(OldKeys):
 
 
 @dataclass(frozen=True)
-class Decided(OldKeys):
+class Decided:
     decision: Decision
     type: Literal["decision"] = "decision"
 
 
 @dataclass(frozen=True)
-class RoundEnded(OldKeys):
+class RoundEnded:
     round: Round
     calls: int  # so far
     type: Literal["round"] = "round"
 
 
 @dataclass(frozen=True)
-class Released(OldKeys):
+class Released:
     """Held-out cases that a confirmation has used, and that now join the search."""
 
     cases: tuple[str, ...]
@@ -193,13 +192,13 @@ class Released(OldKeys):
 
 
 @dataclass(frozen=True)
-class SearchStopped(OldKeys):
+class SearchStopped:
     rule: str | None  # None when it goes on again
     type: Literal["stop"] = "stop"
 
 
 @dataclass(frozen=True)
-class Chosen(OldKeys):
+class Chosen:
     """A choice that the procedure must repeat when it resumes, such as a stage of a search."""
 
     key: str
@@ -208,7 +207,7 @@ class Chosen(OldKeys):
 
 
 @dataclass(frozen=True)
-class Cached(OldKeys):
+class Cached:
     """What drafting paid for, under a key made of all that decides it, for later runs to use."""
 
     key: str
@@ -217,66 +216,66 @@ class Cached(OldKeys):
 
 
 @dataclass(frozen=True)
-class Rescored(OldKeys):
+class Rescored:
     run: str  # whose outputs this run scores again
     type: Literal["rescore"] = "rescore"
 
 
 @dataclass(frozen=True)
-class FillsIn(OldKeys):
+class FillsIn:
     created: str  # of the run whose review these outputs complete, since a name can be used again
     type: Literal["fill_in"] = "fill_in"
 
 
 @dataclass(frozen=True)
-class Finished(OldKeys):
+class Finished:
     result: Mapping[str, Any]  # as `--json` prints it; the run's kind decides its type
     elapsed: float = 0.0
     type: Literal["result"] = "result"
 
 
 @dataclass(frozen=True)
-class Failed(OldKeys):
+class Failed:
     message: str
     kind: FailureKind = "error"
     type: Literal["failure"] = "failure"
 
 
 @dataclass(frozen=True)
-class Voted(OldKeys):
+class Voted:
     pair: str
     winner: str  # new, original or tie
     type: Literal["vote"] = "vote"
 
 
 @dataclass(frozen=True)
-class Saved(OldKeys):
+class Saved:
     version: str
     path: str
     type: Literal["save"] = "save"
 
 
 @dataclass(frozen=True)
-class Kept(OldKeys):
+class Kept:
     version: str
     type: Literal["keep"] = "keep"
 
 
 @dataclass(frozen=True)
-class Discarded(OldKeys):
+class Discarded:
     version: str
     type: Literal["discard"] = "discard"
 
 
 @dataclass(frozen=True)
-class Promoted(OldKeys):
+class Promoted:
     archived: str  # where the original is
     content: str  # a hash of the file that took its place
     type: Literal["promote"] = "promote"
 
 
 @dataclass(frozen=True)
-class RolledBack(OldKeys):
+class RolledBack:
     type: Literal["rollback"] = "rollback"
 
 

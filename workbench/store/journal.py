@@ -7,21 +7,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import filelock
 import orjson
 
-from workbench.domain import events
 from workbench.domain.errors import StoreError, StudyError
-from workbench.domain.events import FORMAT, Header, StudyRead
-from workbench.store.encoding import decode, encode
+from workbench.domain.events import FORMAT, Event, Header, StudyRead
+from workbench.store.encoding import decode
 from workbench.store.format_1 import Format1
 from workbench.store.places import Place, carried, locate
 
 JOURNAL = "journal.jsonl"
 STOP_REQUEST = "stop"
-Event = dict[str, Any]
 chosen_runs_dirs: deque[Path] = deque(maxlen=4)  # the latest that this process was given
 
 
@@ -66,7 +64,7 @@ class EventReader:
         self.format_1: Format1 | None = None  # while the lines are in that format
         self._lines = 0
 
-    def __iter__(self) -> Iterator[events.Event]:
+    def __iter__(self) -> Iterator[Event]:
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
@@ -85,7 +83,7 @@ class EventReader:
                 if event is not None:
                     yield event
 
-    def _parse(self, line: bytes, file: BinaryIO) -> events.Event | None:
+    def _parse(self, line: bytes, file: BinaryIO) -> Event | None:
         """None for a second header, which only says that the lines after it are of a later format."""
         if self._lines and not line.startswith(b'{"type":"run"'):
             return decode(self.format_1.upgrade(line) if self.format_1 else line)
@@ -100,11 +98,6 @@ class EventReader:
         self.format_1 = Format1(header, file.readline())
         file.seek(len(line))
         return self.format_1.header
-
-
-class Reader(EventReader):
-    def __iter__(self) -> Iterator[Any]:
-        return (orjson.loads(encode(event)) for event in super().__iter__())
 
 
 def read_header(folder: Path) -> Header | None:

@@ -19,7 +19,6 @@ from workbench.domain.settings import Settings
 from workbench.domain.skill import MAIN, Skill
 from workbench.store.encoding import decode, encode
 from workbench.store.journal import EventReader, Writer
-from workbench.store.old_api import OldFailure, OldRecord, old_event
 from workbench.store.places import Place, locate
 from workbench.store.shelf import unshelve
 from workbench.store.skill_files import SkillFiles
@@ -28,7 +27,7 @@ from workbench.store.skill_files import SkillFiles
 _NEVER_REDACTED = ("skill", "parts", "edit", "scope", "key", "files", "path", "archived")
 
 
-class Record(OldRecord):
+class Record:
     """Everything that a run has done so far. `refresh` catches up with a writer in another process.
 
     Its paths are those of the study as it now is. `near` stands in for the working folder in finding that.
@@ -59,7 +58,7 @@ class Record(OldRecord):
         self.spend = Spend()
         self.stopped: str | None = None  # the rule that ended the search
         self.outcome: Result | None = None
-        self.failure: Any = None  # why the last attempt ended without a result
+        self.failure: events.Failed | None = None  # why the last attempt ended without a result
         self.choices: dict[str, Any] = {}  # what a resumed procedure must choose again
         self.cache: dict[str, Any] = {}  # of a drafting run
         self.votes: dict[str, str] = {}  # the winner of each pair
@@ -76,7 +75,7 @@ class Record(OldRecord):
         """Apply what has been journalled since the last look. True if anything was."""
         before = self._reader.offset
         for event in self._reader:
-            self._old_apply(event)
+            self.apply(event)
         return self._reader.offset > before
 
     @property
@@ -205,11 +204,10 @@ class Record(OldRecord):
             case events.FillsIn():
                 self.fills_in = event.created
             case events.Finished():
-                self._result = event.result
                 self.outcome, self.failure = self._read_result(event), None
                 self._point_outcome()
             case events.Failed():
-                self.failure = OldFailure.of(event)
+                self.failure = event
             case events.Saved() | events.Discarded() | events.Promoted() | events.RolledBack():
                 self.files.add(event, self.recorded)
 
@@ -239,7 +237,7 @@ class LiveRecord(Record):
 
     def __init__(self, folder: Path, near: Path | None = None) -> None:
         self._writer = Writer(folder)
-        self.listeners: list[Callable[[Any], None]] = []
+        self.listeners: list[Callable[[Event], None]] = []
         try:
             super().__init__(folder, near)
             self._writer.cut_off_after(self._reader.offset)
@@ -247,10 +245,8 @@ class LiveRecord(Record):
             self._writer.close()
             raise
 
-    def log(self, event: Event | str, /, **fields: Any) -> None:
+    def log(self, event: Event) -> None:
         """Journal an event without any key that it holds, then apply it as a reader would."""
-        if isinstance(event, str):
-            event = old_event(self, event, fields)
         line = encode(event)
         if may_hold_key(line):
             line = encode(self._without_keys(event))
