@@ -77,7 +77,8 @@ class Format1:
             skill = Skill.from_text(path, fields["head"])
             return replace(skill, name=fields["name"], description=fields["body"], folder=folder)
         kept = {name: value for name, value in fields.items() if name != "edits_description"}
-        return Skill(**kept | {"path": path, "folder": folder}, stored_references=references_hash)
+        kept |= {"path": path, "folder": folder}
+        return Skill(**kept, stored_references=references_hash)
 
     def _study(self, event: Fields) -> Event | Fields:
         """It was journalled again whenever the skill had moved."""
