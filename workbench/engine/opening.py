@@ -12,11 +12,12 @@ from workbench.domain.errors import CannotResume, StoreError, StudyError
 from workbench.domain.events import Header, ModelUsed, RunSettings, Started, StudyRead
 from workbench.domain.results import VersionResult
 from workbench.domain.settings import Budget, Role, Settings
+from workbench.engine.earlier_runs import latest_runs
 from workbench.engine.identity import differences, name_parts
 from workbench.engine.plan import Plan
 from workbench.formats.reads import study_files
 from workbench.models import catalogue
-from workbench.store.journal import read_header, run_folder, run_folders
+from workbench.store.journal import read_header, run_folder
 from workbench.store.record import LiveRecord, Record
 from workbench.store.shelf import shelve
 from workbench.store.versions import saved_path
@@ -115,12 +116,11 @@ def _was_replaced(record: Record, plan: Plan) -> bool:
     """Whether the skill has changed since this run because a search for a better description was promoted."""
     if record.skill.version == plan.spec.skill.version:
         return False
-    for folder in run_folders(record.folder.parent):
-        with suppress(StoreError):  # another run's damage is no reason to fail this one
-            header = read_header(folder)
-            same_start = header and header.kind == "triggers-improve" and header.original == record.skill.version
-            if same_start and Record(folder, record.near).promotion:
-                return True
+    for folder, header in latest_runs(record.folder.parent):
+        if header.kind == "triggers-improve" and header.original == record.skill.version:
+            with suppress(StoreError):  # another run's damage is no reason to fail this one
+                if Record(folder, record.near).promotion:
+                    return True
     return False
 
 
