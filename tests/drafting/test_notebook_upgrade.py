@@ -31,7 +31,7 @@ def test_untouched_copies_become_the_shipped_ones_and_keep_their_outputs(cli, no
     edit(notebooks / "02_baseline.ipynb", lambda cells: cells[6].outputs.append(output))
     first = cli("init", notebooks.parent).data
     assert len(first["updated"]) == 7 and first["warnings"] == []
-    for path in OLD.iterdir():
+    for path in OLD.glob("*.ipynb"):
         copied, shipped = (nbformat.read(folder / path.name, 4).cells for folder in (notebooks, SHIPPED))
         assert [cell.source for cell in copied] == [cell.source for cell in shipped]
     assert nbformat.read(notebooks / "02_baseline.ipynb", 4).cells[6].outputs == [output]
@@ -39,10 +39,10 @@ def test_untouched_copies_become_the_shipped_ones_and_keep_their_outputs(cli, no
 
 
 def test_copies_with_other_parameters_get_the_shipped_code(cli, notebooks):
-    for path in notebooks.iterdir():
+    for path in notebooks.glob("*.ipynb"):
         edit(path, lambda cells: cells[1].update(source="name = 'mine'"))
     assert cli("init", notebooks.parent).data["warnings"] == []
-    for path in OLD.iterdir():
+    for path in OLD.glob("*.ipynb"):
         assert code(notebooks / path.name) == ["name = 'mine'", *code(SHIPPED / path.name)[1:]]
 
 
@@ -62,6 +62,13 @@ def test_an_edited_copy_keeps_its_cells_parameters_and_outputs_and_runs(cli, not
     done = papermill.execute_notebook(path, None, {"runs_dir": str(tmp_path)}, cwd=notebooks, progress_bar=False)
     assert done.cells[-1].outputs[0].text == "33 out/baseline.csv\n"
     assert Run.load("mine", tmp_path).score == pytest.approx(1 / 3)
+
+
+def test_the_package_is_imported_before_its_first_use(cli, notebooks):
+    path = notebooks / "05_review.ipynb"
+    edit(path, lambda cells: cells.append(nbformat.v4.new_code_cell("import workbench as wb")))
+    cli("init", notebooks.parent)
+    assert code(path) == [*code(SHIPPED / path.name), "import workbench as wb"]
 
 
 def test_an_import_with_no_public_name_stays_and_is_named(cli, notebooks):

@@ -123,7 +123,7 @@ def _with_public_names(cells: list[str]) -> list[str]:
     for old, new in renames.items():
         cells = [re.sub(_use_of(old), new, cell) for cell in cells]
     code = "\n".join(cells)
-    has_wb = _IMPORT_WB in code.splitlines()
+    has_wb = _IMPORT_WB in _INNER_IMPORT.split(code)[0].splitlines()  # above the first import that goes
 
     def shorten_import(match: re.Match[str]) -> str:
         nonlocal has_wb

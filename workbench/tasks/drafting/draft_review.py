@@ -71,7 +71,7 @@ class DraftReview:
     @property
     def failure_trial(self) -> Trial | None:
         """How the case of the failure that was diagnosed last did when it was run."""
-        name = next((name for name in reversed(self.draft.cases) if name.startswith(REAL_FAILURE)), "")
+        name = next((name for name in reversed(list(self.draft.cases)) if name.startswith(REAL_FAILURE)), "")
         return next(iter(self.case_trials.get(name, ())), None)
 
     @property
