@@ -62,22 +62,6 @@ def abilities(settings: ModelSettings) -> Abilities:
     )
 
 
-def is_small(settings: ModelSettings) -> bool:
-    return abilities(settings).local
-
-
-def is_tiny(settings: ModelSettings) -> bool:
-    return not abilities(settings).follows_long_prompts
-
-
-def price(settings: ModelSettings) -> Price | None:
-    return abilities(settings).price
-
-
-def context_tokens(settings: ModelSettings) -> int:
-    return abilities(settings).context
-
-
 def is_ollama(settings: ModelSettings) -> bool:
     return provider_name(settings) in ("ollama", "ollama_chat")
 

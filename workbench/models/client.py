@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import math
 import time
 from collections.abc import Awaitable, Callable, Iterable
@@ -178,5 +179,9 @@ def require_usable(settings: Settings, folder: Path, roles: Iterable[Role]) -> N
 def _fault(reply: Reply, error: Exception) -> str:
     if reply.cut_off:
         return f"its reply was cut off; raise `max_tokens`: {reply.text[:120]!r}"
-    detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    detail = str(error)
+    if isinstance(error, KeyError):
+        detail = f"{error} is missing"
+    elif isinstance(error, json.JSONDecodeError):
+        detail = f"it is not valid JSON: {error}"
     return f"its reply is not in the form asked for ({detail[:200]}): {reply.text[:120]!r}"

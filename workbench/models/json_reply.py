@@ -24,7 +24,4 @@ def read_json(reply: Reply) -> Any:
         except RecursionError:
             raise ValueError("nested too deeply") from None
         start = text.find("{", end)
-    try:
-        return orjson.loads(found)
-    except orjson.JSONDecodeError as error:
-        raise ValueError(f"it is not valid JSON: {error}") from None
+    return orjson.loads(found)

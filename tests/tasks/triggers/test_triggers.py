@@ -91,8 +91,8 @@ def test_only_the_description_improves_and_it_can_be_promoted_and_rolled_back(tm
 
     held_out = set(run.record.holdout)
     assert {sample.phase for sample in run.record.samples.values() if sample.key.case in held_out} == {"confirm"}
-    assert not any(f"\\n{run.record.cases[case].input}\\n" in prompt for case in held_out for prompt in prompts)
-    assert all(text in prompts[0] for text in ("description of a skill", "Body.", "proofreader", "\\nmemo "))
+    assert not any(f'"{run.record.cases[case].input}"' in prompt for case in held_out for prompt in prompts)
+    assert all(text in prompts[0] for text in ("description of a skill", "Body.", "proofreader", 'Input: "memo '))
 
     run.promote()
     assert skill.read_bytes() == improved
