@@ -42,7 +42,7 @@ def start_run(
     session = Session(plan, open_run(plan, kind, plan.runs_dir, name, roles, holdout))
 
     async def with_notes(session: Session) -> Result:
-        result = await procedure(session) or Result()
+        result = await procedure(session)
         return result.model_copy(update={"notes": (*result.notes, *plan.notes)})
 
     if not progress:

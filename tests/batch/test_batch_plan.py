@@ -124,7 +124,10 @@ def test_a_gain_carries_over_only_as_far_as_the_other_model_follows_it(tmp_path)
     source = make_study(tmp_path, 15, strategy="stepwise").improve("a")
     for model in (half, confused):
         run = carry_over(make_study(tmp_path, 15, functions={"target": model}), source.record, model.__name__)
-        assert (run.result["calls"], "searched on python/scripted.py:reply" in repr(run)) == (36, True)
+        assert (run.result["calls"], "searched on python/scripted.py:reply" in repr(run)) == (
+            2 * 3 * len(source.record.holdout),
+            True,
+        )
     jobs = compare_runs(tmp_path / "runs")
     assert list(jobs.outcome) == ["improved", "carries over", "harms"]
     assert list(jobs.lift) == pytest.approx([2 / 3, 1 / 3, -1 / 3])

@@ -142,7 +142,7 @@ def test_a_damaged_line_or_a_newer_format_is_named(tmp_path):
     shutil.copytree(run.folder, run.folder.with_name("newer"))
     journal = (run.folder / "journal.jsonl").read_bytes()
     (run.folder / "journal.jsonl").write_bytes(journal.replace(b'{"type":"plan"', b"???"))
-    (tmp_path / "runs/newer/journal.jsonl").write_bytes(journal.replace(b'"format":1', b'"format":999'))
+    (tmp_path / "runs/newer/journal.jsonl").write_bytes(journal.replace(b'"format":2', b'"format":999'))
     with pytest.raises(StoreError, match="line 4 is damaged"):
         Run.load("first", tmp_path / "runs")
     with pytest.raises(StoreError, match="newer release"):

@@ -87,7 +87,7 @@ def test_calls_beside_one_that_fails_are_recorded_or_counted(server, tmp_path, m
         make_study(tmp_path, 3, repeats=1, models={"target": server.model()}).baseline("night")
     release.set()
     calls = [call for calls in Run.load("night", tmp_path / "runs").record.replies.values() for call in calls]
-    assert [(call["text"], bool(call["request"])) for call in calls] == [("Noted", True), ("", False)]
+    assert [(call.text, bool(call.request)) for call in calls] == [("Noted", True), ("", False)]
 
 
 def test_a_double_click_is_one_stop(monkeypatch):

@@ -79,7 +79,8 @@ def commit_run(run: Run) -> str | None:
     steps = [(skill.text, None, f"Start from the skill as run {run.name} found it\n"), *_steps(run)]
     earlier = repository.find(f"refs/heads/{branch}")
     tip = earlier or repository.find("HEAD")
-    blobs, held = [repository.store(path, text) for text, *_ in steps], tip and repository.find(f"{tip}:{path}")
+    blobs = [repository.store(path, text) for text, *_ in steps]
+    held = repository.find(f"{tip}:{path}") if tip else None
     if earlier and held in blobs:  # a resumed run adds to its branch, and never rewrites it
         steps = steps[min(blobs.index(held) + 1, len(steps) - 1) :]
     for text, figures, message in steps:
@@ -109,10 +110,8 @@ def _steps(run: Run) -> Iterator[tuple[str, str, str]]:
         if count == len(edits):
             figures, outcome = result, summarise_run(record)
         else:
-            figures, outcome = (
-                {"run": run.name},
-                f"Edit {count} of {len(edits)} in run {run.name}; not confirmed alone.",
-            )
+            figures = {"run": run.name}
+            outcome = f"Edit {count} of {len(edits)} in run {run.name}; not confirmed alone."
         subject = textwrap.shorten(hypothesis, 100, placeholder=" ...")
         message = "\n\n".join(dict.fromkeys([subject, hypothesis, printable(outcome)]))
         text = record.skill_with(edits[:count]).text

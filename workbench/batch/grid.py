@@ -102,12 +102,13 @@ def _job(
         "seed": seed,
     }
     labels |= {"parameters": varied, "tuned_on": None}
-    study: Study | None = None
-    error = None
+    study: Study | None
+    error: str | None
     try:
-        (opened := open_study(**opening)).plan.load_code()
-        study = opened
+        study = open_study(**opening)
+        study.plan.load_code()
     except WorkbenchError as failure:
+        study = None
         if _opens(path):
             raise StudyError(f"{batch.path}: {str(failure).removeprefix('The arguments: ')}") from None
         identity, error = [written, model, seed, chosen], str(failure)

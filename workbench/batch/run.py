@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 from tqdm import tqdm
@@ -76,6 +76,11 @@ def _await_stopped(name: str, folders: list[Path]) -> None:
             time.sleep(0.1)
 
 
+class _Ending(NamedTuple):
+    status: str  # done, failed or skipped
+    message: str | None
+
+
 class _Batch:
     def __init__(
         self,
@@ -88,7 +93,7 @@ class _Batch:
     ) -> None:
         self.file, self.grid, self.limits, self.runs_dir = file, grid, limits, runs_dir
         self.executor, self.bar, self.folder = executor, bar, limits.folder
-        self.states: dict[str, dict[str, str | None]] = {}
+        self.ended: dict[str, _Ending] = {}
 
     def run(self) -> BatchResult:
         for job in self.grid:
@@ -106,15 +111,15 @@ class _Batch:
         return self._sum_up()
 
     def _unfinished(self) -> list[BatchJob]:
-        return [job for job in self.grid if job.name not in self.states]
+        return [job for job in self.grid if job.name not in self.ended]
 
     def _budgets(self) -> dict[str, dict[str, Any]]:
         return job_budgets(self._unfinished(), self.file.budget, self.limits.spent(), self.runs_dir)
 
     def _skip_carry_overs(self) -> None:
         for job in self._unfinished():
-            if job.source and (source := self.states.get(job.source.name)):
-                if source["status"] != "done":
+            if job.source and (source := self.ended.get(job.source.name)):
+                if source.status != "done":
                     self._set(job, "skipped", "The job that it depends on failed.")
                 elif Run.load(job.source.name, self.runs_dir).verdict == "no_gain":
                     self._set(job, "skipped", "There was no gain to carry over.")
@@ -160,11 +165,12 @@ class _Batch:
             self.bar.write(printable(f"{job.name} failed. {error}"), file=sys.stderr)
 
     def _set(self, job: BatchJob, status: str, message: str | None) -> None:
-        self.states[job.name] = {"status": status, "message": message and redact(message)}
+        self.ended[job.name] = _Ending(status, redact(message) if message else None)
         self.bar.update()
 
     def _write_manifest(self) -> None:
-        rows = [{"run": job.name, "task": job.task, **job.labels, **self.states.get(job.name, {})} for job in self.grid]
+        endings = {name: ending._asdict() for name, ending in self.ended.items()}
+        rows = [{"run": job.name, "task": job.task, **job.labels, **endings.get(job.name, {})} for job in self.grid]
         draft = self.folder / f"{MANIFEST}.new"
         draft.write_text(json.dumps(rows, indent=1))
         draft.replace(self.folder / MANIFEST)

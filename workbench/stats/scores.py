@@ -15,7 +15,7 @@ from scipy.special import betaincinv, ndtri, stdtrit
 from workbench.domain.cases import CANNOT_RUN, Case
 from workbench.domain.results import Change, Changes, Estimate
 from workbench.domain.samples import Sample
-from workbench.domain.wording import LEVEL as LEVEL
+from workbench.domain.wording import LEVEL
 
 
 class Cells:
@@ -111,22 +111,23 @@ def clearly_fell(before: Cells, after: Cells, risk: float = 0.1, *, these_cases_
 def paired_test(before: Cells, after: Cells, *, these_cases_only: bool = False) -> Changes | None:
     """The change in the score and in each criterion, over the cells that are scored on both sides."""
 
-    def change(old: Cells, new: Cells, fell: bool) -> Change | None:
-        if not (gain := lift(old, new, these_cases_only=these_cases_only)):
-            return None
-        shared = [cell for cell in old.scores if cell in new.scores]
-        start = fmean([fmean(old.scores[cell]) for cell in shared], [old.weights[cell] for cell in shared])
-        end = min(max(start + gain.value, 0), 1)
-        return Change(before=start, after=end, lift=gain.value, lift_interval=gain.interval, fell=fell)
-
     overall = lift(before, after, these_cases_only=these_cases_only)
-    if not overall or not (score := change(before, after, overall.high < 0)):
+    if overall is None:
         return None
     fallen = clearly_fell(before, after, these_cases_only=these_cases_only)
-    old, new = before.by_criterion(), after.by_criterion()
-    criteria = {name: each for name in old if name in new and (each := change(old[name], new[name], name in fallen))}
+    criteria, later = {}, after.by_criterion()
+    for name, old in before.by_criterion().items():
+        if name in later and (gain := lift(old, later[name], these_cases_only=these_cases_only)):
+            criteria[name] = _change(old, later[name], gain, name in fallen)
     cases = {case for case, _ in before.scores} & {case for case, _ in after.scores}
-    return Changes(cases=len(cases), score=score, criteria=criteria)
+    return Changes(cases=len(cases), score=_change(before, after, overall, overall.high < 0), criteria=criteria)
+
+
+def _change(before: Cells, after: Cells, gain: Estimate, fell: bool) -> Change:
+    shared = [cell for cell in before.scores if cell in after.scores]
+    start = fmean([fmean(before.scores[cell]) for cell in shared], [before.weights[cell] for cell in shared])
+    end = min(max(start + gain.value, 0), 1)
+    return Change(before=start, after=end, lift=gain.value, lift_interval=gain.interval, fell=fell)
 
 
 def _sum_by(rows: Iterable[tuple[Hashable, float, float]]) -> np.ndarray:

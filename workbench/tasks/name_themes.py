@@ -73,7 +73,8 @@ def _request(rules: Sequence[Rule], checks: Sequence[str], earlier: Mapping[str,
 def _read(reply: Any, count: int, rules: int) -> list[Answer]:
     answers: list[Answer] = []
     for number in range(1, count + 1):
-        theme, rule = " ".join(str(reply[f"c{number}"]["theme"] or "").split()), int(reply[f"c{number}"]["rule"] or 0)
+        answer = reply[f"c{number}"]
+        theme, rule = " ".join(str(answer["theme"] or "").split()), int(answer["rule"] or 0)
         if not theme:
             raise ValueError("a theme is empty")
         answers.append((theme[0].upper() + theme[1:LONGEST_NAME], rule - 1 if 1 <= rule <= rules else None))

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from scipy.special import stdtrit
 
+from workbench.domain.wording import LEVEL
 from workbench.engine import confirm
 from workbench.engine.plan import Plan
 from workbench.engine.split import held_out_cases
-from workbench.stats.scores import LEVEL
 
 POWER = 0.8
 CHANCE_FLIPS = 0.05  # the share of checks that go from pass to fail, and back, with no change to the skill
