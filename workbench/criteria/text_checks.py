@@ -109,10 +109,7 @@ def _contains_any(criterion: Criterion, case: Case, output: Output) -> Observati
 
 
 def _contains_expected(criterion: Criterion, case: Case, output: Output) -> Observation:
-    return _best([_has_all([answer], criterion, output.text) for answer in _answers(case)])
-
-
-def _best(results: list[Observation]) -> Observation:
+    results = (_has_all([answer], criterion, output.text) for answer in _answers(case))
     return max(results, key=lambda result: bool(result.passed))
 
 
@@ -121,17 +118,11 @@ def _compare(how: Callable[[str, str], bool], wanted: str, criterion: Criterion,
     return how(text.casefold(), wanted.casefold()) if criterion.options.get("ignore_case") else how(text, wanted)
 
 
-def _is(wanted: str, criterion: Criterion, text: str) -> Observation:
-    same = _compare(str.__eq__, wanted, criterion, text)
-    return Observation(same, f"{'Is' if same else 'Is not'} exactly {quoted(wanted.strip())}.", shorten(text.strip()))
-
-
 def _equals(criterion: Criterion, case: Case, output: Output) -> Observation:
-    return _is(criterion.argument, criterion, output.text)
-
-
-def _equals_expected(criterion: Criterion, case: Case, output: Output) -> Observation:
-    return _best([_is(answer, criterion, output.text) for answer in _answers(case)])
+    answers = _answers(case) if criterion.kind == "equals_expected" else [criterion.argument]
+    same = [answer for answer in answers if _compare(str.__eq__, answer, criterion, output.text)]
+    reason = f"{'Is' if same else 'Is not'} exactly {quoted((same or answers)[0].strip())}."
+    return Observation(bool(same), reason, shorten(output.text.strip()))
 
 
 def _starts_with(criterion: Criterion, case: Case, output: Output) -> Observation:
@@ -213,7 +204,7 @@ TEXT_CHECKS = {
     ),
     "equals": Check(Text, _equals, "Is exactly this text, apart from space around it.", False, CASE_OPTION),
     "equals_expected": Check(
-        Flag, _equals_expected, "Is exactly the case's expected answer.", False, CASE_OPTION, needs_expected=True
+        Flag, _equals, "Is exactly the case's expected answer.", False, CASE_OPTION, needs_expected=True
     ),
     "starts_with": Check(Text, _starts_with, "Starts with this text.", True, CASE_OPTION),
     "ends_with": Check(Text, _ends_with, "Ends with this text.", False, CASE_OPTION),
