@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from tests.support.studies import make_study
 from workbench.domain.cases import Case
 from workbench.domain.edits import Edit
 from workbench.search.guard import Guard
@@ -43,3 +46,19 @@ def test_held_out_cases_never_change_what_a_proposer_is_told():
 
 def test_the_studys_own_edit_may_not_copy_a_held_out_case():
     assert refusal("Gift cards work in every shop.") == "it copies the answer of case `hidden`"
+
+
+def test_a_search_teaches_a_shared_policy_and_says_what_it_refused(tmp_path):
+    def target(messages):
+        return POLICY if POLICY in messages[0]["content"] else "No idea."
+
+    def proposer(messages):
+        return json.dumps({"edits": [{"replace": "Filler. " * 600}, {"replace": POLICY}]})
+
+    cases = [{"id": f"c{n}", "input": f"refund {n}", "expected": POLICY} for n in range(20)]
+    criteria = [{"id": "right", "contains_expected": True}]
+    study = make_study(tmp_path, cases, criteria=criteria, functions={"target": target, "proposer": proposer})
+    run = study.improve(progress=False)
+    reason = "it makes the skill longer than `max_growth` allows"
+    assert (run.verdict, run.result["refused"]) == ("improved", {reason: 1})
+    assert "1 edit was refused" in repr(run) and reason in repr(run) and "1 edit was refused" in run._repr_html_()
