@@ -8,9 +8,8 @@ from tests.runners.acting import write
 from tests.support.studies import SKILL, make_study
 from workbench.domain import redaction
 from workbench.domain.edits import Edit, edited
-from workbench.domain.events import Chosen, Planned
 from workbench.domain.skill import DESCRIPTION, MAIN
-from workbench.store.record import LiveRecord, Record
+from workbench.store.record import Record
 
 
 def with_reference(tmp_path, text):
@@ -47,13 +46,3 @@ def test_a_key_in_a_reference_is_not_stored(tmp_path, lines):
     run = study.baseline(progress=False)
     assert not any(key.encode() in file.read_bytes() for file in (tmp_path / "runs").rglob("*.json*"))
     assert Record(run.folder).skill.version == study.spec.skill.version
-
-
-def test_an_event_that_could_not_be_read_is_not_written(tmp_path):
-    folder = make_study(tmp_path, 2).baseline(progress=False).folder
-    with LiveRecord(folder) as record:
-        with pytest.raises(ValueError, match="round"):
-            record.log(Planned("search", "first", ()))
-        record.log(Chosen("panel", ("a", "b")))
-        assert record.choose("panel", list) == ["a", "b"]
-    assert Record(folder).choices == {"panel": ["a", "b"]}

@@ -29,7 +29,7 @@ def stored(tmp_path):
     return unpack("format-1", tmp_path)
 
 
-@pytest.fixture(params=["format-1-folder"])
+@pytest.fixture(params=["format-1-folder", "format-2"])
 def every_kind(request, tmp_path):
     """Runs of a skill folder with a reference, from make_runs.py."""
     return unpack(request.param, tmp_path)

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Annotated, Any
 
 import orjson
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from workbench.domain.events import Event
 
@@ -20,7 +20,10 @@ def encode(event: Event | dict[str, Any]) -> bytes:
 
 def decode(line: bytes) -> Event:
     """Raises ValueError for anything else."""
-    return _events().validator.validate_json(line)
+    try:
+        return _events().validator.validate_json(line)
+    except ValidationError:  # a tool's arguments may nest deeper than pydantic's own parser goes
+        return _events().validate_python(orjson.loads(line))
 
 
 @cache  # building it takes a moment, which a command that reads no run is spared

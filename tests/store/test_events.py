@@ -1,0 +1,26 @@
+"""What is journalled reads back the same."""
+
+import json
+
+import pytest
+
+from tests.runners.acting import actor, one_case, only_sample
+from tests.support.studies import make_study
+from workbench.domain.events import Chosen, Planned
+from workbench.store.record import LiveRecord, Record
+
+
+def test_an_event_that_could_not_be_read_is_not_written(tmp_path):
+    folder = make_study(tmp_path, 2).baseline(progress=False).folder
+    with LiveRecord(folder) as record:
+        with pytest.raises(ValueError, match="round"):
+            record.log(Planned("search", "first", ()))
+        record.log(Chosen("panel", ("a", "b")))
+        assert record.choose("panel", list) == ["a", "b"]
+    assert Record(folder).choices == {"panel": ["a", "b"]}
+
+
+def test_deeply_nested_arguments_of_a_tool_call_are_kept(tmp_path):
+    arguments = json.loads('{"a":' * 230 + "1" + "}" * 230)
+    study = one_case(tmp_path, actor(("look", arguments)), tools=[{"name": "look", "reply": "Seen."}])
+    assert only_sample(study).output.trace[0].arguments == arguments
