@@ -10,6 +10,7 @@ import workbench as wb
 from tests.analysis.worlds import rewrite_journal, shop
 from workbench.analysis import cache
 from workbench.analysis.tables import SCHEMAS
+from workbench.domain.events import Sampled
 from workbench.domain.samples import SampleKey, Verdict
 from workbench.store.record import LiveRecord
 
@@ -44,7 +45,7 @@ def test_a_later_sample_replaces_an_earlier_one_and_unscored_is_missing(run):
     key = SampleKey(run.record.skill.version, "charge-0", 0)
     verdicts = [Verdict(criterion.id, None, "timed out") for criterion in run.record.cases[key.case].criteria]
     with LiveRecord(run.folder) as record:
-        record.log("sample", **key._asdict(), phase="baseline", round=0, output=None, error="x", verdicts=verdicts)
+        record.log(Sampled(*key, "baseline", 0, None, "x", tuple(verdicts)))
     assert (len(run.verdicts), run.verdicts["passed"].isna().sum()) == (180, 5)
     sample = run.samples.query("unscored > 0").squeeze()
     assert (sample["failed"], pd.isna(sample["score"]), pd.isna(sample["output"])) == (0, True, True)

@@ -58,8 +58,10 @@ def test_rates_are_of_one_version_and_never_of_trials(improved):
 
 def test_versions_are_compared_on_the_same_cases(improved):
     table = break_down(wb.failure_patterns(improved.folder.parent), "version")
-    assert table.totals[["label", "cases"]].values.tolist() == [["original", 5], ["result of search", 5]]
-    assert "5 cases that every version ran" in what_is_counted(table)
+    shared = len(improved.result["confirmed_on"])
+    assert 0 < shared < 12
+    assert table.totals[["label", "cases"]].values.tolist() == [["original", shared], ["result of search", shared]]
+    assert f"{shared} cases that every version ran" in what_is_counted(table)
 
 
 def test_other_kinds_other_studies_and_no_skill_are_left_out(tmp_path):
@@ -210,3 +212,15 @@ def test_a_negated_criterion_is_shown_as_what_it_requires(tmp_path):
     criteria = [{"id": "no-refund", "contains": "refund", "negate": True}]
     run = shop(tmp_path, model=lambda _: "A refund", cases=["a"], criteria=criteria).baseline(progress=False)
     assert findings(run.patterns())[0].wording == "the opposite of: contains: refund"
+
+
+def test_copies_of_a_case_are_one_cluster_in_a_failure_rates_interval(tmp_path):
+    tickets = [f"I was charged twice, ticket {n}." if n < 2 else f"Where is my parcel, ticket {n}?" for n in range(6)]
+    found = []
+    for copies in (1, 4):
+        cases = [{"id": f"{n}-{copy}", "input": text} for n, text in enumerate(tickets) for copy in range(copies)]
+        run = shop(tmp_path / str(copies), cases=cases, criteria=[CRITERIA[1]]).baseline(progress=False)
+        found.append(run.failures().iloc[0])
+    once, copied = found
+    assert (once["cases"], copied["cases"]) == (6, 24)
+    assert list(copied[["rate", "low", "high"]]) == pytest.approx(list(once[["rate", "low", "high"]]))

@@ -19,8 +19,8 @@ _NOT_THE_SKILL = ("no_skill", "probe", "control")
 class Checks:
     """`verdicts` holds numbers alone, so that a million filter at once.
 
-    Its `sample` is a row of `samples`, and its `assertion` a row of `assertions`. `checks` is 1 if it is scored,
-    `failed` is 1 if it failed, and `shortfall` is what its score lacks of 1.
+    Its `sample` is a row of `samples`, and its `assertion` a row of `assertions`. `checks` (scored), `unscored`
+    and `failed` are 1 or 0, and `shortfall` is what its score lacks of 1.
     """
 
     def __init__(self, source: Runs, notes: list[str]) -> None:
@@ -44,6 +44,7 @@ class Checks:
                 "sample": sample,
                 "assertion": definitions.numbers.reindex(asked).astype(int).to_numpy(),
                 "checks": score.notna().astype(float),
+                "unscored": score.isna().astype(float),
                 "failed": (score <= PASS_MARK).astype(float),
                 "shortfall": 1 - score.fillna(1),
             }
@@ -60,7 +61,7 @@ class Checks:
     def assertions(self) -> pd.DataFrame:
         """Themes come from one text, so that they stay the same whichever version is looked at."""
         frame = self._definitions.assign(theme=self.placements(last_begun(self.runs)["original"])["theme"])
-        return frame.astype(dict.fromkeys(("case", "criterion", "theme", "cluster"), "category"))
+        return frame.astype(dict.fromkeys(("case", "criterion", "id", "theme", "cluster"), "category"))
 
     def text(self, version: str) -> tuple[str, int]:
         """A version's instructions, and the line of its file on which they start."""

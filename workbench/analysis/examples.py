@@ -51,14 +51,14 @@ def examples(patterns: Patterns, verdicts: pd.DataFrame, most: int = 3, skip: in
     Failing ones come first, one from each case before any case has two, the latest run's before older ones.
     """
     checks = patterns.checks
-    rank = (1 + verdicts["checks"]).where(verdicts["failed"] == 0, 0)  # failed, then unscored, then passed
-    ranks = rank.groupby(verdicts["sample"]).min()
-    outputs = checks.samples[["case", "age"]].take(ranks.index).assign(rank=ranks).sort_values("age", kind="stable")
+    about = verdicts.groupby("sample")[["failed", "unscored"]].sum()
+    rank = np.select([about["failed"] > 0, about["unscored"] > 0], [0, 1], default=2)
+    outputs = checks.samples[["case", "age"]].take(about.index).assign(rank=rank).sort_values("age", kind="stable")
     alike = outputs.groupby(["rank", "case"], observed=True)["age"]
-    outputs = outputs.assign(turn=alike.cumcount(), rarity=-alike.transform("size"))
+    order = np.lexsort((-alike.transform("size"), outputs["age"], alike.cumcount(), outputs["rank"]))  # last key first
+    chosen = checks.samples[["run", "version", "case", "repeat"]].take(outputs.index[order[skip : skip + most]])
     found = []
-    for number in outputs.sort_values(["rank", "turn", "age", "rarity"]).index[skip : skip + most]:
-        run, version, case, repeat = checks.samples.loc[number, ["run", "version", "case", "repeat"]]
+    for number, (run, version, case, repeat) in zip(chosen.index, chosen.to_numpy(), strict=True):
         record = checks.record(run)
         if (key := SampleKey(version, case, int(repeat))) not in record.samples:
             record.refresh()

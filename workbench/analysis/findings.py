@@ -75,7 +75,7 @@ def _finding(patterns: Patterns, rates: dict[Any, Any]) -> ThemeFinding:
     verdicts = verdicts_about(patterns, "theme", theme, patterns.verdicts)
     cells = patterns.cells[patterns.cells["theme"] == theme]
     failing = cells[cells["failed"] > 0]
-    broken = patterns.rule_cells.query("theme == @theme and failed > 0").groupby("rule")["failed"].sum()
+    broken = patterns.rule_cells.loc[lambda cell: cell["theme"] == theme].groupby("rule")["failed"].sum()
     stated = patterns.checks.assertions["rule"].take(failing["assertion"])
     criteria = failure_rates(cells, "criterion").query("failed > 0")
     outputs, _ = examples(patterns, verdicts, min(rates["failing_cases"], MOST_COMPARED))
@@ -83,7 +83,7 @@ def _finding(patterns: Patterns, rates: dict[Any, Any]) -> ThemeFinding:
         theme,
         rates,
         criteria=criteria.join(patterns.criteria.set_index("criterion")["wording"], on="criterion"),
-        rules=patterns.rules.loc[broken.nlargest(MOST_RULES).index.astype(int)],
+        rules=patterns.rules.loc[broken[broken > 0].nlargest(MOST_RULES).index.astype(int)],
         stated=list(stated[stated != ""].unique()[:MOST_RULES]),
         reasons=common_reasons(patterns, verdicts),
         example=outputs[0],

@@ -174,14 +174,14 @@ class Patterns:
         """What the rates are of, in a sentence."""
         if not len(self.checks.runs):
             return f"There is no baseline or improve run to show in {self.checks.source.runs_dir}."
-        total, models = self.overall, list(self.samples["model"].unique())
+        models = list(self.samples["model"].unique())
         which = VERSIONS.get(self.version, "the version {label}")
         which = which.format(run=self.reference["run"], label=f"“{self.checks.labels.get(self.version)}”")
-        source = f"{count(total['outputs'], 'output')} on {count(self.samples['case'].nunique(), 'case')}"
+        source = f"{count(len(self.samples), 'output')} on {count(self.samples['case'].nunique(), 'case')}"
         if self.tag:
             source += f" tagged {self.tag}"
         if models and len(self.checks.runs) > 1:
-            source += f", from {count(total['runs'], 'run')}"
+            source += f", from {count(self.samples['run'].nunique(), 'run')}"
         if models:
             source += f", by {models[0] if len(models) == 1 else count(len(models), 'model')}"
         return f"This is about {which}: {source}."

@@ -4,6 +4,7 @@ As in a score, a cell is one criterion on one case, and counts once however many
 one cluster, and an interval rests on the spread between clusters.
 """
 
+import numpy as np
 import pandas as pd
 
 from workbench.analysis.checks import Checks
@@ -19,9 +20,7 @@ def tally(checks: Checks, verdicts: pd.DataFrame, split: str | None = None) -> p
     if split:
         verdicts = verdicts.assign(**{split: checks.samples[split].array.take(verdicts["sample"].to_numpy())})
         keys.append(split)
-    grouped = verdicts.groupby(keys, sort=False, observed=True)
-    cells = grouped[["failed", "checks", "shortfall"]].sum()
-    cells["unscored"] = grouped.size() - cells["checks"]
+    cells = verdicts.groupby(keys, sort=False, observed=True)[["failed", "checks", "unscored", "shortfall"]].sum()
     cells["shortfall"] /= cells["checks"].clip(lower=1)
     about = checks.assertions[["case", "cluster", "criterion", "theme", "weight"]]
     return cells.reset_index().join(about, on="assertion")
@@ -32,31 +31,49 @@ def failure_rates(cells: pd.DataFrame, *keys: str) -> pd.DataFrame:
 
     `steady_cases` failed one of its criteria every time, in two or more tries. `cost` is the score that it loses.
     """
-    scored = cells["checks"] > 0
-    cells = cells[[*dict.fromkeys([*keys, "cluster", "case"]), "failed", "checks", "unscored"]].assign(
-        cells=scored,
-        share=cells["failed"] / cells["checks"].clip(lower=1),
-        steady=(cells["failed"] == cells["checks"]) & (cells["checks"] > 1),
-        cost=cells["shortfall"] * cells["weight"] / (cells.loc[scored, "weight"].sum() or 1),
+    failed, checks, unscored, shortfall, weight = (
+        cells[name].to_numpy(dtype=float) for name in ("failed", "checks", "unscored", "shortfall", "weight")
     )
-    cases = _sum_by(cells, *keys, "cluster", "case")
-    cases[["cases", "failing_cases", "steady_cases"]] = cases[["cells", "failed", "steady"]] > 0
-    rates = _sum_by(cases, *keys).join(_estimates(_sum_by(cases, *keys, "cluster"), *keys))
-    rates = rates[[*ESTIMATE, *COUNTS, "cost"]].astype(dict.fromkeys(COUNTS, int)).reset_index()
+    # Groups, clusters and cases go by numbers, which is several times quicker than by names.
+    group = cells.groupby(list(keys), sort=False, observed=True).ngroup().to_numpy()
+    cluster, case = (group * len(cells) + cells[name].factorize()[0] for name in ("cluster", "case"))
+    counts = pd.DataFrame(
+        {
+            "failed": failed,
+            "checks": checks,
+            "unscored": unscored,
+            "cases": _once_for_each(case, checks > 0),
+            "failing_cases": _once_for_each(case, failed > 0),
+            "steady_cases": _once_for_each(case, (failed == checks) & (checks > 1)),
+            "cost": shortfall * weight / (weight[checks > 0].sum() or 1),
+            "cells": checks > 0,
+            "share": failed / checks.clip(min=1),
+        },
+        dtype=float,
+    )
+    totals, clusters = counts.groupby(group).sum(), counts.groupby(cluster).sum()
+    first_cells = np.unique(group, return_index=True)[1]
+    rates = pd.DataFrame(
+        {key: np.asarray(cells[key].array.take(first_cells), dtype=object) for key in keys}
+        | dict(zip(ESTIMATE, _estimates(clusters, clusters.index // len(cells)).T, strict=True))
+        | {name: totals[name].to_numpy(dtype=int) for name in COUNTS}
+        | {"cost": totals["cost"].to_numpy()}
+    )
     # Rounded, so that rates which differ only by the order of a sum are ranked by their counts.
-    ranked = rates.sort_values(["rate", "failed"], ascending=False, key=lambda column: column.round(9))
-    return ranked.astype(dict.fromkeys(keys, object)).infer_objects().reset_index(drop=True)
+    return rates.sort_values(["rate", "failed"], ascending=False, key=lambda column: column.round(9), ignore_index=True)
 
 
-def _sum_by(frame: pd.DataFrame, *keys: str) -> pd.DataFrame:
-    return frame.groupby(list(dict.fromkeys(keys)), sort=False, observed=True).sum()
+def _once_for_each(case: np.ndarray, flags: np.ndarray) -> np.ndarray:
+    """Keeps the first flag of each case, so that a sum counts cases."""
+    return flags & ~pd.Index(np.where(flags, case, -1)).duplicated()
 
 
-def _estimates(clusters: pd.DataFrame, *keys: str) -> pd.DataFrame:
-    clusters = clusters[clusters["cells"] > 0]
-    grouped = clusters.groupby(list(keys), sort=False, observed=True)
-    # On arrays, since a frame for each of a thousand criteria would take seconds.
+def _estimates(clusters: pd.DataFrame, group: pd.Index) -> np.ndarray:
+    """The rate and interval of each group, from the sums of its clusters."""
     share, cells, checks = (clusters[name].to_numpy() for name in ("share", "cells", "checks"))
-    members = clusters.groupby(grouped.ngroup().to_numpy()).indices
-    estimates = [share_interval(share[own], cells[own], checks[own].sum()) for _, own in sorted(members.items())]
-    return pd.DataFrame(estimates, index=grouped.size().index, columns=ESTIMATE, dtype=float)
+    groups = clusters.groupby(group).indices
+    estimates = np.full((len(groups), len(ESTIMATE)), np.nan)
+    for number, members in groups.items():
+        if len(scored := members[cells[members] > 0]):
+            estimates[number] = share_interval(share[scored], cells[scored], checks[scored].sum())
+    return estimates

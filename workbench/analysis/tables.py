@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from workbench.domain.calls import Call
@@ -67,7 +69,6 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
         rows: dict[str, Iterable[Row]] = {
             "runs": [_run(record)] if record.kind else [],
             "samples": _samples(record),
-            "verdicts": _verdicts(record),
             "edits": _edits(record),
             "calls": map(_call, record.calls),
             "cases": [
@@ -80,7 +81,8 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
             ],
             "versions": _versions(record),
         }
-        return {name: _table(folder.name, SCHEMAS[name], list(rows[name])) for name in rows}
+        tables = {name: _table(folder.name, SCHEMAS[name], list(rows[name])) for name in rows}
+        return tables | {"verdicts": _verdicts(record, tables["samples"])}
     except (KeyError, TypeError, ValueError) as error:
         raise StoreError(f"The journal in {folder} has lost a line or a field ({error}). Restore the file.") from error
 
@@ -151,10 +153,16 @@ def _samples(record: Record) -> Iterator[Row]:
         yield *key, sample.phase, sample.round, *scores, *made
 
 
-def _verdicts(record: Record) -> Iterator[Row]:
-    for (version, case, repeat), sample in sorted(record.samples.items()):
-        for c, v in zip(record.cases[case].criteria, sample.verdicts, strict=True):
-            yield version, case, repeat, sample.phase, v.criterion, v.passed, v.score, c.weight, v.reason, v.evidence
+def _verdicts(record: Record, samples: pa.Table) -> pa.Table:
+    """Column by column, since a tuple for each of a million is slow."""
+    ordered = [sample for _, sample in sorted(record.samples.items())]
+    owners = np.repeat(np.arange(len(ordered)), [len(sample.verdicts) for sample in ordered])
+    columns = {name: samples[name].take(owners) for name in ("run", "version", "case", "repeat", "phase")}
+    verdicts = [verdict for sample in ordered for verdict in sample.verdicts]
+    for name in ("criterion", "passed", "score", "reason", "evidence"):
+        columns[name] = list(map(attrgetter(name), verdicts))
+    columns["weight"] = [c.weight for sample in ordered for c in record.cases[sample.key.case].criteria]
+    return pa.table(columns, schema=SCHEMAS["verdicts"])
 
 
 def _call(call: Call) -> Row:

@@ -11,6 +11,8 @@ Vector = dict[str, float]
 STEM = 6  # letters kept of a word, which joins most of its forms in most languages
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ies|es|(?<!s)s|e|ly|y)$")
 _FILLER_WORDS = """
     a about after all also always an and any are as at be because been before but by can could do does doesn don e each
@@ -27,8 +29,8 @@ _FILLER = frozenset(_FILLER_WORDS.split())
 def words(text: str) -> list[str]:
     """Those that say what a text is about. Chinese and Japanese have no spaces, so pairs of characters stand in."""
     found: list[str] = []
-    for word in _WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text).casefold()):
-        if re.match(f"[{_UNSPACED}]", word):
+    for word in _WORD.findall(_CAMEL_HUMP.sub(" ", text).casefold()):
+        if _IS_UNSPACED.match(word):
             found += [word[n : n + 2] for n in range(max(len(word) - 1, 1))]
         elif word not in _FILLER and len(word) > 1:
             found.append(word)

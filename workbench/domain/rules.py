@@ -45,7 +45,7 @@ def split_rules(body: str) -> list[Rule]:
     headings: dict[int, str] = {}
     for block in _BLOCK.finditer(body):
         if title := block["heading"] or block["title"]:
-            level = len(block["hashes"]) if block["hashes"] else 1 + block["underline"].startswith("-")
+            level = len(block["hashes"]) if block["hashes"] else {"=": 1, "-": 2}[block["underline"][0]]
             headings = {n: text for n, text in headings.items() if n < level} | {level: title.strip("#*` \t")}
         elif kind := next((kind for kind in ("code", "row", "item", "sentence") if block[kind]), None):
             for start, end in _sentences(block) if kind == "sentence" else [block.span()]:

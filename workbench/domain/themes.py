@@ -84,9 +84,8 @@ def group_assertions(body: str, assertions: Sequence[Assertion]) -> Grouping:
             sections[a] = skill.section_for(subject(a), context[a.case]) if rule is None else skill.rules[rule].section
         else:
             if (a.criterion, a.rule) not in found:
-                found[a.criterion, a.rule] = skill.rule_for(
-                    a._replace(wording=f"{a.wording} {labels * ('expected' in a.kind)}")
-                )
+                wording = f"{a.wording} {labels}" if "expected" in a.kind else a.wording
+                found[a.criterion, a.rule] = skill.rule_for(a._replace(wording=wording))
             rule, matched = found[a.criterion, a.rule]
         grouping[a[:2]] = Placement(a.criterion, rule, matched)
 
@@ -124,7 +123,7 @@ def _by_shared_words(assertions: Sequence[Assertion]) -> dict[Assertion, str]:
     for group in cluster(texts, SAME_TOPIC):
         if len(group) >= SHARED:
             typical = " ".join(texts[group[0]].split())
-            name = f"Like “{typical[:LONGEST_NAME]}{'…' * (len(typical) > LONGEST_NAME)}”"
+            name = f"Like “{typical[:LONGEST_NAME]}…”" if len(typical) > LONGEST_NAME else f"Like “{typical}”"
             names |= {assertions[number]: name for number in group}
     return names
 
@@ -146,9 +145,9 @@ class _Skill:
 
     def name(self, section: tuple[str, ...]) -> str:
         """Its heading, after the one above if another section has the same."""
-        path = section[self._titled :]
+        path = section[1:] if self._titled else section
         twins = sum(other[-1:] == path[-1:] for other in self._sections) > 1
-        titles = (re.sub(r"^\d+[.)]\s+|[*`]", "", title) for title in path[-1 - twins :])
+        titles = (re.sub(r"^\d+[.)]\s+|[*`]", "", title) for title in path[-2 if twins else -1 :])
         return " › ".join(titles)
 
     def rule_for(self, assertion: Assertion, context: str = "") -> tuple[int | None, str | None]:

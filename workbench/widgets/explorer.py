@@ -1,6 +1,7 @@
 """A table of failure rates in which each cell is a button that shows its outputs."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import ipywidgets as widgets
@@ -16,6 +17,7 @@ from workbench.views.trends import failed_of, heat, what_is_counted
 from workbench.widgets.kernel import attended
 
 ROWS, COLUMNS, OUTPUTS = 10, 8, 3
+CHOICES_KEPT = 3  # with their rates, so that going back is quick
 _VERSIONS = {
     "original": "the latest original",
     "best": "the latest result",
@@ -33,7 +35,8 @@ def explore(patterns: Patterns) -> "Html | Explorer":
 
 class Explorer:
     def __init__(self, patterns: Patterns) -> None:
-        self._all = self.patterns = patterns
+        self.patterns = patterns
+        self._narrowed = lru_cache(CHOICES_KEPT)(patterns.where)
         self._skip = 0
         versions = [(name, key) for key, name in (_VERSIONS | patterns.checks.labels).items()]
         self.filters = {"version": _menu("Version", versions, patterns.version)}
@@ -92,8 +95,7 @@ class Explorer:
             self._drawing = False
 
     def _draw_table(self, first: int) -> None:
-        patterns = self._all.where(**{key: menu.value for key, menu in self.filters.items()})
-        self.patterns = self.patterns if patterns == self.patterns else patterns
+        self.patterns = self._narrowed(**{key: menu.value for key, menu in self.filters.items()})
         key, across = self.rows.value, self.across.value
         ranked = self.patterns.themes if key == "theme" else self.patterns.criteria
         starts = range(0, max(len(ranked), 1), ROWS)
