@@ -31,5 +31,5 @@ def test_a_kernels_first_interrupt_waits_and_its_second_drops(server, tmp_path, 
         client.stop_channels()
         manager.shutdown_kernel(now=True)
     record = Run.load("night", runs).record
-    replayable = sum(bool(call["request"]) for calls in record.replies.values() for call in calls)
+    replayable = sum(bool(call.request) for calls in record.replies.values() for call in calls)
     assert (record.spend.calls, len(server.requests), replayable) == (14, 14, 0 if drop else 4)

@@ -8,11 +8,18 @@ from typing import Any
 
 import click
 
-from workbench.cli import analyse, audit, batch, draft, export, init, measure, review, triggers, verify, versions, watch
+from workbench.cli import analyse, batch, draft, export, init, measure, review, triggers, verify, versions, watch
 
 SECTIONS = {
     "Set up": [init.init, draft.draft, draft.approve, export.exact, draft.label, draft.tune_judge, measure.check],
-    "Measure and improve": [measure.baseline, measure.improve, audit.audit, triggers.triggers, watch.watch, watch.stop],
+    "Measure and improve": [
+        measure.baseline,
+        measure.improve,
+        measure.audit,
+        triggers.triggers,
+        watch.watch,
+        watch.stop,
+    ],
     "Understand": [versions.show, analyse.report, analyse.failures, analyse.themes, analyse.runs, export.export],
     "Choose a version": [
         review.review,

@@ -1,4 +1,4 @@
-"""The commands that check, measure and improve a study."""
+"""The commands that check, measure, improve and audit a study."""
 
 from typing import TYPE_CHECKING
 
@@ -46,3 +46,11 @@ def improve(study: "Study", name: str | None, git: bool) -> Outcome:
     outcome, branch = Outcome.of(run), commit_run(run)
     said = f"Committed on the branch {branch}." if branch else "No version was saved, so nothing is committed."
     return Outcome({**outcome.data, "branch": branch}, f"{outcome.text}\n{said}", outcome.status)
+
+
+@command
+@takes_study
+@name_option
+def audit(study: "Study", name: str | None) -> Outcome:
+    """Measure what each rule is worth, and offer a shorter skill."""
+    return Outcome.of(study.audit(name))

@@ -231,9 +231,9 @@ def _audit(result: AuditResult) -> Summary:
     marks = Counter(rule.mark for rule in result.rules)
     figures = [KeyFigure(name, str(marks[mark])) for mark, name in _RULE_MARKS.items()]
     if result.lift is not None and result.lift_interval is not None:
-        figures.append(KeyFigure("Shorter against the original", points(result.lift), _in_points(result.lift_interval)))
+        figures.append(KeyFigure("Change", points(result.lift), _in_points(result.lift_interval)))
     if result.saved:
-        figures.append(KeyFigure("Tokens cut", f"about {result.tokens_saved:,}", f"of {result.tokens_before:,}"))
+        figures.append(KeyFigure("Tokens saved, roughly", f"{result.tokens_saved:,} of {result.tokens_before:,}"))
     status, title = _SHORTER[result.shorter]
     return Summary(title, status, result.explanation, figures)
 
