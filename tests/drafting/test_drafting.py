@@ -4,6 +4,7 @@ import pytest
 
 import workbench as wb
 from tests.drafting.shop import INPUTS, STUDY, Proposer, card, flags, open_drafter, output_shown, write_shop
+from tests.models.test_handoff import answer
 from tests.support.abilities import pretend
 from tests.support.studies import write_study
 from workbench.domain.errors import BudgetError, Inconclusive, Interrupted
@@ -81,6 +82,21 @@ def test_outputs_of_a_skill_with_references_are_reused(tmp_path):
     (folder / "skill/references/tone.md").write_text("Be warm.")
     open_drafter(folder).study.baseline(progress=False)
     assert card(open_drafter(folder), "short").tally == "4 of 4 samples pass"
+
+
+@pytest.mark.parametrize("flags", [(), ("--cases", 2), ("--more",), ("--failure", "It gave no greeting")])
+def test_a_draft_answered_by_hand_ends_as_it_would_with_a_model(cli, tmp_path, flags):
+    folder = write_study(tmp_path)
+    wanted = cli("draft", folder, *flags).data
+    (folder / "criteria-draft.yaml").unlink()
+    by_hand = ("draft", folder, *flags, "--proposer", "handoff", "--judge", "handoff", "--name", "by-hand")
+    for _ in range(8):
+        found = cli(*by_hand).data
+        if "waiting" not in found:
+            break
+        answer(found["waiting"])
+    assert found["awaiting_approval"] == wanted["awaiting_approval"]
+    assert "judge" in {each["kind"] for each in found["criteria"]} or "--failure" in flags
 
 
 def test_the_budget_bounds_a_whole_drafting(tmp_path):

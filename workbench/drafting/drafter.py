@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetError, BudgetSpent, CallFailed, Inconclusive, StudyError
+from workbench.drafting.paid_calls import ToDo
 from workbench.drafting.shown import ShownReview
 from workbench.drafting.study_editor import StudyEditor, edit_fields, whole_number
 from workbench.engine.session import Session
@@ -60,12 +61,11 @@ class Drafter(StudyEditor):
             wanted = afresh and len(spec.cases) + len(waiting.cases) < FEW_CASES
             cases = self._approach.cases if wanted else 0
         count = whole_number("cases", cases)
+        resumed, self.paid.to_do = self.paid.left_waiting(), None
         try:
             if failure and str(failure) != waiting.failure:
                 self.from_failure(ReportedFailure(str(failure), str(failed_input or ""), str(failed_output or "")))
-            self._optionally("No cases were drafted.", lambda: self.draft_cases(count))
-            if afresh and criteria:
-                self.draft_criteria()
+            self._draft_parts(resumed or ToDo(len(self.draft_file().cases) + count, afresh and criteria))
             self.try_out()
             self._optionally("No rewrites were drafted.", self.suggest_rewrites)
         except BudgetSpent as spent:
@@ -148,6 +148,14 @@ class Drafter(StudyEditor):
     def _approach(self) -> _Approach:
         proposer = catalogue.abilities(self.study.spec.settings.models.for_role("proposer"))
         return _IN_FULL if proposer.follows_long_prompts else _LINE_BY_LINE
+
+    def _draft_parts(self, to_do: ToDo) -> None:
+        self.paid.to_do = to_do
+        self._optionally("No cases were drafted.", lambda: self.draft_cases(to_do.cases - len(self.draft_file().cases)))
+        self.paid.to_do = ToDo(0, to_do.criteria)
+        if to_do.criteria:
+            self.draft_criteria()
+        self.paid.to_do = ToDo(0, False)
 
     def _writer(self, samples: Samples | None = None) -> CriteriaWriter:
         shown = self.samples() if samples is None else samples

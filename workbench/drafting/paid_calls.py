@@ -5,12 +5,12 @@ import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from workbench.domain.calls import Call
 from workbench.domain.cases import Case
 from workbench.domain.errors import CallFailed, Interrupted
-from workbench.domain.events import Event
+from workbench.domain.events import Cached, Event
 from workbench.domain.results import Result
 from workbench.domain.settings import ROLES
 from workbench.domain.spec import StudySpec
@@ -18,12 +18,22 @@ from workbench.engine.job import Job
 from workbench.engine.session import Procedure, Session, together
 from workbench.models.model import provider_down
 from workbench.run import Run
+from workbench.store.journal import run_folder
+from workbench.store.record import Record
 from workbench.study import Study
 from workbench.tasks.drafting.sample_cache import KIND, Question, SampleCache
 
 CALLS_A_LINE = 10
+_TO_DO = "to-do"
 T = TypeVar("T")
 Tell = Callable[[str, int], None]  # what is being done, and its calls so far
+
+
+class ToDo(NamedTuple):
+    """What a draft has yet to ask the proposer for."""
+
+    cases: int  # until this many are drafted
+    criteria: bool
 
 
 class PaidCalls:
@@ -31,6 +41,7 @@ class PaidCalls:
         self.study, self.name = study, name
         self.cache = SampleCache(study.plan, study.runs_dir)
         self.run: Run | None = None  # None until something is paid for
+        self.to_do: ToDo | None = None  # journalled with each step
         self._stopping = False
         self._tell: Tell = _tell_terminal if progress else lambda doing, calls: None
         self._job: Job[Run] | None = None
@@ -43,11 +54,20 @@ class PaidCalls:
         self.name = self.name if cache.target == self.cache.target else None
         self.cache = self.cache if cache.fingerprint == self.cache.fingerprint else cache
 
+    def left_waiting(self) -> ToDo | None:
+        """What was still to do when the named run began to wait for replies by hand, if it does."""
+        record = Record(run_folder(self.study.runs_dir, self.name)) if self.name else None
+        if record and record.failure and record.failure.kind == "waiting" and _TO_DO in record.cache:
+            return ToDo(**record.cache[_TO_DO])
+        return None
+
     def pay(self, doing: str, work: Callable[[Session], Awaitable[T]]) -> T:
         """The run holds no cases, so it goes on while cases and criteria change."""
         plan, results = self.study.plan, []
 
         async def procedure(session: Session) -> Result:
+            if self.to_do:
+                session.record.log(Cached(_TO_DO, self.to_do._asdict()))
             results.append(await work(session))
             return Result()
 
