@@ -53,10 +53,10 @@ def examples(patterns: Patterns, verdicts: pd.DataFrame, most: int = 3, skip: in
     checks = patterns.checks
     about = verdicts.groupby("sample")[["failed", "unscored"]].sum()
     rank = np.select([about["failed"] > 0, about["unscored"] > 0], [0, 1], default=2)
-    outputs = checks.samples[["case", "age"]].take(about.index).assign(rank=rank).sort_values("age", kind="stable")
+    outputs = checks.samples.loc[about.index, ["case", "age"]].assign(rank=rank).sort_values("age", kind="stable")
     alike = outputs.groupby(["rank", "case"], observed=True)["age"]
     order = np.lexsort((-alike.transform("size"), outputs["age"], alike.cumcount(), outputs["rank"]))  # last key first
-    chosen = checks.samples[["run", "version", "case", "repeat"]].take(outputs.index[order[skip : skip + most]])
+    chosen = checks.samples.loc[outputs.index[order[skip : skip + most]], ["run", "version", "case", "repeat"]]
     found = []
     for number, (run, version, case, repeat) in zip(chosen.index, chosen.to_numpy(), strict=True):
         record = checks.record(run)

@@ -73,7 +73,8 @@ def _estimates(clusters: pd.DataFrame, group: pd.Index) -> np.ndarray:
     share, cells, checks = (clusters[name].to_numpy() for name in ("share", "cells", "checks"))
     groups = clusters.groupby(group).indices
     estimates = np.full((len(groups), len(ESTIMATE)), np.nan)
-    for number, members in groups.items():
+    for number in range(len(groups)):
+        members = np.asarray(groups[number])
         if len(scored := members[cells[members] > 0]):
             estimates[number] = share_interval(share[scored], cells[scored], checks[scored].sum())
     return estimates

@@ -44,7 +44,8 @@ def _failures_by_output(patterns: Patterns) -> pd.DataFrame:
     Only the commonest version and model count, since a weak one fails everything together.
     """
     checks, samples = patterns.checks, patterns.checks.samples
-    version, model = patterns.samples.groupby(["version", "model"], observed=True).size().idxmax()
+    sizes = patterns.samples.groupby(["version", "model"], observed=True).size()
+    version, model = sizes.index[int(sizes.argmax())]
     verdicts = checks.verdicts_of(patterns.select() & (samples["version"] == version) & (samples["model"] == model))
     scored = verdicts[verdicts["checks"] > 0].join(checks.assertions[["cluster", "theme"]], on="assertion")
     return scored.pivot_table("failed", ["cluster", "sample"], "theme", aggfunc="max", observed=True)

@@ -37,7 +37,7 @@ def model_table(models: pd.DataFrame) -> Html:
 def lift_table(jobs: pd.DataFrame, empty: str) -> Html:
     """For jobs that compare two versions."""
     ends = zip(jobs.lift_low, jobs.lift_high, strict=True)
-    intervals = [None if pd.isna(low) else signed_interval((low, high)) for low, high in ends]
+    intervals = ["–" if pd.isna(low) else signed_interval((low, high)) for low, high in ends]
     shown = jobs.assign(interval=intervals, usd=_costs(jobs))
     formats: dict[str, Format] = {"pass_rate": "{:.0%}", "new_pass_rate": "{:.0%}", "lift": points, "outcome": _badge}
     headers = _labels(jobs, "study", "tuned_on", "model", "seed", "parameters") | {"outcome": "Outcome"}
