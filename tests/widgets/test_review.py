@@ -55,15 +55,15 @@ def test_a_mistyped_vote_records_none(run):
 
 
 def test_fill_in_gives_every_case_a_blind_pair_and_leaves_the_run_alone(tmp_path, cli):
-    study = make_study(tmp_path, 60)
+    study = make_study(tmp_path, 140)
     run = study.improve("night", progress=False)
     before = wb.Review.load("night", study.runs_dir)
-    assert len(before.pairs) < 60
+    assert len(before.pairs) < 140
     before.vote(before.ballot[0].case.id, "tie")
 
     paid = cli("fill-in", study.spec.folder, "night").data["calls"]
     review = wb.Review.load("night", study.runs_dir)
-    assert len(review.pairs) == 60 and review.tally()["tie"] == 1
+    assert len(review.pairs) == 140 and review.tally()["tie"] == 1
     assert wb.Run.load("night", study.runs_dir).result == run.result
     assert cli("fill-in", study.spec.folder, "night").data["calls"] == paid
     assert {pair.sides["A"] for pair in review.ballot} == {"original", "new"}
