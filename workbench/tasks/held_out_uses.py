@@ -16,8 +16,8 @@ from workbench.domain.events import Finished, StudyRead
 from workbench.domain.results import ImproveResult
 from workbench.domain.spec import StudySpec
 from workbench.engine.earlier_runs import latest_runs
-from workbench.engine.session import Session
 from workbench.store.journal import EventReader
+from workbench.store.record import Record
 
 MOST_USES = 5  # at a 5% risk each, five tries give nearly a one in four chance of a false `improved`
 
@@ -33,12 +33,11 @@ def held_out_uses(spec: StudySpec, held_out: Iterable[str], runs_dir: Path) -> i
     return _median(spec, held_out, _past_uses(spec, runs_dir)) if held_out else 0
 
 
-def uses_with(session: Session, result: ImproveResult) -> int:
+def uses_with(spec: StudySpec, record: Record, result: ImproveResult) -> int:
     """This run's own use, and those of the runs that began before it."""
-    record = session.record
-    held = {name: content_id(session.cases[name]) for name in record.holdout}
-    earlier = _past_uses(session.spec, record.folder.parent, record.header.created, record.kind)
-    return _median(session.spec, held, [*earlier, *_uses(record.name, result, held)])
+    held = {case.id: content_id(case) for case in spec.cases if case.id in record.holdout}
+    earlier = _past_uses(spec, record.folder.parent, record.header.created, record.kind)
+    return _median(spec, held, [*earlier, *_uses(record.name, result, held)])
 
 
 def overuse_warning(uses: int) -> str | None:

@@ -30,7 +30,7 @@ def require_room_to_search(plan: Plan) -> None:
 async def improve_skill(session: Session) -> ImproveResult:
     """`improve`, on cases whose uses are counted from run to run."""
     result = await improve(session)
-    return result.model_copy(update={"held_out_uses": uses_with(session, result)})
+    return result.model_copy(update={"held_out_uses": uses_with(session.spec, session.record, result)})
 
 
 async def improve(session: Session) -> ImproveResult:
