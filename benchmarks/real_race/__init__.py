@@ -1,0 +1,1 @@
+"""The race of searches on a real model."""
