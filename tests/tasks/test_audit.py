@@ -1,33 +1,40 @@
 import pytest
 
-from tests.support import scripted
+from benchmarks.arena.product import make_study
+from tests.support import scripted, worlds
 from tests.support.abilities import pretend
-from tests.support.simulation import Conditions, Simulation
 from tests.support.studies import SKILL, write_study
 from workbench.domain.errors import BudgetError
 
-RULES = [(0, 2), (1, 2), (2, -2), *[(0, 0)] * 7]
+RULES = [(0, 3), (1, 3), (2, -3), *[(0, 0)] * 7]
+
+
+def planted(rules=RULES):
+    """Its first two rules are those of every world's skill, which help."""
+    return worlds.world(rules=rules, dilution=0, clashes=0)
 
 
 def test_rules_are_marked_and_a_shorter_version_is_confirmed(tmp_path):
-    world = Simulation(Conditions(), 0, RULES)
-    run = world.study(tmp_path).audit(progress=False)
+    world = planted()
+    run = make_study(world, tmp_path).audit(progress=False)
     result = run.result
-    assert [rule["mark"] for rule in result["rules"]] == ["helps", "helps", "harms", *["no measurable effect"] * 7]
-    assert [rule["criterion"] for rule in result["rules"][:4]] == ["check0", "check1", "check2", None]
-    for rule in result["rules"][:3]:
-        assert rule["worth"] == pytest.approx(-world.true_lift(world.skill.replace(rule["rule"], "")), abs=0.06)
+    assert [rule["mark"] for rule in result["rules"]] == [*["helps"] * 4, "harms", *["no measurable effect"] * 7]
+    assert [rule["criterion"] for rule in result["rules"][2:6]] == [*world.criteria[:3], None]
+    for rule in result["rules"][2:5]:
+        assert rule["worth"] == pytest.approx(
+            -world.true_change(world.skill.replace(rule["rule"], "")).mean(), abs=0.06
+        )
     shorter = run.saved.read_text()
     assert result["shorter"] == "confirmed"
     assert [rule["rule"] not in shorter for rule in result["rules"]] == [rule["dropped"] for rule in result["rules"]]
-    assert result["tokens_saved"] > result["tokens_before"] / 2
-    assert world.true_lift(shorter) > 0
+    assert result["tokens_saved"] > result["tokens_before"] / 3
+    assert world.true_change(shorter).mean() > 0
     assert result["calls"] <= 300
 
 
 def test_an_audit_resumes_without_paying_twice(tmp_path):
-    world = Simulation(Conditions(), 0, RULES)
-    study = world.study(tmp_path, budget={"calls": 100})
+    world = planted()
+    study = make_study(world, tmp_path, budget={"calls": 100})
     whole = study.audit("whole", progress=False).result
     assert study.audit("whole", progress=False).result == whole
     journal = (tmp_path / "runs/whole/journal.jsonl").read_bytes()
@@ -35,9 +42,9 @@ def test_an_audit_resumes_without_paying_twice(tmp_path):
         kept = journal[: journal.rfind(b"\n", 0, int(len(journal) * part)) + 1]
         (tmp_path / f"runs/cut-{part}").mkdir()
         (tmp_path / f"runs/cut-{part}/journal.jsonl").write_bytes(kept)
-        world.prompts.clear()
+        world.calls.clear()
         result = study.audit(f"cut-{part}", progress=False).result
-        assert kept.count(b'{"type":"call"') + len(world.prompts) == result["calls"] <= 100
+        assert kept.count(b'{"type":"call"') + world.calls.total() == result["calls"] <= 100
 
 
 def test_a_rule_written_twice_keeps_one_copy(cli, tmp_path):
@@ -52,20 +59,20 @@ def test_a_rule_written_twice_keeps_one_copy(cli, tmp_path):
 
 
 def test_when_every_rule_helps_nothing_is_saved(tmp_path):
-    result = Simulation(Conditions(), 0, RULES[:2]).study(tmp_path).audit(progress=False).result
+    result = make_study(planted(RULES[:2]), tmp_path).audit(progress=False).result
     assert (result["shorter"], result["saved"], result["tokens_saved"]) == ("none", None, 0)
 
 
 def test_an_audit_that_cannot_work_says_so_before_it_pays(cli, tmp_path):
     assert "fewer than two rules" in cli("audit", write_study(tmp_path)).data["error"]
     with pytest.raises(BudgetError, match="An audit needs 30 calls"):
-        Simulation(Conditions(), 0, RULES).study(tmp_path, budget={"calls": 10}).audit()
+        make_study(planted(), tmp_path, budget={"calls": 10}).audit()
 
 
 @pytest.mark.parametrize(("job", "phase"), [("audit", "audit"), ("improve", "search")])
 def test_a_local_model_reads_each_new_text_for_several_cases(tmp_path, monkeypatch, job, phase):
-    world = Simulation(Conditions(), 0, RULES)
-    study = world.study(tmp_path, budget={"calls": 150})
+    world = planted()
+    study = make_study(world, tmp_path, budget={"calls": 150})
     pretend(monkeypatch, only=study.spec.settings.models.target, local=True, context=8192)
     samples = getattr(study, job)(progress=False).record.select(phase)
     assert len(samples) > 3 * len({sample.key.version for sample in samples}) > 15

@@ -1,13 +1,17 @@
 import asyncio
 import json
+from dataclasses import replace
 
 import pytest
 
-from tests.support import scripted
-from tests.support.simulation import Conditions, Simulation
+from benchmarks.arena import product
+from tests.support import scripted, worlds
 from tests.support.studies import SKILL, make_study
+from workbench.domain.calls import Call
+from workbench.domain.events import Planned
 from workbench.domain.samples import SampleKey
 from workbench.engine.split import held_out_cases
+from workbench.store.journal import EventReader
 from workbench.store.record import LiveRecord, sample_scope
 
 
@@ -75,9 +79,9 @@ def test_with_nothing_held_out_curing_one_cases_own_criterion_counts(tmp_path):
 
 
 def test_no_sample_outgrows_max_growth(tmp_path):
-    world = Simulation(Conditions(), 0)
-    world.study(tmp_path, max_growth=70, budget={"calls": 150}).improve(progress=False)
-    assert 40 < max(map(len, world.prompts)) - min(map(len, world.prompts)) <= 70
+    record = product.make_study(worlds.world(), tmp_path, max_growth=200, budget={"calls": 150}).improve().record
+    sizes = [len(record.text_at(version)) for version in record.versions]
+    assert 120 < max(sizes) - min(sizes) <= 200
 
 
 @pytest.mark.parametrize(
@@ -89,13 +93,13 @@ def test_no_sample_outgrows_max_growth(tmp_path):
     ],
 )
 def test_stop_rules_end_the_search_early(tmp_path, keys, rule):
-    result = Simulation(Conditions(), 0).study(tmp_path, **keys).improve(progress=False).result
+    result = product.make_study(worlds.world(harms=0.6), tmp_path, **keys).improve(progress=False).result
     assert result["stopped"] == rule
     assert result["calls"] < 280
 
 
 def test_a_plateau_ends_a_search_that_finds_nothing(tmp_path):
-    study = Simulation(Conditions(helps=0, noise=0.01), 0).study(tmp_path, stop={"plateau": 2})
+    study = product.make_study(worlds.world(helps=0, narrow=0), tmp_path, stop={"plateau": 2})
     assert study.improve(progress=False).result["stopped"] == "plateau"
 
 
@@ -178,14 +182,12 @@ def test_a_version_saved_as_unproven_is_relabelled_when_it_fails_its_confirmatio
 def test_a_confirmation_sample_that_the_budget_cut_short_counts_as_unscored(tmp_path):
     study = make_study(tmp_path, budget={"calls": 100})
     whole = study.improve("cut", progress=False)
-    call = next(
-        e for e in map(json.loads, (whole.folder / "journal.jsonl").read_bytes().splitlines()) if e["type"] == "call"
-    )
+    call = next(event for event in EventReader(whole.folder) if isinstance(event, Call))
     keys = [SampleKey(whole.result["version"], case, n) for case in whole.record.holdout for n in range(100, 110)]
     with LiveRecord(whole.folder) as record:
-        record.log("plan", phase="confirm", round=len(record.rounds), samples=keys)
+        record.log(Planned("confirm", len(record.rounds), tuple(keys)))
         for key in keys:
-            record.log(call["type"], **{k: v for k, v in call.items() if k != "type"} | {"scope": sample_scope(key)})
+            record.log(replace(call, scope=sample_scope(key)))
     assert (whole.verdict, study.improve("cut", progress=False).verdict) == ("improved", "no_gain")
 
 
@@ -204,9 +206,16 @@ def test_an_edit_that_helps_alone_but_harms_beside_a_far_better_one_is_usually_l
 
 
 def test_edits_for_criteria_that_one_case_each_has_are_kept_on_thin_evidence(tmp_path):
-    worlds = [Simulation(Conditions(cases=10, own_criteria=True), seed) for seed in range(4)]
-    runs = [world.study(tmp_path / str(world.seed)).improve(progress=False) for world in worlds]
-    assert sum(world.true_lift(run.saved.read_text()) for world, run in zip(worlds, runs, strict=True)) / 4 > 0.3
+    def lift(seed):
+        world = worlds.world(seed, cases=10)
+        cases = [
+            {"input": text, "criteria": [{"id": f"{name}-{n}", "contains": f"{name}:ok"} for name in world.criteria]}
+            for n, text in enumerate(world.cases)
+        ]
+        run = product.make_study(world, tmp_path / str(seed), cases=cases).improve(progress=False)
+        return world.true_change(run.saved.read_text()).mean()
+
+    assert sum(map(lift, range(4))) / 4 > 0.2
 
 
 @pytest.mark.parametrize("seed", range(3))

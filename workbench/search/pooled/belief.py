@@ -23,7 +23,7 @@ from workbench.stats.scores import Cells
 WINDOW = 3000  # the latest samples that are fitted, so that a round of a very long run costs no more
 FEWEST_TRIALS = 3  # samples that an edit must have been in, to be kept or discarded
 SETTLED = 0.04  # the chance of being wrong about an edit, below which it is decided
-LIKELY, LIKELY_ON_TINY_MODEL = 0.6, 0.75  # the chance of helping that an edit needs, to be kept
+LIKELY, LIKELY_ON_TINY_MODEL = 0.55, 0.75  # the chance of helping that an edit needs, to be kept
 WITHOUT_ANCHORS = 0.25  # what a sample counts as if it tried other edits without the anchors
 LONG_REVISION = 1000  # characters; the few edits of a shorter one are better told apart than trusted together
 FLAWLESS_SAMPLES = 8

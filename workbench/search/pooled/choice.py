@@ -11,8 +11,8 @@ from workbench.stats.effect_priors import Bools, Floats
 from workbench.stats.effects import Effects
 
 DRAWS = 128
-EDIT_PRICE = 0.004  # the score that an edit must earn to be worth reading
-LOCAL_PRICE = 0.15  # of that, for an edit that a reader skips in most cases
+EDIT_PRICE = 0.002  # the score that an edit must earn to be worth reading
+LOCAL_PRICE = 0.3  # of that, for an edit that a reader skips in most cases
 REGRESSION = 0.05  # a fall in one criterion that its owner would mind
 REGRESSION_PRICE = 0.085  # the score given up to avoid one for certain
 CONVINCING = 0.85  # the chance of a gain, below which the best set is taken for the luckiest of many

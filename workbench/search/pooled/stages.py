@@ -22,6 +22,7 @@ Pair = tuple[str, str]  # a sample's version and case
 FEWEST_LEFT = 6  # samples, for a new edit to be worth asking for
 SPARE_PROPOSALS = 3  # calls to try when no edit is left to test
 WAVES = 4  # of calls for the first revision, while they leave failures that no edit bears on
+FEWEST_FOR_A_WAVE = 3  # failures; fewer can wait for the next round
 FAILURES_PER_EDIT = 1.5  # shown in a call, for each edit that a call has brought so far
 MOST_CURES = 3  # edits for one failure, after which it is left alone
 PATCHED_SAMPLES_PER_CASE = 3  # patching learns more from a new case than from another repeat
@@ -112,7 +113,8 @@ class _Planner:
         """As few calls as this proposer needs for them."""
         search, record = self.search, self.search.record
         failures = self.belief.open_failures(search.round - 1, MOST_CURES)
-        if not failures or search.proposer_failure or (search.round > 1 and self.pace.left < self.pace.batch / 2):
+        too_late = search.round > 1 and self.pace.left < self.pace.batch / 2
+        if len(failures) < (FEWEST_FOR_A_WAVE if self.number else 1) or search.proposer_failure or too_late:
             return []
         written = [edit.reply for edit in record.edits.values() if edit.reply]
         per_call = FAILURES_PER_EDIT * max([4, *map(written.count, set(written))])
