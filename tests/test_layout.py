@@ -59,7 +59,7 @@ def test_the_tests_have_the_packages_folders():
     def folders(top):
         return {path.parent.name for path in (ROOT / top).glob("*/*.py")}
 
-    assert folders("tests") - {"support"} == folders("workbench")
+    assert folders("tests") - {"support", "fixtures"} == folders("workbench")
 
 
 def test_only_models_imports_litellm():

@@ -6,9 +6,9 @@ import pytest
 
 from benchmarks.arena import product
 from tests.support import scripted, worlds
-from tests.support.studies import SKILL, make_study
+from tests.support.studies import CRITERIA, SKILL, make_study
 from workbench.domain.calls import Call
-from workbench.domain.events import Planned
+from workbench.domain.events import Planned, Started
 from workbench.domain.samples import SampleKey
 from workbench.engine.split import held_out_cases
 from workbench.store.journal import EventReader
@@ -51,7 +51,7 @@ def test_each_edit_gets_its_own_decision_and_effect(tmp_path):
 
 def test_of_two_rewordings_of_one_line_the_better_is_kept(tmp_path):
     one, both = scripted.RULES["greets"], "\n".join(scripted.RULES.values())
-    run = improve(tmp_path, ("greets", "- Repeat the request.", one), ("greets", "- Repeat the request.", both))
+    run = improve(tmp_path, ("greets", "- Repeat the request.", one), ("greets", "- Repeat the request.", both), criteria=[*CRITERIA, {"id": "never", "contains": "unreachable"}])
     assert run.saved.read_text() == SKILL.replace("- Repeat the request.", both)
     assert decisions(run)[one].reason == "a better edit changes the same text"
 
@@ -93,7 +93,7 @@ def test_no_sample_outgrows_max_growth(tmp_path):
     ],
 )
 def test_stop_rules_end_the_search_early(tmp_path, keys, rule):
-    result = product.make_study(worlds.world(harms=0.6), tmp_path, **keys).improve(progress=False).result
+    result = product.make_study(worlds.world(harms=0.9 if rule == "discards" else 0.15, harm=(2, 3)), tmp_path, **keys).improve(progress=False).result
     assert result["stopped"] == rule
     assert result["calls"] < 280
 
@@ -185,6 +185,7 @@ def test_a_confirmation_sample_that_the_budget_cut_short_counts_as_unscored(tmp_
     call = next(event for event in EventReader(whole.folder) if isinstance(event, Call))
     keys = [SampleKey(whole.result["version"], case, n) for case in whole.record.holdout for n in range(100, 110)]
     with LiveRecord(whole.folder) as record:
+        record.log(Started(record.settings))
         record.log(Planned("confirm", len(record.rounds), tuple(keys)))
         for key in keys:
             record.log(replace(call, scope=sample_scope(key)))

@@ -12,13 +12,14 @@ from workbench.domain.results import Round
 from workbench.domain.samples import Sample
 from workbench.models import catalogue
 from workbench.search.context import Search
-from workbench.search.pooled.choice import choose, find_anchors, summarise
+from workbench.search.pooled.choice import Choice, choose, find_anchors, summarise
 from workbench.search.pooled.evidence import gather
 from workbench.search.pooled.layout import Layout
 from workbench.search.pooled.reach import Reach
 from workbench.stats.effect_priors import NEW_EDITS, NEW_EDITS_ON_TINY_MODEL, Bools
-from workbench.stats.effects import estimate
+from workbench.stats.effects import Effects, estimate
 from workbench.stats.scores import Cells
+from workbench.store.record import Record
 
 WINDOW = 3000  # the latest samples that are fitted, so that a round of a very long run costs no more
 FEWEST_TRIALS = 3  # samples that an edit must have been in, to be kept or discarded
@@ -26,6 +27,7 @@ SETTLED = 0.04  # the chance of being wrong about an edit, below which it is dec
 LIKELY, LIKELY_ON_TINY_MODEL = 0.55, 0.75  # the chance of helping that an edit needs, to be kept
 WITHOUT_ANCHORS = 0.25  # what a sample counts as if it tried other edits without the anchors
 LONG_REVISION = 1000  # characters; the few edits of a shorter one are better told apart than trusted together
+REVISION_ROUND = 1
 FLAWLESS_SAMPLES = 8
 REPLY_TOKENS = 512
 
@@ -33,48 +35,53 @@ REPLY_TOKENS = 512
 class Belief:
     def __init__(self, search: Search) -> None:
         record, self._cases = search.record, search.cases
-        # A failed confirmation's cases may have joined the search.
-        samples = [s for s in record.select("search") + record.select("confirm") if s.key.case in search.cases]
-        samples.sort(key=lambda sample: sample.round)
-        self.samples = [s for s in samples[:-WINDOW] if s.round == 0] + samples[-WINDOW:]
-        recent = {name for sample in self.samples for name in record.versions[sample.key.version]}
-        live = {name for name, d in record.decisions.items() if d.status in ("kept", "undecided")} | recent
-        live |= {needed for name in live if record.edits[name].find for needed in record.bases[name]}
-        edits = [edit for name, edit in record.edits.items() if name in live]
-        self.layout = Layout(record.text_at(), edits, record.bases, _room_for_edits(search))
+        self.samples = _samples_to_fit(search)
+        self._edits = _live_edits(record, self.samples)
+        self._proposed_in = [record.proposed_in[edit.id] for edit in self._edits]
+        self._reaches = _reaches(search, self._edits)
+        self.layout = Layout(record.text_at(), self._edits, record.bases, _room_for_edits(search), self._reaches)
         held = [set(record.versions[sample.key.version]) for sample in self.samples]
         included = np.array([[name in names for name in self.layout.ids] for names in held], dtype=bool)
         confirmable = {c.id for case in record.holdout or search.cases for c in record.cases[case].criteria}
-        self._edits, self._proposed_in = edits, [record.proposed_in[edit.id] for edit in edits]
-        self._reaches = _reaches(search, edits)
-        self.evidence, self.criteria = gather(self.samples, search.cases, included, edits, confirmable, self._reaches)
-        local = self.evidence.local
-        self.whole = self.layout.settle(np.flatnonzero(np.array(self._proposed_in) <= 1).tolist())  # the revision
-        revision = np.isin(self.layout.ids, self.whole)
-        self.is_mostly_local = bool(local.any() and local.mean() >= 0.5)
-        self.is_long = bool(revision @ self.layout.growth >= LONG_REVISION)
-        self.trials = included.sum(axis=0)
-        tiny, eligible = not search.target.follows_long_prompts, self.trials >= FEWEST_TRIALS
-        prior, likely = (NEW_EDITS_ON_TINY_MODEL, LIKELY_ON_TINY_MODEL) if tiny else (NEW_EDITS, LIKELY)
-        self.effects = estimate(self.evidence, prior)
-        self.anchors = find_anchors(self.effects, self.layout, eligible, search.rng(2))
-        if self.anchors.any():
-            unanchored = ~included[:, self.anchors].all(axis=1) & included[:, ~self.anchors].any(axis=1)
-            self.effects = estimate(replace(self.evidence, relevance=np.where(unanchored, WITHOUT_ANCHORS, 1)), prior)
-        # Edits for criteria too rare to model alone each show too little to be likely, yet gain much together.
-        rare = np.isin(self.evidence.aim, np.flatnonzero(~self._modelled))
-        start = revision & (self.is_long and not tiny and bool(self.trials.any()))
-        self.choice = choose(
-            self.effects, self.layout, eligible, np.where(rare | local, 0, likely), start, search.rng(0)
+        self.evidence, self.criteria = gather(
+            self.samples, search.cases, included, self._edits, confirmable, self._reaches
         )
+        self.trials = included.sum(axis=0)
+        measured = (self.trials >= FEWEST_TRIALS) & _told_apart(included)
+
+        self.revision = self.layout.settle(np.flatnonzero(np.array(self._proposed_in) <= REVISION_ROUND).tolist())
+        self.is_long = bool(np.isin(self.layout.ids, self.revision) @ self.layout.growth >= LONG_REVISION)
+        self.is_mostly_local = bool(self._edits) and bool(self.evidence.local.mean() >= 0.5)
+
+        self.anchors, self.effects = self._fit(search, measured)
+        self.choice = self._choose(search)
         self.is_patching = self.is_mostly_local or self.choice.trusts_revision
-        self.length = len(record.text_at()) + int(self.choice.kept @ self.layout.growth)
         self.best = self.layout.settle(np.flatnonzero(self.choice.kept).tolist())
-        self._holding = [s for s, names in zip(self.samples, held, strict=True) if names.issuperset(self.best)]
+        self.length = len(record.text_with(self.best))
+        self.holding = [s for s, names in zip(self.samples, held, strict=True) if names.issuperset(self.best)]
+
         chance = (self.choice.worth > 0).mean(axis=1)
-        settled = (np.minimum(chance, 1 - chance) < SETTLED) & (self.trials >= FEWEST_TRIALS)
+        settled = (np.minimum(chance, 1 - chance) < SETTLED) & measured
         self.in_doubt = ~settled & (self.layout.growth <= self.layout.room)
         self.in_trial = self.in_doubt & ~self.choice.kept
+
+    def _fit(self, search: Search, measured: Bools) -> tuple[Bools, Effects]:
+        """The anchors, and the effects as they are beside them."""
+        prior = NEW_EDITS if search.target.follows_long_prompts else NEW_EDITS_ON_TINY_MODEL
+        effects, included = estimate(self.evidence, prior), self.evidence.included
+        anchors = find_anchors(effects, self.layout, measured, search.rng(2))
+        if not anchors.any():
+            return anchors, effects
+        unanchored = ~included[:, anchors].all(axis=1) & included[:, ~anchors].any(axis=1)
+        return anchors, estimate(replace(self.evidence, relevance=np.where(unanchored, WITHOUT_ANCHORS, 1)), prior)
+
+    def _choose(self, search: Search) -> Choice:
+        capable = search.target.follows_long_prompts
+        # Local edits, and those for criteria too rare to model alone, each show too little but gain much together.
+        slight = self.evidence.local | np.isin(self.evidence.aim, np.flatnonzero(~self._modelled))
+        likely = np.where(slight, 0, LIKELY if capable else LIKELY_ON_TINY_MODEL)
+        start = np.isin(self.layout.ids, self.revision if self.is_long and capable and self.trials.any() else [])
+        return choose(self.effects, self.layout, self.trials >= FEWEST_TRIALS, likely, start, search.rng(0))
 
     def decisions(self) -> Iterator[Decision]:
         for index, name in enumerate(self.layout.ids):
@@ -101,7 +108,7 @@ class Belief:
         outcome = Round(best, *summarise(self.choice.score), tried.value if tried else None, rates=self.rates())
         # An estimate never quite reaches 1, so a perfect version is known by its samples.
         first_look = [sample for sample in self.samples if sample.round == 0]
-        failed_once = {sample.key.case for sample in first_look + self._holding if not _passed_all(sample)}
+        failed_once = {sample.key.case for sample in first_look + self.holding if not _passed_all(sample)}
         if len(self.flawless) >= FLAWLESS_SAMPLES and failed_once <= {sample.key.case for sample in self.flawless}:
             return replace(outcome, score=1.0, high=1.0)
         return outcome
@@ -109,8 +116,8 @@ class Belief:
     @cached_property
     def flawless(self) -> list[Sample]:
         """The samples that held the best version's edits, since the last round in which one of those failed."""
-        last_failure = max((sample.round for sample in self._holding if not _passed_all(sample)), default=-1)
-        return [sample for sample in self._holding if sample.round > last_failure]
+        last_failure = max((sample.round for sample in self.holding if not _passed_all(sample)), default=-1)
+        return [sample for sample in self.holding if sample.round > last_failure]
 
     @cached_property
     def _modelled(self) -> Bools:
@@ -161,6 +168,28 @@ class Belief:
         """For each sample, how much its failures say of the best version's: more if it held the same edits."""
         held = self.evidence.included[:, self.choice.kept].sum(axis=1)
         return list((1 + held) / (1 + self.choice.kept.sum()))
+
+
+def _samples_to_fit(search: Search) -> list[Sample]:
+    record = search.record
+    # A failed confirmation's cases may have joined the search.
+    samples = [s for s in record.select("search") + record.select("confirm") if s.key.case in search.cases]
+    samples.sort(key=lambda sample: sample.round)
+    return [sample for sample in samples[:-WINDOW] if sample.round == 0] + samples[-WINDOW:]
+
+
+def _live_edits(record: Record, samples: Sequence[Sample]) -> list[Edit]:
+    live = {name for sample in samples for name in record.versions[sample.key.version]}
+    live |= {name for name, decision in record.decisions.items() if decision.status in ("kept", "undecided")}
+    live |= {needed for name in live if record.edits[name].find for needed in record.bases[name]}
+    return [edit for name, edit in record.edits.items() if name in live]
+
+
+def _told_apart(included: Bools) -> Bools:
+    """Of edits that were nearly always in the same samples, only the prior says which did the work."""
+    columns = included.astype(np.float32)
+    differing = columns.T @ (1 - columns) + (1 - columns).T @ columns
+    return (differing < FEWEST_TRIALS).sum(axis=1) <= 1
 
 
 def _reaches(search: Search, edits: Sequence[Edit]) -> list[frozenset[str] | None]:

@@ -16,7 +16,7 @@ class Layout:
     An edit to text that an earlier edit added needs that one. Edits that overlap, or say the same, clash.
     """
 
-    def __init__(self, body: str, edits: Sequence[Edit], bases: Mapping[str, Sequence[str]], room: float) -> None:
+    def __init__(self, body: str, edits: Sequence[Edit], bases: Mapping[str, Sequence[str]], room: float, reaches: Sequence[frozenset[str] | None] = ()) -> None:
         self._body, self._edits, self.room = body, edits, room  # room: the characters that one version may add
         self.ids = [edit.id for edit in edits]
         self.growth = np.array([len(edit.replace) - len(edit.find) + 2 * (not edit.find) for edit in edits])
@@ -30,7 +30,7 @@ class Layout:
         for first, second in combinations(range(len(edits)), 2):
             if (edits[first].find or edits[second].find) and not self.needs[second, first]:
                 self.clash[first, second] = self.clash[second, first] = self._overlap(first, second)
-        self.clash |= same_idea(edits) & ~self.needs & ~self.needs.T
+        self.clash |= same_idea(edits, reaches) & ~self.needs & ~self.needs.T
 
     def flips(self, kept: Bools) -> Bools:
         """For each edit, `kept` with that edit dropped if it is there, and else added in place of any that clash."""

@@ -10,7 +10,7 @@ from workbench.search.context import Search
 BATCH = 32  # samples in a round, unless that makes too few rounds or too many
 FEWEST_ROUNDS, MOST_ROUNDS = 6, 20
 LARGEST_BATCH = 400
-FEWEST_LOOKS, LOOK_SHARE = 12, 0.25  # of the original, before any edit
+FEWEST_LOOKS, MOST_LOOKS, LOOK_SHARE = 12, 60, 0.25  # samples of the original, before any edit
 EDITS_PER_SAMPLE = 0.34  # that can be told apart, where each sample has several checks
 SEVERAL_CHECKS = 4
 FIRST_PROPOSALS = 0.65  # the part that is asked for at once
@@ -43,7 +43,7 @@ class Pace:
     def first_look(self) -> int:
         """Every case once if the budget allows, unless the proposer can take in only a few."""
         usual = min(max(FEWEST_LOOKS, self.total / MOST_ROUNDS), max(self.total / 5, 4))
-        wide = 0 if self.tiny_proposer else min(len(self._search.cases), LOOK_SHARE * self.total)
+        wide = 0 if self.tiny_proposer else min(len(self._search.cases), LOOK_SHARE * self.total, MOST_LOOKS)
         return int(min(max(usual, wide), LARGEST_BATCH))
 
     @property

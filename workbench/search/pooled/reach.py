@@ -12,7 +12,8 @@ from workbench.stats.effect_priors import Bools
 
 COMMON = 0.5  # a word in more than this share of the cases tells nothing of their kind
 NEAR = 0.5  # of the likeness of the failure most like the edit
-SAME_IDEA = 0.55
+SAME_IDEA = 0.55  # the likeness of two edits that say the same
+FEWEST_WORDS = 4  # for likeness to mean anything
 
 
 class Reach:
@@ -36,15 +37,17 @@ class Reach:
         return near if 0 < len(near) <= COMMON * len(likeness) else None
 
 
-def same_idea(edits: Sequence[Edit]) -> Bools:
-    """Edit by edit. Those of one reply were written to stand together, however alike they are."""
+def same_idea(edits: Sequence[Edit], reaches: Sequence[frozenset[str] | None] = ()) -> Bools:
+    """Edit by edit. However alike in form, those of one reply or for different kinds of case can stand together."""
     index = Index(edit.replace.replace(edit.find, "") for edit in edits)
+    reach = dict(enumerate(reaches))
     alike = np.zeros((len(edits), len(edits)), dtype=bool)
     for number, (edit, vector) in enumerate(zip(edits, index.vectors, strict=True)):
         for other, score in index.likeness(vector).items():
-            alike[number, other] = (
-                score >= SAME_IDEA and len(vector) > 3 and (edit.reply != edits[other].reply or not edit.reply)
-            )
+            together = other == number or (bool(edit.reply) and edit.reply == edits[other].reply)
+            mine, theirs = reach.get(number), reach.get(other)
+            apart = mine is not None and theirs is not None and mine.isdisjoint(theirs)
+            alike[number, other] = score >= SAME_IDEA and len(vector) >= FEWEST_WORDS and not (together or apart)
     return alike & alike.T
 
 

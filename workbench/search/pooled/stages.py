@@ -10,7 +10,7 @@ import numpy as np
 from workbench.domain.samples import Sample, SampleKey
 from workbench.search.context import Search
 from workbench.search.pooled.aims import aim_proposals
-from workbench.search.pooled.belief import Belief
+from workbench.search.pooled.belief import REVISION_ROUND, Belief
 from workbench.search.pooled.choice import design, inclusion
 from workbench.search.pooled.evidence import SAMPLES_PER_CASE, next_cases, panel_of
 from workbench.search.pooled.pace import FEWEST_LOOKS, Pace
@@ -42,10 +42,10 @@ def next_stage(search: Search, belief: Belief, number: int) -> Stage | str:
     if planner.pace.left < 2:
         return "budget"
     if not planner.pace.tiny_proposer:
-        if search.round == 1 and (stage := planner.revise()):
-            return stage
-        if belief.is_patching and (stage := planner.patch()):
-            return stage
+        if search.round == REVISION_ROUND and (revising := planner.revise()):
+            return revising
+        if belief.is_patching and (patching := planner.patch()):
+            return patching
     return planner.screen()
 
 
@@ -60,20 +60,23 @@ class _Planner:
         if not self.number or (belief.is_mostly_local and self.number < WAVES):
             asks = self._asks_about_failures(most_calls=2**self.number)
             if asks:
-                return Stage(base=belief.whole, asks=asks, pairs=[])
-        if not belief.whole:
+                return Stage(base=belief.revision, asks=asks, pairs=[])
+        if not belief.revision:
             return None
         count = pace.next_batch() if belief.is_mostly_local or belief.is_long else min(FEWEST_LOOKS, pace.left / 4)
-        version = self.search.session.version(belief.whole)
+        version = self.search.session.version(belief.revision)
         return Stage(base=(), asks=[], pairs=[(version, case) for case in self._wide_cases(max(int(count), 1))])
 
-    def patch(self) -> Stage | None:
+    def patch(self) -> Stage | str | None:
         """Ask about what the best version still fails, and run it with the new edits, in few texts."""
         belief, count = self.belief, self.pace.next_batch()
         if not self.number and (asks := self._asks_about_failures(most_calls=self.pace.batch / 4)):
             return Stage(base=belief.best, asks=asks, pairs=[])
         if not belief.best and not belief.in_doubt.any():
             return None
+        unmet = set(self._wide_panel()) - {sample.key.case for sample in belief.holding}
+        if not (unmet or belief.untested or belief.in_trial.any() or belief.flawless):
+            return "no_edits"
         shares = np.where(belief.choice.kept, 1, 0.5 * belief.in_doubt)
         shares[list(belief.untested)] = 1
         sharing = math.ceil(count / PATCH_TEXTS) if self.pace.cases_per_text(count, belief.length) > 1 else 1
@@ -83,13 +86,13 @@ class _Planner:
         """Every sample tries its own mix of edits, so each call informs all of them."""
         search, belief, pace = self.search, self.belief, self.pace
         due = 0 if search.proposer_failure else pace.proposals_due
-        opening = search.round == (1 if pace.tiny_proposer else 2) and not self.number
+        opening = search.round == REVISION_ROUND + (not pace.tiny_proposer) and not self.number
         idle = not (belief.in_trial.any() or belief.flawless or search.proposer_failure) and pace.left >= FEWEST_LEFT
         if (opening and (due or not belief.trials.any())) or (idle and self.number < SPARE_PROPOSALS):
             return Stage(base=belief.best, asks=self._aimed_asks(max(due * opening, 1)), pairs=[])
         if not belief.in_doubt.any() and not belief.flawless:
             return "no_edits" if pace.left >= FEWEST_LEFT else "budget"
-        asks = self._aimed_asks(0 if self.number and search.round <= 2 else due)
+        asks = self._aimed_asks(0 if self.number and search.round <= REVISION_ROUND + 1 else due)
         count = pace.next_batch(len(asks))
         shares = inclusion(
             belief.choice, belief.in_trial, pace.progress, LOCAL_TRIAL_SHARE if search.target.local else 1
@@ -113,7 +116,7 @@ class _Planner:
         """As few calls as this proposer needs for them."""
         search, record = self.search, self.search.record
         failures = self.belief.open_failures(search.round - 1, MOST_CURES)
-        too_late = search.round > 1 and self.pace.left < self.pace.batch / 2
+        too_late = search.round > REVISION_ROUND and self.pace.left < self.pace.batch / 2
         if len(failures) < (FEWEST_FOR_A_WAVE if self.number else 1) or search.proposer_failure or too_late:
             return []
         written = [edit.reply for edit in record.edits.values() if edit.reply]
@@ -129,11 +132,13 @@ class _Planner:
 
     def _wide_cases(self, count: int) -> list[str]:
         """Failures that a new edit is meant to cure, then the cases seen least."""
-        search, belief = self.search, self.belief
+        belief = self.belief
         reached = set[str]().union(*belief.untested.values())
-        retests = [case for case in belief.failing_cases() if case in reached]
-        panel = panel_of(search.cases, self.pace.total / PATCHED_SAMPLES_PER_CASE, search.settings.seed)
-        return next_cases(panel, belief.samples, count, self.rng, self.rng.permutation(retests)[: count // 2].tolist())
+        retests = self.rng.permutation([case for case in belief.failing_cases() if case in reached]).tolist()
+        return next_cases(self._wide_panel(), belief.samples, count, self.rng, retests[: count // 2])
+
+    def _wide_panel(self) -> list[str]:
+        return panel_of(self.search.cases, self.pace.total / PATCHED_SAMPLES_PER_CASE, self.search.settings.seed)
 
     def _pairs(self, shares: Floats, cases: list[str], sharing: int) -> list[Pair]:
         layout = self.belief.layout
