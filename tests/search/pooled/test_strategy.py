@@ -51,7 +51,12 @@ def test_each_edit_gets_its_own_decision_and_effect(tmp_path):
 
 def test_of_two_rewordings_of_one_line_the_better_is_kept(tmp_path):
     one, both = scripted.RULES["greets"], "\n".join(scripted.RULES.values())
-    run = improve(tmp_path, ("greets", "- Repeat the request.", one), ("greets", "- Repeat the request.", both), criteria=[*CRITERIA, {"id": "never", "contains": "unreachable"}])
+    run = improve(
+        tmp_path,
+        ("greets", "- Repeat the request.", one),
+        ("greets", "- Repeat the request.", both),
+        criteria=[*CRITERIA, {"id": "never", "contains": "unreachable"}],
+    )
     assert run.saved.read_text() == SKILL.replace("- Repeat the request.", both)
     assert decisions(run)[one].reason == "a better edit changes the same text"
 
@@ -93,7 +98,11 @@ def test_no_sample_outgrows_max_growth(tmp_path):
     ],
 )
 def test_stop_rules_end_the_search_early(tmp_path, keys, rule):
-    result = product.make_study(worlds.world(harms=0.9 if rule == "discards" else 0.15, harm=(2, 3)), tmp_path, **keys).improve(progress=False).result
+    result = (
+        product.make_study(worlds.world(harms=0.9 if rule == "discards" else 0.15, harm=(2, 3)), tmp_path, **keys)
+        .improve(progress=False)
+        .result
+    )
     assert result["stopped"] == rule
     assert result["calls"] < 280
 

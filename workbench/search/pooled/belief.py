@@ -25,7 +25,7 @@ WINDOW = 3000  # the latest samples that are fitted, so that a round of a very l
 FEWEST_TRIALS = 3  # samples that an edit must have been in, to be kept or discarded
 SETTLED = 0.04  # the chance of being wrong about an edit, below which it is decided
 LIKELY, LIKELY_ON_TINY_MODEL = 0.55, 0.75  # the chance of helping that an edit needs, to be kept
-WITHOUT_ANCHORS = 0.25  # what a sample counts as if it tried other edits without the anchors
+WITHOUT_ANCHOR = 0.25  # what a sample counts as if it tried other edits without the strongest anchor
 LONG_REVISION = 1000  # characters; the few edits of a shorter one are better told apart than trusted together
 REVISION_ROUND = 1
 FLAWLESS_SAMPLES = 8
@@ -66,14 +66,18 @@ class Belief:
         self.in_trial = self.in_doubt & ~self.choice.kept
 
     def _fit(self, search: Search, measured: Bools) -> tuple[Bools, Effects]:
-        """The anchors, and the effects as they are beside them."""
+        """The anchors, and the effects as they are beside the strongest."""
         prior = NEW_EDITS if search.target.follows_long_prompts else NEW_EDITS_ON_TINY_MODEL
         effects, included = estimate(self.evidence, prior), self.evidence.included
         anchors = find_anchors(effects, self.layout, measured, search.rng(2))
-        if not anchors.any():
-            return anchors, effects
-        unanchored = ~included[:, anchors].all(axis=1) & included[:, ~anchors].any(axis=1)
-        return anchors, estimate(replace(self.evidence, relevance=np.where(unanchored, WITHOUT_ANCHORS, 1)), prior)
+        if not anchors:
+            return np.zeros_like(measured), effects
+        # The others have to show their gain beside the strongest, since it may do their work for them.
+        without = ~included[:, anchors[0]] & included.any(axis=1)
+        effects = estimate(replace(self.evidence, relevance=np.where(without, WITHOUT_ANCHOR, 1)), prior)
+        beside_it = measured & _told_apart(included[~without])
+        anchors = [anchors[0], *find_anchors(effects, self.layout, beside_it, search.rng(2))]
+        return np.isin(np.arange(len(measured)), anchors), effects
 
     def _choose(self, search: Search) -> Choice:
         capable = search.target.follows_long_prompts

@@ -88,10 +88,12 @@ def choose(
     return Choice(kept, rates @ effects.share, rates.mean(axis=0), effect, worth, trusted)
 
 
-def find_anchors(effects: Effects, layout: Layout, eligible: Bools, rng: np.random.Generator) -> Bools:
-    """Edits with a large, sure gain. They change the replies so much that other edits may act differently after."""
+def find_anchors(effects: Effects, layout: Layout, eligible: Bools, rng: np.random.Generator) -> list[int]:
+    """Edits with a large, sure gain, the strongest first. Other edits may act differently beside them."""
     versions = Versions(effects, rng, DRAWS, REGRESSION_PRICE)
-    return _climb(versions, layout, eligible, ANCHOR_CHANCE, ANCHOR_GAIN, start=np.zeros_like(eligible))
+    anchors = _climb(versions, layout, eligible, ANCHOR_CHANCE, ANCHOR_GAIN, start=np.zeros_like(eligible))
+    alone = versions.judge(layout.needs[anchors], EDIT_PRICE)[0].mean(axis=1)
+    return list(np.flatnonzero(anchors)[np.argsort(-alone)].tolist())
 
 
 def _climb(

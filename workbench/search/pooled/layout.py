@@ -16,7 +16,14 @@ class Layout:
     An edit to text that an earlier edit added needs that one. Edits that overlap, or say the same, clash.
     """
 
-    def __init__(self, body: str, edits: Sequence[Edit], bases: Mapping[str, Sequence[str]], room: float, reaches: Sequence[frozenset[str] | None] = ()) -> None:
+    def __init__(
+        self,
+        body: str,
+        edits: Sequence[Edit],
+        bases: Mapping[str, Sequence[str]],
+        room: float,
+        reaches: Sequence[frozenset[str] | None] = (),
+    ) -> None:
         self._body, self._edits, self.room = body, edits, room  # room: the characters that one version may add
         self.ids = [edit.id for edit in edits]
         self.growth = np.array([len(edit.replace) - len(edit.find) + 2 * (not edit.find) for edit in edits])
