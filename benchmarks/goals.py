@@ -97,8 +97,8 @@ def wall_time(folder: Path, samples: int = 2000, at_once: int = 64) -> Iterator[
         yield what, f"{taken:.1f} s, {taken / ideal - 1:.0%} over the ideal"
 
 
-def growth(folder: Path) -> Iterator[Row]:
-    for samples in (10_000, 100_000):
+def growth(folder: Path, sizes: tuple[int, ...] = (10_000, 100_000)) -> Iterator[Row]:
+    for samples in sizes:
         study = write_study(folder / str(samples), 1000, repeats=samples // 1000, budget={"calls": samples})
         command = (*WORKBENCH, "baseline", study, "--runs-dir", study / "runs", "--name", "large")
         first, again = measure(*command), measure(*command)

@@ -129,8 +129,8 @@ def uncached_tokens(sent: list[tuple[str, Case]]) -> int:
 
 
 def summary(row: Row, original: Row) -> Row:
-    scores = 100 * pd.Series(row["scores"])
-    change = scores - 100 * pd.Series(original["scores"])
+    scores = 100 * pd.Series(row["scores"], dtype=float)
+    change = scores - 100 * pd.Series(original["scores"], dtype=float)
     return {
         **{key: row[key] for key in ("task", "entry", "seed", "calls")},
         "right": f"{row['right']}/{len(scores)}",

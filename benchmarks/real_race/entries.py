@@ -9,6 +9,7 @@ from typing import Any
 from benchmarks.real_race.trials import Trial, Trials
 from workbench import Study, WorkbenchError
 from workbench.domain.cases import Case
+from workbench.domain.results import ImproveResult
 from workbench.domain.skill import Skill
 from workbench.tasks.improve import STRATEGIES
 
@@ -41,7 +42,9 @@ def original(study: Study, folder: Path) -> Outcome:
 
 def search(study: Study, folder: Path) -> Outcome:
     run = study.improve("search")
-    if run.result["stopped"] == "interrupted":
+    outcome = run.record.outcome
+    assert isinstance(outcome, ImproveResult)
+    if outcome.stopped == "interrupted":  # its version is unconfirmed, and must not be kept as the entry's result
         raise KeyboardInterrupt
     record, cases = run.record, {case.id: case for case in study.spec.cases}
     sent = [(record.text_at(key.version), cases[key.case]) for key in record.samples]
@@ -75,8 +78,8 @@ def gepa(study: Study, folder: Path) -> Outcome:
         seen[prompt, trial.output.text] = trial
         return trial.output.text
 
-    def evaluate(data: Any, text: str) -> Any:
-        trial = seen[data["input"], text]
+    def evaluate(data: Any, response: str) -> Any:
+        trial = seen[data["input"], response]
         return EvaluationResult(trial.score, trial.feedback)
 
     def reflect(prompt: Any) -> str:
@@ -87,7 +90,7 @@ def gepa(study: Study, folder: Path) -> Outcome:
 
     data: Any = [{"input": prompt, "answer": "", "additional_context": {}} for prompt in cases]
     try:
-        result = optimize(
+        result: Any = optimize(
             {"skill": study.spec.skill.body.strip()},
             valset=data[: len(data) // 3],
             trainset=data[len(data) // 3 :],
