@@ -11,7 +11,7 @@ from workbench.store.record import Record
 
 
 def criterion_scores(record: Record) -> pd.DataFrame:
-    """Each criterion's pass rate with its 90% interval, the weakest first. `no_skill` is its rate with no skill."""
+    """Each criterion's pass rate with its interval, the weakest first. `no_skill` is its rate with no skill."""
     bare = Cells(record.select("no_skill"), record.cases).rates()
     rows = [
         (name, *estimate, len(part.scores), bare.get(name))

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.domain.calls import Call
 from workbench.domain.digest import digest
 from workbench.domain.errors import StoreError
 from workbench.domain.events import Event
 from workbench.domain.results import ConfirmedResult, Measurement, VerifyResult, VersionResult
+from workbench.domain.samples import PASS_MARK
 from workbench.store.record import Record
 
 Row = tuple[Any, ...]
@@ -66,9 +68,9 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
     try:
         record = _RecordWithCalls(folder)
         cases = record.cases.values()
+        samples = _table(folder.name, SCHEMAS["samples"], list(_samples(record)))
         rows: dict[str, Iterable[Row]] = {
-            "runs": [_run(record)] if record.kind else [],
-            "samples": _samples(record),
+            "runs": [_run(record, samples)] if record.kind else [],
             "edits": _edits(record),
             "calls": map(_call, record.calls),
             "cases": [
@@ -82,7 +84,7 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
             "versions": _versions(record),
         }
         tables = {name: _table(folder.name, SCHEMAS[name], list(rows[name])) for name in rows}
-        return tables | {"verdicts": _verdicts(record, tables["samples"])}
+        return tables | {"samples": samples, "verdicts": _verdicts(record, samples)}
     except (KeyError, TypeError, ValueError) as error:
         raise StoreError(f"The journal in {folder} has lost a line or a field ({error}). Restore the file.") from error
 
@@ -93,7 +95,7 @@ def _table(run: str, schema: pa.Schema, rows: list[Row]) -> pa.Table:
     return pa.table([pa.repeat(run, len(rows)), *zip(*rows, strict=True)], schema=schema)
 
 
-def _run(record: Record) -> Row:
+def _run(record: Record, samples: pa.Table) -> Row:
     header, result, spend, parts = record.header, record.outcome, record.spend, record.header.fingerprint
     models = {role: model.name for role, model in header.models.items()}
     score_interval = result.score_interval if isinstance(result, Measurement) else None
@@ -115,8 +117,8 @@ def _run(record: Record) -> Row:
         result.baseline if isinstance(result, VersionResult) else None,
         lift,
         *(lift_interval or (None, None)),
-        len(record.samples),
-        sum(any(verdict.score is None for verdict in sample.verdicts) for sample in record.samples.values()),
+        len(samples),
+        np.count_nonzero(samples["unscored"]),
         spend.calls,
         spend.usd,
         spend.seconds,
@@ -144,7 +146,7 @@ def _samples(record: Record) -> Iterator[Row]:
             else:
                 earned += criterion.weight * verdict.score
                 weight += criterion.weight
-                failed += not verdict.passed
+                failed += verdict.score <= PASS_MARK
         scores = (earned / weight if weight else None, failed, unscored)
         if output := sample.output:
             made: Row = (output.text, sample.error, output.cut_off, output.tokens, output.seconds)
@@ -159,8 +161,9 @@ def _verdicts(record: Record, samples: pa.Table) -> pa.Table:
     owners = np.repeat(np.arange(len(ordered)), [len(sample.verdicts) for sample in ordered])
     columns = {name: samples[name].take(owners) for name in ("run", "version", "case", "repeat", "phase")}
     verdicts = [verdict for sample in ordered for verdict in sample.verdicts]
-    for name in ("criterion", "passed", "score", "reason", "evidence"):
+    for name in ("criterion", "score", "reason", "evidence"):
         columns[name] = list(map(attrgetter(name), verdicts))
+    columns["passed"] = pc.greater(pa.array(columns["score"], pa.float64()), PASS_MARK)
     columns["weight"] = [c.weight for sample in ordered for c in record.cases[sample.key.case].criteria]
     return pa.table(columns, schema=SCHEMAS["verdicts"])
 

@@ -27,8 +27,8 @@ def fail_together(patterns: Patterns) -> pd.DataFrame:
     pairs = []
     for place, first in enumerate(names):
         costlier = failed[names[:place]]
-        failing = costlier[failed[first] == 1].groupby("cluster", observed=True)
-        passing = costlier[failed[first] == 0].groupby("cluster", observed=True)
+        failing = costlier[failed[first] == 1].groupby("cluster")
+        passing = costlier[failed[first] == 0].groupby("cluster")
         both = failing.sum()
         if_failed, if_passed = _rates(both, failing.count(), level), _rates(passing.sum(), passing.count(), level)
         for second, cases in (both > 0).sum().items():
@@ -47,8 +47,10 @@ def _failures_by_output(patterns: Patterns) -> pd.DataFrame:
     sizes = patterns.samples.groupby(["version", "model"], observed=True).size()
     version, model = sizes.index[int(sizes.argmax())]
     verdicts = checks.verdicts_of(patterns.select() & (samples["version"] == version) & (samples["model"] == model))
-    scored = verdicts[verdicts["checks"] > 0].join(checks.assertions[["cluster", "theme"]], on="assertion")
-    return scored.pivot_table("failed", ["cluster", "sample"], "theme", aggfunc="max", observed=True)
+    scored = verdicts.loc[verdicts["checks"] > 0, ["sample", "assertion", "failed"]]
+    scored = scored.join(checks.assertions[["cluster", "theme"]], on="assertion")
+    failed = scored.groupby(["sample", "theme"], observed=True)["failed"].max().unstack()
+    return failed.set_axis(pd.Index(scored.groupby("sample")["cluster"].first().cat.codes, name="cluster"))
 
 
 def _rates(failures: pd.DataFrame, tries: pd.DataFrame, level: float) -> dict[object, Estimate]:
