@@ -8,7 +8,8 @@ from workbench.domain.edits import unified_diff
 from workbench.domain.results import ConfirmedResult, Interval, Measurement, VerifyResult, VersionResult
 from workbench.store import versions
 from workbench.store.journal import existing_run_folder
-from workbench.store.record import LiveRecord, Record
+from workbench.store.live_record import LiveRecord
+from workbench.store.record import Record
 from workbench.views.summary import summarise_run
 from workbench.views.words import why_unfinished
 

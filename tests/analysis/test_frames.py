@@ -12,7 +12,7 @@ from workbench.analysis import cache
 from workbench.analysis.tables import SCHEMAS
 from workbench.domain.events import Sampled
 from workbench.domain.samples import SampleKey, Verdict
-from workbench.store.record import LiveRecord
+from workbench.store.live_record import LiveRecord
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from workbench.domain.events import Chosen, Fingerprint, Header
 from workbench.domain.skill import Skill
 from workbench.stats.scores import share_interval
 from workbench.store.journal import JOURNAL, EventReader
-from workbench.store.record import LiveRecord
+from workbench.store.live_record import LiveRecord
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 lines = st.text("ab -#é\n", max_size=30)

@@ -7,7 +7,8 @@ import pytest
 from tests.runners.acting import actor, one_case, only_sample
 from tests.support.studies import make_study
 from workbench.domain.events import Chosen, Planned
-from workbench.store.record import LiveRecord, Record
+from workbench.store.live_record import LiveRecord
+from workbench.store.record import Record
 
 
 def test_an_event_that_could_not_be_read_is_not_written(tmp_path):

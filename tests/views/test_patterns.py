@@ -12,7 +12,7 @@ from tests.analysis.worlds import NASTY, SKILL, rewrite_journal, shop
 from workbench.analysis.breakdowns import ACROSS
 from workbench.analysis.review import Review
 from workbench.domain.samples import Output, Step, Turn, Verdict
-from workbench.store.record import LiveRecord
+from workbench.store.live_record import LiveRecord
 from workbench.views import patterns, rules, trends
 from workbench.views.diffs import diff_view
 from workbench.views.figures import new_figure, picture

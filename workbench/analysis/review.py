@@ -16,7 +16,8 @@ from workbench.domain.samples import Sample
 from workbench.domain.wording import LEVEL
 from workbench.store import versions
 from workbench.store.journal import existing_run_folder, read_header, run_folders
-from workbench.store.record import LiveRecord, Record
+from workbench.store.live_record import LiveRecord
+from workbench.store.record import Record
 from workbench.tasks.fill_in import outputs_run
 
 CHOICES = ("A", "B", "tie")

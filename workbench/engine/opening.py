@@ -18,7 +18,8 @@ from workbench.engine.plan import Plan
 from workbench.formats.reads import study_files
 from workbench.models import catalogue
 from workbench.store.journal import read_header, run_folder
-from workbench.store.record import LiveRecord, Record
+from workbench.store.live_record import LiveRecord
+from workbench.store.record import Record
 from workbench.store.shelf import shelve
 from workbench.store.versions import saved_path
 

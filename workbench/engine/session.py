@@ -18,7 +18,8 @@ from workbench.engine.score import score
 from workbench.models.client import Caller, Client
 from workbench.models.handoff import Waiting
 from workbench.models.model import provider_down
-from workbench.store.record import LiveRecord, sample_scope
+from workbench.store.live_record import LiveRecord
+from workbench.store.record import sample_scope
 
 T = TypeVar("T")
 MOST_UNSCORED = 0.25  # beyond this share of checks, a score says more about the errors than the skill

@@ -1,7 +1,7 @@
 """A run's state, rebuilt from its journal. Writers and readers use the same replay."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,14 @@ from workbench.domain.cases import Case
 from workbench.domain.edits import Decision, Edit, apply_edits, edited
 from workbench.domain.errors import StoreError
 from workbench.domain.events import Event, Fingerprint, Header, RunSettings
-from workbench.domain.redaction import may_hold_key, redacted
 from workbench.domain.results import ImproveResult, Result, Round, Spend, VersionResult, read_result
 from workbench.domain.samples import Output, Sample, SampleKey
 from workbench.domain.settings import Settings
 from workbench.domain.skill import MAIN, Skill
-from workbench.store.encoding import decode, encode
-from workbench.store.journal import EventReader, Writer
+from workbench.store.journal import EventReader
 from workbench.store.places import Place, locate
 from workbench.store.shelf import unshelve
 from workbench.store.skill_files import SkillFiles
-
-# A skill's text, which a promotion writes back, and the fields that lead to other events or to files.
-_NEVER_REDACTED = ("skill", "parts", "edit", "scope", "key", "files", "path", "archived")
 
 
 class Record:
@@ -230,75 +225,6 @@ class Record:
         result = self.outcome
         if isinstance(result, VersionResult) and result.saved and result.version in self.saved:
             self.outcome = result.model_copy(update={"saved": self.saved[result.version]})
-
-
-class LiveRecord(Record):
-    """The one record that may add to its run. Use it in a `with` block."""
-
-    def __init__(self, folder: Path, near: Path | None = None) -> None:
-        self._writer = Writer(folder)
-        self.listeners: list[Callable[[Event], None]] = []
-        try:
-            super().__init__(folder, near)
-            self._writer.cut_off_after(self._reader.offset)
-        except BaseException:
-            self._writer.close()
-            raise
-
-    def log(self, event: Event) -> None:
-        """Journal an event without any key that it holds, then apply it as a reader would."""
-        line = encode(event)
-        if may_hold_key(line):
-            line = encode(self._without_keys(event))
-        event = decode(line)
-        if self._reader.format_1:  # a second header tells readers where the new format begins
-            self._writer.append(encode(self._reader.format_1.header))
-            self._reader.format_1 = None
-        self._writer.append(line)
-        self.apply(event)
-        for listener in self.listeners:
-            listener(event)
-
-    def add_version(self, edits: Sequence[str] = (), parts: Mapping[str, str] | None = None) -> str:
-        """The id of the original with these edits, or with these parts in place of its own."""
-        version = (self.skill_with(edits) if parts is None else self.skill.with_parts(parts)).version
-        if version not in self.versions or (parts is not None and version not in (self.skill.version, *self._parts)):
-            self.log(events.VersionMade(version, tuple(edits), parts))
-        return version
-
-    def choose(self, key: str, make: Callable[[], Any]) -> Any:
-        """What `make` gave the first time that this was asked, as plain JSON."""
-        if key not in self.choices:
-            self.log(events.Chosen(key, make()))
-        return self.choices[key]
-
-    def move_to(self, study: Path, skill: Path) -> None:
-        """Tie the run to this study, unless it is already."""
-        if (study, skill) != (self.recorded.study, self.recorded.skill) or self.place != self.recorded:
-            self.near = study.parent
-            self.log(events.Moved(study, skill, self.folder.parent))
-
-    def _without_keys(self, event: Event) -> Event:
-        cases = event.cases if isinstance(event, events.StudyRead) else tuple(self.cases.values())
-        ids = {self.skill.name, *(case.id for case in cases), *(c.id for case in cases for c in case.criteria)}
-        kept = {name: getattr(event, name) for name in _NEVER_REDACTED if hasattr(event, name)}
-        return replace(redacted(event, ids), **kept)
-
-    def start_over(self) -> None:
-        self._writer.cut_off_after(0)
-        super().__init__(self.folder, self.near)
-
-    def refresh(self) -> bool:
-        return not self.kind and super().refresh()
-
-    def close(self) -> None:
-        self._writer.close()
-
-    def __enter__(self) -> "LiveRecord":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 def sample_scope(key: SampleKey) -> str:

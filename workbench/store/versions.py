@@ -16,7 +16,8 @@ from workbench.domain.errors import StoreError
 from workbench.domain.events import Discarded, Kept, Promoted, RolledBack, Saved
 from workbench.domain.results import ConfirmedResult, VersionResult
 from workbench.domain.skill import Skill
-from workbench.store.record import LiveRecord, Record
+from workbench.store.live_record import LiveRecord
+from workbench.store.record import Record
 
 ARCHIVE = "skill-archive"
 
