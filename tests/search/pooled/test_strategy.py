@@ -12,7 +12,8 @@ from workbench.domain.events import Planned, Started
 from workbench.domain.samples import SampleKey
 from workbench.engine.split import held_out_cases
 from workbench.store.journal import EventReader
-from workbench.store.record import LiveRecord, sample_scope
+from workbench.store.live_record import LiveRecord
+from workbench.store.record import sample_scope
 
 
 def offering(*edits):
