@@ -88,6 +88,16 @@ def test_copies_that_share_a_journal_each_keep_their_own_standing(tmp_path, monk
     assert wb.Review.load("better", tmp_path / "runs").standing == "promoted"
 
 
+def test_a_copied_run_acts_on_the_copy_even_from_the_first_folder(tmp_path, monkeypatch):
+    first = write_study(tmp_path, strategy="stepwise")
+    wb.Study.load(first, first / "data/runs").improve("better")
+    copy = shutil.copytree(first, tmp_path / "copy")
+    wb.Study.load(copy, copy / "data/runs").improve("better")
+    monkeypatch.chdir(first)
+    wb.Run.load("better", copy / "data/runs").promote()
+    assert ((first / "notes.md").read_text(), (copy / "notes.md").read_text()) == (SKILL, BETTER)
+
+
 def test_a_copy_that_never_had_the_version_is_ambiguous(tmp_path, monkeypatch):
     first = write_study(tmp_path, strategy="stepwise")
     monkeypatch.chdir(copy := shutil.copytree(first, tmp_path / "copy"))

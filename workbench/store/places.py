@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -37,15 +37,19 @@ def carried(path: Path, old: Path, new: Path) -> Path:
         return path
 
 
-def locate(recorded: Place, run: Path, near: Path | None, text: Callable[[], str]) -> Place:
+def locate(
+    recorded: Place, run: Path, near: Path | None, text: Callable[[], str], earlier: Iterable[Place] = ()
+) -> Place:
     """The copy that came along with the runs, or the one around `near`, by default the working folder.
 
-    `text` gives the skill's text as the run knew it.
+    `text` gives the skill's text as the run knew it, and `earlier` is where the study has been before.
     """
     home = _along_with_runs(recorded, run, text)
+    # A study that this run was copied from has its own.
+    sources = {old.study for old in earlier if old.runs and old.runs != run.parent and (old.runs / run.name).exists()}
     with suppress(FileNotFoundError):  # the working folder may be gone
         here = _nearest(recorded, near or Path.cwd())
-        if here and here.skill != home.skill and _is_copy(here, text):
+        if here and here.skill != home.skill and here.study not in sources and _is_copy(here, text):
             mine, theirs = saved_diffs(here, run), saved_diffs(home, run)
             came_along = mine & theirs if theirs else mine
             return here if came_along or not home.study.exists() else _unsure(home, here, run)

@@ -31,6 +31,7 @@ class Record:
     def __init__(self, folder: Path, near: Path | None = None) -> None:
         self.folder, self.name, self.near = folder, folder.name, near
         self.recorded = self.place = Place(Path(), Path())  # where the study last was, and where it is
+        self._earlier_places: list[Place] = []
         self.header = Header("", "", "", Path(), Path(), {}, Fingerprint())  # of no kind, until the run begins
         self.skill = Skill(Path(), "")
         self.part = MAIN  # of the skill, which this run's versions change
@@ -209,7 +210,8 @@ class Record:
     def _settle(self, recorded: Place) -> None:
         """Find the study that was last at this place, and point every path to it."""
         self.recorded = recorded
-        self.place = place = locate(recorded, self.folder, self.near, lambda: self.skill.text)
+        self.place = place = locate(recorded, self.folder, self.near, lambda: self.skill.text, self._earlier_places)
+        self._earlier_places.append(recorded)
         self.header = replace(self.header, study=place.study, skill_path=place.skill)
         self.skill = replace(self.skill, path=place.skill, folder=place.skill.parent if self.skill.folder else None)
         self.files = SkillFiles(self.skill, place, self.folder, self.files.history)
