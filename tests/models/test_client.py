@@ -66,6 +66,11 @@ def test_one_calls_wait_holds_for_all_so_a_low_rate_limit_draws_few_refusals(ser
         (Refusal(401), "API key"),
         (Refusal(404, code="model_not_found"), "is unknown"),
         (Refusal(429, code="insufficient_quota"), "quota"),
+        (Refusal(429, "Your team has reached its monthly spending limit."), "quota"),
+        (Refusal(429, "Suspended due to insufficient balance."), "quota"),
+        (Refusal(429, "Rate limit exceeded: free-models-per-day."), "quota"),
+        (Refusal(400, "Budget has been exceeded! Current cost: 11, Max budget: 10"), "quota"),
+        (Refusal(429, code="budget_exceeded"), "quota"),
     ],
 )
 def test_a_hopeless_failure_stops_at_once(server, tmp_path, refusal, words):

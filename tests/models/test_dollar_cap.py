@@ -1,10 +1,12 @@
 import json
 import threading
+import time
 
 import pytest
 
 from tests.support.billing import Biller, billed_study, log_normal, spend_all
 from tests.support.server import Refusal
+from workbench.models import failures
 from workbench.models.shared_limits import VARIABLE, SharedLimits
 
 LENGTHS = {
@@ -100,9 +102,18 @@ def test_runs_with_no_limit_of_their_own_keep_to_a_batchs(server, tmp_path, monk
 
 
 def test_a_request_that_times_out_counts_and_a_refused_one_does_not(server, tmp_path):
-    refusals, release = [Refusal(429), Refusal(503), Refusal(504)], threading.Event()
+    refusals, release = [Refusal(429), Refusal(None), Refusal(504)], threading.Event()
     server.answer = lambda request: refusals.pop() if refusals else str(release.wait(60))
     record = spend_all(billed_study(server, tmp_path, 4, model={"timeout": 1}, budget={"calls": 4}))
     release.set()
     assert (len(server.requests), record.spend.calls) == (3 + 4, 4)
     assert record.spend.usd == pytest.approx(0.04, rel=0.05)
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini", "openrouter", "ollama"])
+@pytest.mark.parametrize("status", [None, 504, 524])
+def test_a_request_that_breaks_off_after_a_wait_counts(server, tmp_path, monkeypatch, provider, status):
+    monkeypatch.setattr(failures, "LONG_WAIT", 0.05)
+    server.answer = lambda request: time.sleep(0.05) or Refusal(status)
+    record = spend_all(billed_study(server, tmp_path, 4, model={"model": f"{provider}/any"}, budget={"calls": 4}))
+    assert (len(server.requests), record.spend.calls) == (4, 4)

@@ -1,6 +1,7 @@
 """Sorts a provider's errors by what can be done about them."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -11,11 +12,14 @@ from workbench.domain.settings import ModelSettings
 from workbench.models import catalogue
 from workbench.models.messages import Transient
 
+LONG_WAIT = 5.0  # seconds. A request that is broken off sooner was turned away; one held this long was being answered
+_BROKEN_OFF = {"ReadError", "RemoteProtocolError", "ServerDisconnectedError", "ClientPayloadError"}  # httpx, aiohttp
+_GATEWAY_TIMEOUTS = (408, 504, 524)
 # Not "exceeded your current quota", which Gemini also says of its limit for a minute.
 _QUOTA = re.compile(
     r"insufficient_quota|(requests|tokens\w*)perday|credit.balance|billing_hard_limit|credits are depleted"
-    r"|specified (workspace )?api usage limits|(spend|usage)_limit_(reached|exceeded)|spend(ing)? cap"
-    r"|key limit exceeded"
+    r"|specified (workspace )?api usage limits|(spend|usage)_limit_(reached|exceeded)|spend(ing)? (cap|limit)"
+    r"|key limit exceeded|insufficient.(balance|credits)|free-models-per-day|budget.(has been )?exceeded"
 )
 _MODERATION = re.compile(
     r"(input|prompt) was flagged|requires moderation|content.(management |filtering )?policy|content_filter"
@@ -40,7 +44,7 @@ class Moderated(Exception):
     """The provider's content filter answered in the model's place."""
 
 
-def sort_failure(error: Exception, settings: ModelSettings) -> Exception:
+def sort_failure(error: Exception, settings: ModelSettings, seconds: float) -> Exception:
     import litellm
 
     detail = " ".join(redact(str(error)).split())[:400]
@@ -62,18 +66,24 @@ def sort_failure(error: Exception, settings: ModelSettings) -> Exception:
         return ModelError(f"The model {model} is unknown. Check its name (provider/model) and api_base. {detail}")
     if isinstance(error, litellm.ContextWindowExceededError) or _OVERFLOW.search(said):
         return Rejected(f"The prompt does not fit the context of {model}. {detail}", said, too_long=True)
+    causes = set(_causes(error))
+    if "ReadTimeout" in causes:
+        return Transient(f"{model} timed out; raise its `timeout`. {detail}", "timeout", unanswered=True)
+    if seconds >= LONG_WAIT and (status in _GATEWAY_TIMEOUTS or causes & _BROKEN_OFF):
+        cure = "A proxy on the way may allow less time than a reply takes."
+        return Transient(f"The call to {model} broke off after {seconds:.0f} s. {cure} {detail}", unanswered=True)
     if isinstance(error, litellm.Timeout):
-        return Transient(f"{model} timed out; raise its `timeout`. {detail}", "timeout", unanswered=_unanswered(error))
+        return Transient(f"{model}: {detail}", "timeout")
     if status and 400 <= status < 500 and status not in (408, 409, 429):
         return Rejected(f"{model} rejected the request. {detail}", said)
     return Transient(f"{model}: {detail}", "rate_limit" if status == 429 else "unavailable", _retry_after(error, said))
 
 
-def _unanswered(error: BaseException | None) -> bool:
-    """litellm has one error for a request that we stopped waiting for, a failure to connect, and a 408 or 504."""
-    return error is not None and (
-        type(error).__name__ == "ReadTimeout" or _unanswered(error.__cause__ or error.__context__)
-    )
+def _causes(error: BaseException | None) -> Iterator[str]:
+    """litellm's own errors do not tell a request that was sent from a failure to connect."""
+    while error is not None:
+        yield type(error).__name__
+        error = error.__cause__ or error.__context__
 
 
 def _retry_after(error: Exception, said: str) -> float | None:

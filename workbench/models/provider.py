@@ -4,6 +4,7 @@ import asyncio
 import gc
 import json
 import os
+import time
 import warnings
 from contextlib import suppress
 from contextvars import ContextVar
@@ -123,12 +124,12 @@ class Provider:
     async def _call(self, arguments: dict[str, Any], request: Request) -> Reply:
         body: dict[str, Any] = {}
         _body.set(body)
-        response = None
+        response, start = None, time.monotonic()
         try:
             response = await load_litellm().acompletion(**arguments)
         except Exception as error:
             if not holds_answer(body):
-                failure = sort_failure(error, self._settings)
+                failure = sort_failure(error, self._settings, time.monotonic() - start)
                 if not isinstance(failure, Moderated):
                     raise failure from None
                 return Reply("", cut_off=True, withheld="filter", usd=0.0 if self._price else None)
