@@ -76,6 +76,21 @@ def test_the_judge_reads_the_dialogue_in_order_and_may_quote_any_reply(tmp_path)
     assert list(run.verdicts["evidence"]) == ["I will refund you"]
 
 
+@pytest.mark.parametrize(("message", "told"), [([{"user": "Hi."}, {"user": "Bye."}], True), ("Hi.", False)])
+def test_a_judge_with_its_own_instructions_is_told_which_replies_count(tmp_path, message, told):
+    prompts = []
+
+    def judge(messages):
+        prompts.append(json.dumps(messages))
+        return json.dumps({"q1": {"answer": "yes"}})
+
+    (tmp_path / "judge.md").write_text("Be strict.")
+    keys = {"criteria": ["Is it kind?"], "judge_instructions": "../judge.md", "repeats": 1}
+    make_study(tmp_path, [{"input": message}], functions={"judge": judge}, **keys).baseline()
+    assert "Be strict." in prompts[0]
+    assert ("absent from every reply" in prompts[0]) is told
+
+
 def test_an_output_stored_with_its_replies_and_calls_apart_keeps_both():
     step = {"tool": "look_up", "arguments": {}, "result": "lost"}
     output = Output.from_dict({"text": "Bye.", "earlier": ["Hi."], "trace": [step]})

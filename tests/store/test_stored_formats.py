@@ -46,6 +46,14 @@ def journalled(journal, kind):
     return [event for event in map(json.loads, journal.splitlines()) if event["type"] == kind]
 
 
+def cut_after_calls(run, count):
+    """Leaves the journal as a kill would have, and returns how many calls it had."""
+    lines = (run / "journal.jsonl").read_bytes().splitlines(keepends=True)
+    calls = [number for number, line in enumerate(lines, 1) if json.loads(line)["type"] == "call"]
+    (run / "journal.jsonl").write_bytes(b"".join(lines[: calls[count - 1]]))
+    return len(calls)
+
+
 def test_format_1_opens_whole(stored):
     frames = wb.load_runs(stored / "runs")
     sizes = {name: len(getattr(frames, name)) for name in ("runs", "samples", "verdicts", "edits", "calls")}
@@ -118,6 +126,27 @@ def test_an_unfinished_run_goes_on_after_its_stored_lines(every_kind, name, shar
     assert run.result.get("verdict") == ("improved" if name in ("better", "described") else None)
     asked = [(call.scope, call.request) for call in EventReader(run.folder) if isinstance(call, Call)]
     assert len(set(asked)) == len(asked)
+
+
+@pytest.mark.parametrize("paid", [1, 2])
+def test_the_replies_of_a_half_finished_sample_are_not_paid_for_again(every_kind, paid):
+    whole = cut_after_calls(every_kind / "runs/first", paid)
+    assert run_again(every_kind, "first").result["calls"] == whole
+
+
+@pytest.mark.parametrize("paid", [1, 2])
+def test_format_1s_judge_replies_are_not_paid_for_again(tmp_path, paid):
+    folder = unpack("format-1-judged", tmp_path)
+    whole = cut_after_calls(folder / "runs/first", paid)
+    assert wb.Study.load(folder / "study", folder / "runs").baseline("first").result["calls"] == whole
+
+
+def test_format_1s_judge_tuning_resumes(tmp_path):
+    folder = unpack("format-1-judged", tmp_path)
+    cut_after_calls(folder / "runs/tuned", 3)
+    run = wb.JudgeCheck(wb.Drafter(wb.Study.load(folder / "study", folder / "runs"))).tune("tuned")
+    scopes = [call.scope for call in EventReader(run.folder) if isinstance(call, Call) and call.role == "judge"]
+    assert run.record.finished and len(set(scopes)) == len(scopes) > 3
 
 
 @pytest.mark.parametrize(("name", "added"), [("better", "- Start with Hello."), ("described", "a memo too.")])

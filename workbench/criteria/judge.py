@@ -1,5 +1,6 @@
 """Asks a model all of one output's questions in one call."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -26,6 +27,7 @@ _TITLES = {
     "input": "INPUT",
     "output": "OUTPUT",
 }
+_CONVERSATION_RULE = Path(__file__).with_name("judge_conversation.md")
 SECOND_OPINION_TEMPERATURE = 0.7
 MOST_FILE_CHARACTERS = 100_000
 LOCAL_ANSWER_TOKENS = 250
@@ -52,10 +54,10 @@ async def judge(
         ask = partial(judge_small.answer, _sections(case, output), instructions, caller, temperature)
         return [_read(criterion, await ask(criterion), output) for criterion in criteria]
     questions = {f"q{number}": criterion for number, criterion in enumerate(criteria, 1)}
-    messages = [
-        {"role": "system", "content": instructions},
-        {"role": "user", "content": f"{_list_questions(questions)}\n\n{material(case, output)}"},
-    ]
+    asked = [_list_questions(questions), material(case, output)]
+    if case.history or len(output.replies) > 1:  # said here, since a study may replace the instructions
+        asked.insert(1, str(read_turns(_CONVERSATION_RULE)[0]["content"]))
+    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": "\n\n".join(asked)}]
     schema = object_schema({key: _answer_schema(criterion) for key, criterion in questions.items()})
     limit = {"max_tokens": LOCAL_ANSWER_TOKENS * len(criteria)} if model.local else {}
     return await caller.ask_json(
@@ -68,7 +70,10 @@ async def judge(
 def material(case: Case, output: Output) -> str:
     """What there is to grade, between markers that the text within cannot forge."""
     shown = _sections(case, output)
-    mark = digest(shown)[:6]
+    by_title: dict[str, str] = defaultdict(str)
+    for title, text in shown:
+        by_title[title] += text
+    mark = digest(by_title)[:6]
     return "\n\n".join(f"<<<{title} {mark}\n{text}\n{mark}>>>" for title, text in shown)
 
 

@@ -84,7 +84,7 @@ class Caller:
 
     async def ask_until(self, role: Role, request: Request, read: Callable[[Reply], T]) -> T:
         """`read` turns the reply into a value, and raises ValueError, KeyError or TypeError if it cannot."""
-        model, problem, request_id = self.client.model(role), None, digest(role, request)
+        model, problem, request_id = self.client.model(role), None, digest(role, request.question)
         quote = Quote.of(model.settings, model.abilities, request)
 
         async def pay(send: Send) -> Reply:

@@ -15,12 +15,22 @@ WITHHELD: dict[Withheld, str] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class Question:
+    """Journals know a paid reply by the hash of these fields, so with one more a stored reply is paid for again."""
+
     messages: Sequence[Message]  # with the stable text first, so that providers can cache it
     schema: Mapping[str, Any] | None = None  # JSON schema of the reply
     tools: Sequence[Mapping[str, Any]] | None = None  # in OpenAI's form
     defaults: Mapping[str, Any] = field(default_factory=dict)  # such as max_tokens; the user's settings win
+
+
+@dataclass(frozen=True, slots=True)
+class Request(Question):
     affordable_tokens: int | None = None  # the most that the budget lets it write, whatever the settings say
+
+    @property
+    def question(self) -> Question:
+        return Question(self.messages, self.schema, self.tools, self.defaults)
 
 
 @dataclass(frozen=True, slots=True)
