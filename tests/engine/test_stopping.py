@@ -53,11 +53,16 @@ def test_a_first_stop_records_the_calls_sent_and_a_second_counts_them(server, ga
 
 @pytest.mark.parametrize(
     ("how", "number", "drop"),
-    [("command", signal.SIGTERM, False), ("command", signal.SIGINT, True), ("python", signal.SIGTERM, False)],
+    [
+        ("command", signal.SIGTERM, False),
+        ("command", signal.SIGINT, True),
+        ("python", signal.SIGTERM, False),
+        ("command", signal.SIGHUP, False),
+    ],
 )
 def test_signals_stop_in_the_same_two_steps(server, gate, tmp_path, cli, how, number, drop):
     study = write_study(tmp_path, concurrency=4, models=faults.relay_to(server, tmp_path / "study"))
-    runs, heeding = tmp_path / "runs", {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    runs, heeding = tmp_path / "runs", {"preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
     if how == "command":
         process = faults.start("baseline", study, "--name", "night", runs_dir=runs, **heeding)
     else:
@@ -68,7 +73,7 @@ def test_signals_stop_in_the_same_two_steps(server, gate, tmp_path, cli, how, nu
     time.sleep(0.3)
     process.send_signal(number) if drop else gate.opened.set()
     status, _, err = faults.finish(process)
-    assert status == (130 if how == "command" else -signal.SIGTERM) and "Traceback" not in err
+    assert status == (130 if how == "command" and number != signal.SIGHUP else -number) and "Traceback" not in err
     gate.opened.set()
     assert cli("baseline", study, "--name", "night").data["calls"] == len(server.requests) == 30 + 4 * drop
 

@@ -10,11 +10,13 @@ from contextlib import ExitStack, contextmanager
 from traitlets.log import get_logger
 
 ECHO = 0.1  # seconds; a wrapper such as `timeout` passes on a signal that this process has just had itself
+# By name, since Windows has no SIGHUP.
+_ENDINGS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 @contextmanager
 def before_exit(save: Callable[[], None]) -> Iterator[None]:
-    """Call `save` on an interrupt, on SIGTERM or when the kernel's parent dies, before any of them takes effect.
+    """Call `save` before an interrupt, SIGTERM, a closed terminal or the death of the kernel's parent takes effect.
 
     Jupyter and papermill shut a kernel down right after they interrupt it, too soon for the cell to see that.
     A signal that comes while `save` waits calls it again.
@@ -33,7 +35,7 @@ def before_exit(save: Callable[[], None]) -> Iterator[None]:
             logger.addFilter(on_log)
             undo.callback(logger.removeFilter, on_log)
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in _ENDINGS:
                 if (previous := signal.getsignal(number)) not in (signal.SIG_IGN, None):
                     signal.signal(number, _saving_first(save, previous))
                     undo.callback(signal.signal, number, previous)
