@@ -55,13 +55,13 @@ def sort_failure(error: Exception, settings: ModelSettings, seconds: float) -> E
         return ModelError(f"The quota for {model} is used up. {cure} {detail}")
     if status in (400, 403) and (_MODERATION.search(said) or isinstance(error, litellm.ContentPolicyViolationError)):
         return Moderated()
+    if status in (403, 404, 500, 501, 502) and _UNSUPPORTED.search(said):  # as gateways report it
+        return Rejected(f"{model} rejected the request. {detail}", said)
     if status in (401, 403) or _BAD_KEY.search(said):
         variable = settings.api_key_env or f"{catalogue.provider_name(settings).upper()}_API_KEY"
         if settings.api_base and not settings.api_key_env:
             variable = "`api_key_env`, which a model with `api_base` needs for a key to be sent"
         return ModelError(f"The API key for {model} is missing or was refused. Check {variable}. {detail}")
-    if status in (404, 500, 501, 502) and _UNSUPPORTED.search(said):  # as gateways report it
-        return Rejected(f"{model} rejected the request. {detail}", said)
     if status == 404 or _UNKNOWN_MODEL.search(said):
         return ModelError(f"The model {model} is unknown. Check its name (provider/model) and api_base. {detail}")
     if isinstance(error, litellm.ContextWindowExceededError) or _OVERFLOW.search(said):

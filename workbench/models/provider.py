@@ -116,6 +116,8 @@ class Provider:
                 additions.refused.add(blamed)
                 continue
             additions.refused |= shed.keys()
+            if "response_format" in added and not (reply.text.strip() or reply.unusable or reply.withheld):
+                additions.refused.add("response_format")  # some servers take a schema, and then write nothing
             if "ceiling" in shed:
                 additions.note_refused_ceiling(request, shed["ceiling"])
             self._spacer.note_reply()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.models.providers.asking import STOCK, sender, study_on
+from tests.models.providers.asking import JUDGED, STOCK, sender, study_on
 from tests.support.server import Refusal
 from workbench.domain.errors import CallFailed
 
@@ -23,6 +23,7 @@ def refusing(*names, words=None, status=400):
         (refusing("temperature"), {"response_format"}),
         (refusing("response_format"), {"temperature"}),
         (refusing("response_format", status=500), {"temperature"}),
+        (refusing("response_format", status=403), {"temperature"}),
         (refusing("response_format", words="No endpoints take the requested parameters.", status=404), {"temperature"}),
         (refusing("response_format", words="Bad request.", status=422), {"temperature"}),
         (refusing("temperature", "response_format", words="Bad request."), set()),
@@ -33,6 +34,17 @@ def test_a_refused_addition_is_left_out_from_then_on(server, answer, kept):
     assert [ask(**JUDGING).text for _ in range(3)] == ["Noted"] * 3
     assert len(server.requests) == 3 + 2 - len(kept)
     assert server.requests[-1].keys() & {"temperature", "response_format"} == kept
+
+
+def test_a_judge_that_writes_nothing_under_a_schema_is_asked_without_one(server, tmp_path):
+    def answer(request):
+        if request["model"] != "judge":
+            return "Hello"
+        return "" if "response_format" in request else '{"q1": {"evidence": "Hello", "reason": "So.", "answer": "yes"}}'
+
+    server.answer = answer
+    result = study_on(server.model(), tmp_path, 3, server.model("judge"), criteria=JUDGED).baseline().result
+    assert (result["score"], result["errors"], result["calls"]) == (1, 0, len(server.requests))
 
 
 def test_the_users_settings_are_neither_dropped_nor_overwritten(server):
