@@ -63,9 +63,9 @@ def failing_outputs(record: Record) -> dict[str, list[Sample]]:
     return {name: list(by_case.values()) for name, by_case in found.items()}
 
 
-def typical_output(record: Record, phase: str = "baseline") -> tuple[float | None, float | None]:
+def typical_output(record: Record) -> tuple[float | None, float | None]:
     """The mean tokens and seconds of one output. None where that is unknown."""
-    outputs = [sample.output for sample in record.select(phase) if sample.output]
+    outputs = [sample.output for sample in record.select("baseline") if sample.output]
     tokens = [output.tokens for output in outputs if output.tokens is not None]
     return fmean(tokens) if tokens else None, fmean(output.seconds for output in outputs) if outputs else None
 

@@ -22,13 +22,13 @@ from workbench.store.record import Record
 ARCHIVE = "skill-archive"
 
 
-def save_version(record: LiveRecord, version: str, label: str, new: Skill | None = None) -> Path:
-    """Write the version as the next free `name-vN`, with its diff. `new` is its content, if not the record's."""
+def save_version(record: LiveRecord, version: str, label: str) -> Path:
+    """Write the version as the next free `name-vN`, with its diff."""
     original = record.skill
     with _writing(original.path):
         path = _own_path(record, version)
         if path is None or not path.exists():
-            path = _write_next_version(original, (new or record.skill_at(version)).text.encode(), record.folder.parent)
+            path = _write_next_version(original, record.skill_at(version).text.encode(), record.folder.parent)
             record.log(Saved(version, str(path)))
         diff = unified_diff(original.text, path.read_bytes().decode(), original.path.name, path.name)
         _diff_path(original, path).write_bytes(f"Run {record.name}: {label}\n{diff}".encode())

@@ -12,12 +12,12 @@ Pieces = list[tuple[str, bool]]  # a line's stretches, and whether each is marke
 _page = Template("diffs")
 
 
-def diff_view(before: str, after: str, context: int = 3) -> Html:
+def diff_view(before: str, after: str) -> Html:
     old, new = before.splitlines(), after.splitlines()
     if old == new:
         return ui.muted("The text is unchanged.")
     lines: list[tuple[str, Pieces]] = []
-    for group in SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(context):
+    for group in SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes():
         if group[0][1] > 0:
             lines.append(("skipped", []))
         for change, i, j, k, m in group:

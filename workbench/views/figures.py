@@ -51,11 +51,10 @@ def style_axes(axes: Axes) -> Axes:
     return axes
 
 
-def percent_axis(axes: Axes, which: str = "y") -> None:
+def percent_axis(axes: Axes) -> None:
     """Show shares of 1 as percentages, with grid lines."""
-    axis = axes.yaxis if which == "y" else axes.xaxis
-    axis.set_major_formatter(PercentFormatter(1))
-    axis.grid(True, color=GREY, alpha=0.2)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.grid(True, color=GREY, alpha=0.2)
 
 
 def label(text: object, most: int = 40) -> str:
