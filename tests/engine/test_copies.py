@@ -2,6 +2,8 @@
 
 import json
 import re
+import time
+from itertools import islice, permutations, product
 
 import pytest
 
@@ -38,6 +40,7 @@ def held_texts(study):
         f"> {TICKET}",
         f"Hi team,\n\n{TICKET}.\n\nThanks\nSent from my iPhone",
         f"[EXTERNAL] {TICKET}",
+        f"[EXT] Re[2]: {TICKET}",
         f"{TICKET}. Any news on this?",
         TICKET.replace("arrived", "arived"),
         TICKET.replace("answers", "anwsers").replace(" ", "  "),
@@ -59,6 +62,8 @@ def test_two_forwards_are_one_without_their_original():
         (f"Maria says: {TICKET}", f"Marie says: {TICKET}"),
         (TICKET, TICKET.replace("parcel", "letter")),
         ("What is 2+3?", "What is 2*3?"),
+        ("Write to McDonald", "Write to MacDonald"),
+        ("Is a != b?", "Is a = b?"),
         ("Square -5", "Square 5"),
         ("Round 1.5", "Round 15"),
         ("Put it from French into English", "Put it from English into French"),
@@ -69,6 +74,21 @@ def test_two_forwards_are_one_without_their_original():
 )
 def test_another_name_number_or_subject_is_another_case(pair):
     assert clusters(*pair) == 2
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        (f"user guest{''.join(code)} cannot log in" for code in product("abcdefghij", repeat=4)),
+        (" ".join(order) for order in islice(permutations(THINGS), 10_000)),
+        (" ".join(moves) for moves in product(["up", "down", "left", "right"], repeat=6)),
+    ],
+    ids=["codes", "orders", "moves"],
+)
+def test_thousands_of_cases_from_a_few_words_are_told_apart_quickly(texts):
+    texts, began = list(texts), time.process_time()
+    assert clusters(*texts) == len(texts)
+    assert time.process_time() - began < 10
 
 
 @pytest.mark.parametrize("strategy", ["pooled", "stepwise"])

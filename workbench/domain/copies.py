@@ -1,7 +1,7 @@
 """Finds the cases that are copies or near copies of each other, which are one piece of evidence and not several."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -14,13 +14,14 @@ from workbench.domain.digest import digest
 
 MOST_ADDED_WORDS = 12  # and no more than half of the input's own
 SHORTEST_MISSPELLING = 5  # letters; shorter words that are one letter apart are mostly different words
+MOST_SPELLINGS = 3  # more words than this that differ in the same letter are a series, such as of codes
 
 # Numbers keep their signs and separators, and symbols such as + and $ count as words. Prose punctuation does not.
 _WORD = regex.compile(
-    r"(?<!\w)-?\d+(?:[.,]\d+)*(?!\w)|[\p{Han}\p{Hiragana}\p{Katakana}]|\w+|[\p{S}*/%](?<!^\W*>)", regex.M
+    r"(?<!\w)-?\d+(?:[.,]\d+)*(?!\w)|[\p{Han}\p{Hiragana}\p{Katakana}]|\w+|!=|[\p{S}*/%](?<!^\W*>)", regex.M
 )
 _COURTESY = regex.compile(
-    r"^(?:\W*(?:re|fwd?|aw|wg|sv|tr|rv|回复|答复|转发|subject)\s*:)+"
+    r"^(?:\W*(?:(?:re|fwd?|aw|wg|sv|tr|rv|回复|答复|转发|subject)(?:\[\d+\])?\s*:|(?<=\[)ext(?:ernal)?\]))+"
     r"|\b(?:hi|hello|hey|please|(?:many )?thanks|thank you|cheers|(?:best |kind )?regards|sent from my \w+)\b",
     regex.IGNORECASE | regex.MULTILINE,
 )
@@ -44,7 +45,7 @@ def mark_copies(cases: Sequence[Case]) -> tuple[Case, ...]:
     spelt = [_words(_text(case)) for case in cases]
     wordings = [_wording(case, words) for case, words in zip(cases, spelt, strict=True)]
     room = {w: min(len(case.input.split()) // 2, MOST_ADDED_WORDS) for case, w in zip(cases, wordings, strict=True)}
-    names = {word.casefold() for words in spelt for word in words if word.istitle()}
+    names = {word.casefold() for word in set().union(*spelt) if word != word.lower() and word != word.upper()}
     shorter = {wording: wording for wording in room}
 
     def shortest(wording: _Wording) -> _Wording:
@@ -81,34 +82,40 @@ def _near_copies(
     wordings: Sequence[_Wording], room: dict[_Wording, int], names: set[str]
 ) -> Iterator[tuple[_Wording, _Wording]]:
     """Each wording with those that hold all its words in order, and at most its `room` of others."""
+    spelling = _spellings(Counter(word for wording in wordings for word in set(wording.words)), names)
+    texts = [tuple(map(spelling.get, wording.words, wording.words)) for wording in wordings]
     holders: defaultdict[str, set[int]] = defaultdict(set)
-    for number, wording in enumerate(wordings):
-        for word in wording.words:
+    for number, text in enumerate(texts):
+        for word in set(text):
             holders[word].add(number)
-    spellings = _spellings(list(holders), names)
 
     @cache
-    def holding(word: str) -> set[int]:
-        return set().union(*(holders[spelling] for spelling in spellings[word]))
+    def longer(length: int, added: int) -> set[int]:
+        return {number for number, text in enumerate(texts) if 0 < len(text) - length <= added}
 
-    for wording in (wording for wording in wordings if wording.words):
-        rarest, *others = sorted(map(holding, set(wording.words)), key=len)
-        for other in (wordings[number] for number in rarest.intersection(*others)):
-            if other != wording and 0 <= len(other.words) - len(wording.words) <= room[wording]:
-                rest = iter(other.words)
-                if all(any(found in spellings[word] for found in rest) for word in wording.words):
-                    yield wording, other
+    first: dict[tuple[str, ...], _Wording] = {}
+    for wording, text in zip(wordings, texts, strict=True):
+        yield wording, first.setdefault(text, wording)
+        rarest, *others = sorted([longer(len(text), room[wording]), *map(holders.__getitem__, set(text))], key=len)
+        for number in rarest.intersection(*others) if text else ():
+            if _holds_in_order(texts[number], text):
+                yield wording, wordings[number]
 
 
-def _spellings(words: Sequence[str], names: set[str]) -> dict[str, set[str]]:
-    """For each word, itself and those that are one slip of the finger away."""
+def _holds_in_order(longer: Iterable[str], words: Iterable[str]) -> bool:
+    rest = iter(longer)
+    return all(word in rest for word in words)
+
+
+def _spellings(counts: Counter[str], names: set[str]) -> dict[str, str]:
+    """For each word that is one slip of the finger from a commoner one, that one."""
     by_remainder = defaultdict(set)
-    for word in words:
+    for word in counts:
         if len(word) >= SHORTEST_MISSPELLING and word.isalpha() and word not in names:
             for gap in range(len(word) + 1):
                 by_remainder[word[:gap] + word[gap + 1 :]].add(word)
-    spellings = {word: {word} for word in words}
-    for alike in by_remainder.values():
+    spellings: dict[str, str] = {}
+    for alike in (alike for alike in by_remainder.values() if 1 < len(alike) <= MOST_SPELLINGS):
         for word in alike:
-            spellings[word] |= alike
+            spellings[word] = max([spellings.get(word, word), *alike], key=lambda each: (counts[each], len(each), each))
     return spellings
