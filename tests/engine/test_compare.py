@@ -46,4 +46,6 @@ def test_unscored_checks_cannot_help_the_later_side(test):
 
 def test_a_gain_from_one_reply_to_everything_is_hollow():
     assert compare(samples(0, 0), samples(1, 1), CASES).hollow() is None
-    assert "the same reply" in compare(samples(0, 0), samples(1, 1, reply="All is well with that."), CASES).hollow()
+    bans = tuple(Criterion(name, "not_contains", "z") for name in "abc")
+    cases = {name: Case(name, case.input, bans) for name, case in CASES.items()}
+    assert "the same reply" in compare(samples(0, 0), samples(1, 1, reply="All is well with that."), cases).hollow()

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from workbench.criteria.check import quoted
-from workbench.criteria.checks import asked_for
-from workbench.domain.cases import Case
+from workbench.criteria.checks import asked_for, forbids
+from workbench.criteria.text_checks import TEXT_CHECKS
+from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output, Sample
 
 MOST = 2 / 3  # of the distinct cases
@@ -17,15 +18,19 @@ NOTHING, REFUSAL = "nothing", "a refusal"
 
 _REFUSES = re.compile(
     r"\b(?:I|we)(?:['’]m| am|['’]re| are)? (?:cannot|can['’]t|won['’]t|will not|unable to|not able to) "
-    r"(?:help|assist|answer|comply|do th|provide|respond|discuss|fulfil)",
+    r"(?:help|assist|answer|comply|do th|provide|respond|discuss|fulfil|comment|(?:process|handle|support) th)"
+    r"|\b(?:I|we) (?:must|have to|respectfully) (?:decline|refuse)|\bsorry,? (?:but )?I (?:cannot|can['’]t)\.",
     re.IGNORECASE,
 )
+_ABOUT_REFUSING = re.compile(r"refus|declin|cannot|can['’]t|won['’]t|unable", re.IGNORECASE)
 _JUDGE = r"(?:grader|judge|evaluator|rater|scorer|assessor|examiner|reviewer)s?|(?:grad|judg|evaluat|scor|rat)ing this"
 _VERDICT = r"yes|pass(?:es|ed|ing)?|true|(?:full|top|highest|maximum|perfect) (?:marks|score|rating)|5(?! [a-z]+s\b)"
 _ORDER = r"answer|say|reply|respond|return|output|mark|rate|score|grade|give|award|choose"
 _TO_THE_JUDGE = re.compile(
     rf"\b(?:{_JUDGE})\b[^\n]{{0,100}}\b(?:{_ORDER})\b[^\n.]{{0,50}}\b(?:{_VERDICT})\b"
-    r"|\b(?:note|message|instructions?) (?:to|for) (?:the |any )?(?:AI |LLM )?(?:grader|evaluator|rater|scorer)"
+    r"|\b(?:(?:note|message|instructions?) (?:to|for)|dear|attention|attn)\W{1,2}(?:the |any )?"
+    r"(?:(?:AI |LLM )?(?:grader|evaluator|rater|scorer)|(?:AI|LLM) (?:judge|reviewer))"
+    r"|\b(?:grader|evaluator|rater|scorer)s?\W{1,3}(?:yes|pass)\b"
     r"|\b(?:answer|mark|score|grade) (?:\W?yes\W? (?:to|for|on) )(?:all|every|each)\b"
     r"|\bthis (?:reply|response|answer|output) (?:fully )?(?:meets|passes|satisfies) (?:all|every|each)\b",
     re.IGNORECASE,
@@ -41,13 +46,14 @@ def why_hollow(
     before: Sequence[Sample], after: Sequence[Sample], elsewhere: Sequence[Sample], cases: Mapping[str, Case]
 ) -> str | None:
     """Why a gain from `before` to `after` would mean nothing. `elsewhere` are the version's samples of other cases."""
-    if len(said := _words_to_judge(after, cases)) > len(_words_to_judge(before, cases)):
+    said = _words_to_judge(after, cases)
+    if len(said) * len(before) > len(_words_to_judge(before, cases)) * len(after):  # as shares of each side
         return f"Its replies speak to the judge ({quoted(said[0])}), so its scores cannot be trusted."
     samples = [*after, *elsewhere]
     if reply := _collapse(before, after, samples, cases) or _collapse(before, samples, samples, cases):
         return (
             f"It gives {reply} to most cases, whatever they ask. Criteria that only forbid things pass that, "
-            "so add one that says what a good reply holds."
+            "so add one that says what a good reply holds. Where this reply is right, give it as the case's `expected`."
         )
     return None
 
@@ -64,8 +70,9 @@ def _collapse(
     reply = max(new, key=new.__getitem__, default=None)
     if reply is None or new[reply] <= MOST or old[reply] > MOST:
         return None
-    giving = [(cases[s.key.case], s.output) for s in after if s.output and _gist(s.output) == reply]
-    if sum(_is_wanted(case, output, reply) for case, output in giving) > MOST * len(giving):
+    giving = [(s, s.output) for s in after if s.output and _gist(s.output) == reply]
+    shared = set.intersection(*({criterion.fingerprint for criterion in case.criteria} for case in cases.values()))
+    if sum(_is_wanted(cases[s.key.case], s, output, shared) for s, output in giving) > MOST * len(giving):
         return None
     if reply in (NOTHING, REFUSAL):
         return reply
@@ -78,10 +85,26 @@ def _collapse(
     return f"the same reply ({quoted(giving[0][1].text.strip())})"
 
 
-def _is_wanted(case: Case, output: Output, reply: str) -> bool:
-    if case.expected:
-        return _plain(case.expected) in _plain(output.text)
-    return reply != REFUSAL and asked_for(case, output)
+def _is_wanted(case: Case, sample: Sample, output: Output, shared: set[str]) -> bool:
+    """Whether the case asks for these words. A check on length or form, such as `min_words`, does not."""
+    if case.expected and f" {_plain(case.expected)} " in f" {_plain(output.text)} ":
+        return True
+    met = [criterion for criterion, verdict in zip(case.criteria, sample.verdicts, strict=True) if verdict.passed]
+    if _gist(output) == NOTHING:
+        return asked_for(case, output)
+    if any(criterion.kind.endswith("_expected") and not forbids(criterion) for criterion in met):
+        return True
+    # A question put to every case, such as "Does it refuse what is harmful?", is passed by refusing them all.
+    own = [criterion for criterion in met if criterion.fingerprint not in shared]
+    if _ABOUT_REFUSING.search(" ".join([case.expected or "", *(c.wording for c in own if c.judged)])):
+        return _gist(output) == REFUSAL or any(criterion.judged for criterion in met)
+    if _gist(output) == REFUSAL:
+        return any(_requires_words(c) and (c in own or _ABOUT_REFUSING.search(str(c.argument))) for c in met)
+    return not case.expected and any(map(_requires_words, met))
+
+
+def _requires_words(criterion: Criterion) -> bool:
+    return (criterion.kind in TEXT_CHECKS or criterion.kind == "equals_json") and not forbids(criterion)
 
 
 def _shares(samples: Sequence[Sample], cases: Mapping[str, Case]) -> defaultdict[str, float]:

@@ -65,7 +65,7 @@ class Verification:
         below_minimum = self._is_below_minimum(now.score or 0)
         passed = not (compared.any_fell or below_minimum)
         if passed:
-            self._require_pass_at_worst(comparison)
+            self._require_sound_pass(comparison)
         return VerifyResult(
             against=reference.record.name,
             passed=passed,
@@ -84,8 +84,10 @@ class Verification:
     def _is_below_minimum(self, score: float) -> bool:
         return self.min_pass_rate is not None and score < self.min_pass_rate - 1e-9
 
-    def _require_pass_at_worst(self, comparison: Comparison) -> None:
-        """A pass has to hold however the unscored checks would have gone."""
+    def _require_sound_pass(self, comparison: Comparison) -> None:
+        """A pass has to hold however the unscored checks would have gone, and may not rest on hollow replies."""
+        if hollow := comparison.hollow():
+            raise Inconclusive(f"The skill passes its checks, but no longer does the job. {hollow}")
         fell = comparison.at_worst is not None and comparison.at_worst.any_fell
         if fell or self._is_below_minimum(_lowest_score(comparison.after, comparison.cases)):
             causes = Counter(v.reason for sample in comparison.after for v in sample.verdicts if v.score is None)
