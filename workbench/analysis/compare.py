@@ -25,6 +25,7 @@ _COLUMNS: dict[str, Any] = {
     "calls": int,
     "usd": float,
     "message": object,
+    "notes": object,
 }
 
 
@@ -51,6 +52,13 @@ def by_model(jobs: pd.DataFrame) -> pd.DataFrame:
         figures |= {"improved": (searches.verdict == "improved").sum(), "calls": group.calls.sum()}
         rows.append(dict(zip(keys, key, strict=True)) | figures | {"usd": group.usd.sum(skipna=False)})
     return pd.DataFrame(rows, columns=[*keys, *_PASS_RATE, "lift", "searches", "improved", "calls", "usd"])
+
+
+def study_notes(jobs: pd.DataFrame) -> list[str]:
+    """What the runs say of how each study was read, once each."""
+    noted = jobs.dropna(subset="notes")
+    pairs = zip(noted.study, noted.notes, strict=True)
+    return list(dict.fromkeys(f"{study}: {note}" for study, notes in pairs for note in notes.splitlines()))
 
 
 def _batch_rows(runs_dir: Path, batch: str) -> Iterator[dict[str, Any]]:
@@ -97,6 +105,7 @@ def _status(record: Record) -> str:
 def _row(record: Record, labels: dict[str, Any]) -> dict[str, Any]:
     row = labels | {"outcome": labels["status"], "calls": record.spend.calls, "usd": record.spend.usd}
     result = record.outcome if record.finished else None
+    row["notes"] = "\n".join(result.notes if result else ()) or None
     if isinstance(result, ConfirmedResult):
         low, high = result.lift_interval or (None, None)
         row |= {"pass_rate": result.baseline, "new_pass_rate": result.score, "verdict": result.conclusion}

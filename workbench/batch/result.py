@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from workbench.analysis.compare import study_notes
 from workbench.domain.wording import LEVEL, dollars
 from workbench.models.shared_limits import Spent
 
@@ -69,6 +70,7 @@ class BatchResult:
             f"Batch {self.folder.name}: {counts}.",
             table.loc[:, (table != "").any()].rename(columns={"tuned_on": "tuned on"}).to_string(index=False),
             *(f"{run} failed. {message}" for run, message in zip(failed.run, failed.message, strict=True)),
+            *study_notes(jobs),
             f"Spent: {self.calls:,} calls; cost {dollars(self.usd)}.",
             f"Summary: {self.csv}\nComparison: {self.folder / NOTEBOOK}",
         ]

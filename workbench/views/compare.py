@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from workbench.analysis.compare import study_notes
 from workbench.domain.wording import INTERVAL, dollars, points, signed_interval
 from workbench.views.figures import label, new_figure, picture
 from workbench.views.html import Html, join, ui
@@ -14,14 +15,15 @@ _STATUS = {"carries over": "improved", "not shown": "unproven", "a criterion fel
 
 
 def overview(jobs: pd.DataFrame) -> Html:
-    """The totals, and each job that has no result."""
+    """The totals, each job that has no result, and how the studies were read."""
     if jobs.empty:
         return ui.note("There are no runs to compare yet. Run `workbench batch batch.yaml`, or a baseline.")
     usd = jobs.usd.sum(skipna=False)
     figures: dict[str, object] = {f"jobs {status}": count for status, count in jobs.status.value_counts().items()}
     figures |= {"calls": f"{jobs.calls.sum():,}", "cost": dollars(None if pd.isna(usd) else usd)}
     failed = jobs[jobs.status == "failed"].head(MOST_DRAWN).to_dict("records")
-    return join(ui.tiles(figures), ui.notes([f"{job['run']} failed. {job['message']}" for job in failed], "failed"))
+    failures = [f"{job['run']} failed. {job['message']}" for job in failed]
+    return join(ui.tiles(figures), ui.notes(failures, "failed"), ui.notes(study_notes(jobs)[:MOST_DRAWN]))
 
 
 def model_table(models: pd.DataFrame) -> Html:

@@ -37,7 +37,9 @@ def trigger_spec(spec: StudySpec) -> StudySpec:
     limits = {"tools": (), "runner": None, "max_growth": LONGEST_DESCRIPTION - len(description)}
     cases = tuple(_case(query, skill.name) for query in spec.trigger_queries)
     settings = spec.settings.model_copy(update=limits)
-    return StudySpec(spec.path, spec.folder, described, cases, settings, part=DESCRIPTION, background=background)
+    return StudySpec(
+        spec.path, spec.folder, described, cases, settings, notes=spec.notes, part=DESCRIPTION, background=background
+    )
 
 
 def should_trigger(case: Case) -> bool:
