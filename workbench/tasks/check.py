@@ -35,6 +35,7 @@ def check_study(plan: Plan) -> CheckResult:
         except (BudgetError, MissingKey) as error:
             notes.append(str(error))
     baseline, held_out = plan.usd_range(samples), held_out_cases(spec)
+    calls = round(samples * (plan.costs.measured_calls or plan.calls_per_sample)) if spec.cases else 0
     uses = held_out_uses(spec, held_out, plan.runs_dir)
     if warning := overuse_warning(uses):
         notes.append(warning)
@@ -44,7 +45,7 @@ def check_study(plan: Plan) -> CheckResult:
         trigger_queries=len(spec.trigger_queries),
         models={role: catalogue.describe(settings.models.for_role(role)) for role in roles},
         budget=str(settings.budget),
-        baseline=PlannedBaseline(repeats=plan.repeats(), calls=plan.calls(samples), **_cost(baseline)),
+        baseline=PlannedBaseline(repeats=plan.repeats(), calls=calls, **_cost(baseline)),
         improve=PlannedSearch(
             strategy=settings.strategy, held_out=len(held_out), held_out_uses=uses, **_cost(plan.improve_range())
         ),
