@@ -51,13 +51,13 @@ def test_the_server_is_shared_private_and_remembers_earlier_prompts():
 
 
 def test_a_child_process_uses_its_parents_server():
-    code = f"from workbench.models import embedded; print(embedded.serve({MODEL!r}).url)"
+    code = f"from workbench.models.local import embedded; print(embedded.serve({MODEL!r}).url)"
     url = subprocess.check_output([sys.executable, "-c", code], env=os.environ | embedded.share(MODEL), text=True)
     assert url.strip() == embedded.serve(MODEL).url
 
 
 def test_the_server_ends_when_its_process_is_killed():
-    code = f"from workbench.models import embedded; embedded.serve({MODEL!r}); print(flush=True); input()"
+    code = f"from workbench.models.local import embedded; embedded.serve({MODEL!r}); print(flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
         parent.stdout.readline()
         [server] = psutil.Process(parent.pid).children()
