@@ -11,10 +11,10 @@ from workbench.stats.effect_priors import Bools, Floats
 from workbench.stats.effects import Effects
 
 DRAWS = 128
-EDIT_PRICE = 0.002  # the score that an edit must earn to be worth reading
-LOCAL_PRICE = 0.3  # of that, for an edit that a reader skips in most cases
+EDIT_PRICE = 0.0015  # the score that an edit must earn to be worth reading
+LOCAL_PRICE = 0.4  # of that, for an edit that a reader skips in most cases
 REGRESSION = 0.05  # a fall in one criterion that its owner would mind
-REGRESSION_PRICE = 0.085  # the score given up to avoid one for certain
+REGRESSION_PRICE = 0.14  # the score given up to avoid one for certain
 CONVINCING = 0.85  # the chance of a gain, below which the best set is taken for the luckiest of many
 TRUSTED_GAIN, TRUSTED_CHANCE = 0.03, 0.7  # what a revision must gain, and how surely, to be the starting point
 ANCHOR_GAIN, ANCHOR_CHANCE = 0.12, 0.95  # what an edit must gain, and how surely, to be in every sample

@@ -85,7 +85,7 @@ class _Planner:
     def screen(self) -> Stage | str:
         """Every sample tries its own mix of edits, so each call informs all of them."""
         search, belief, pace = self.search, self.belief, self.pace
-        due = 0 if search.proposer_failure else pace.proposals_due
+        due = 0 if search.proposer_failure or belief.flawless else pace.proposals_due
         opening = search.round == REVISION_ROUND + (not pace.tiny_proposer) and not self.number
         idle = not (belief.in_trial.any() or belief.flawless or search.proposer_failure) and pace.left >= FEWEST_LEFT
         if (opening and (due or not belief.trials.any())) or (idle and self.number < SPARE_PROPOSALS):
