@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import TypedDict
 
@@ -23,7 +24,7 @@ FEWEST_LEFT = 6  # samples, for a new edit to be worth asking for
 SPARE_PROPOSALS = 3  # calls to try when no edit is left to test
 WAVES = 4  # of calls for the first revision, while they leave failures that no edit bears on
 FEWEST_FOR_A_WAVE = 3  # failures; fewer can wait for the next round
-FAILURES_PER_EDIT = 1.5  # shown in a call, for each edit that a call has brought so far
+SHOWN_PER_ADDRESSED = 1.5  # failures in a call, for each that one call has dealt with so far
 MOST_CURES = 3  # edits for one failure, after which it is left alone
 PATCHED_SAMPLES_PER_CASE = 3  # patching learns more from a new case than from another repeat
 PATCH_TEXTS = 3  # in a round
@@ -119,8 +120,10 @@ class _Planner:
         too_late = search.round > REVISION_ROUND and self.pace.left < self.pace.batch / 2
         if len(failures) < (FEWEST_FOR_A_WAVE if self.number else 1) or search.proposer_failure or too_late:
             return []
-        written = [edit.reply for edit in record.edits.values() if edit.reply]
-        per_call = FAILURES_PER_EDIT * max([4, *map(written.count, set(written))])
+        addressed: Counter[str] = Counter()
+        for edit in (edit for edit in record.edits.values() if edit.reply):
+            addressed[edit.reply] += len(edit.seen) if edit.general else max(len(edit.cures), 1)
+        per_call = SHOWN_PER_ADDRESSED * max([4, *addressed.values()])
         calls = max(int(min(math.ceil(len(failures) / per_call), most_calls, search.calls_left())), 1)
         room = self.belief.room()
 
