@@ -69,6 +69,11 @@ class Effects:
     cure: Floats  # edit by shape: what a local edit adds to its group's pass rate
     crowding_doubt: Floats  # for each group: the standard error of the mean effect of local edits beyond their reach
 
+    @property
+    def largest_aimed(self) -> float:
+        """The most that any edit is expected to do for the criterion that it aims at."""
+        return float((self.chance * self.mean).sum(axis=2)[self.aimed].max(initial=0))
+
     def draw_cures(self, rng: np.random.Generator, count: int) -> Floats:
         """What local edits plausibly add to the pass rates: edit by draw by group."""
         quantiles = rng.permuted((np.arange(count) + rng.random((len(self.cure), 1))) / count, axis=1)

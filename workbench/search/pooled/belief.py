@@ -12,7 +12,7 @@ from workbench.domain.results import Round
 from workbench.domain.samples import Sample
 from workbench.models import catalogue
 from workbench.search.context import Search
-from workbench.search.pooled.choice import Choice, choose, find_anchors, summarise
+from workbench.search.pooled.choice import Choice, Terms, choose, find_anchors, summarise
 from workbench.search.pooled.evidence import gather
 from workbench.search.pooled.layout import Layout
 from workbench.search.pooled.reach import Reach
@@ -27,6 +27,8 @@ SETTLED = 0.04  # the chance of being wrong about an edit, below which it is dec
 LIKELY, LIKELY_ON_TINY_MODEL = 0.55, 0.75  # the chance of helping that an edit needs, to be kept
 WITHOUT_ANCHOR = 0.25  # what a sample counts as if it tried other edits without the strongest anchor
 LONG_REVISION = 1000  # characters; the few edits of a shorter one are better told apart than trusted together
+# Where no edit moves its criterion by this much, in log-odds, all that can be gained is the sum of many small ones.
+LARGE_EFFECT, SMALL_GAIN_PRICES = 1.7, 0.4
 REVISION_ROUND = 1
 FLAWLESS_SAMPLES = 8
 REPLY_TOKENS = 512
@@ -83,9 +85,11 @@ class Belief:
         capable = search.target.follows_long_prompts
         # Local edits, and those for criteria too rare to model alone, each show too little but gain much together.
         slight = self.evidence.local | np.isin(self.evidence.aim, np.flatnonzero(~self._modelled))
-        likely = np.where(slight, 0, LIKELY if capable else LIKELY_ON_TINY_MODEL)
+        terms = Terms(self.trials >= FEWEST_TRIALS, np.where(slight, 0, LIKELY if capable else LIKELY_ON_TINY_MODEL))
+        if capable and not (self.is_long or self.is_mostly_local) and self.effects.largest_aimed < LARGE_EFFECT:
+            terms = replace(terms, likely=0, prices=SMALL_GAIN_PRICES)
         start = np.isin(self.layout.ids, self.revision if self.is_long and capable and self.trials.any() else [])
-        return choose(self.effects, self.layout, self.trials >= FEWEST_TRIALS, likely, start, search.rng(0))
+        return choose(self.effects, self.layout, terms, start, search.rng(0))
 
     def decisions(self) -> Iterator[Decision]:
         for index, name in enumerate(self.layout.ids):

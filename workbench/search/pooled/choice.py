@@ -43,6 +43,19 @@ class Choice:
         return np.minimum(np.maximum(self.worth, 0).mean(axis=1), np.maximum(-self.worth, 0).mean(axis=1))
 
 
+@dataclass(frozen=True)
+class Terms:
+    """What an edit needs, to be kept."""
+
+    eligible: Bools
+    likely: Floats | float  # its chance of helping
+    prices: float = 1.0  # the share of the usual ones that it has to earn
+
+    @property
+    def edit_price(self) -> float:
+        return EDIT_PRICE * self.prices
+
+
 class Versions:
     """Scores sets of edits under the same plausible effects."""
 
@@ -68,20 +81,18 @@ class Versions:
         return lift, lift - self._regression_price * regressed - reading
 
 
-def choose(
-    effects: Effects, layout: Layout, eligible: Bools, likely: Floats, revision: Bools, rng: np.random.Generator
-) -> Choice:
-    """The best set of eligible edits. `likely` is the chance of helping that each needs, to join it.
+def choose(effects: Effects, layout: Layout, terms: Terms, revision: Bools, rng: np.random.Generator) -> Choice:
+    """The best set of edits on these terms.
 
     A `revision` that gains as a whole is the starting point, and loses only edits that probably do harm.
     """
-    versions = Versions(effects, rng, DRAWS, REGRESSION_PRICE)
-    gain = versions.judge(revision[None], EDIT_PRICE)[0]
+    versions = Versions(effects, rng, DRAWS, REGRESSION_PRICE * terms.prices)
+    gain = versions.judge(revision[None], terms.edit_price)[0]
     trusted = bool(gain.mean() > TRUSTED_GAIN and (gain > 0).mean() > TRUSTED_CHANCE)
-    kept = _climb(versions, layout, eligible, likely, least_gain=1e-6, start=revision & trusted)
-    if not trusted and (versions.judge(kept[None], EDIT_PRICE)[0] > 0).mean() < CONVINCING:
+    kept = _climb(versions, layout, terms, least_gain=1e-6, start=revision & trusted)
+    if not trusted and (versions.judge(kept[None], terms.edit_price)[0] > 0).mean() < CONVINCING:
         kept = np.zeros_like(kept)
-    lift, value = versions.judge(np.vstack([layout.flips(kept), kept]), EDIT_PRICE)
+    lift, value = versions.judge(np.vstack([layout.flips(kept), kept]), terms.edit_price)
     sign = np.where(kept, -1, 1)[:, None]
     rates = versions.rates(kept[None])[0]
     effect, worth = ((each[:-1] - each[-1]) * sign for each in (lift, value))
@@ -91,21 +102,19 @@ def choose(
 def find_anchors(effects: Effects, layout: Layout, eligible: Bools, rng: np.random.Generator) -> list[int]:
     """Edits with a large, sure gain, the strongest first. Other edits may act differently beside them."""
     versions = Versions(effects, rng, DRAWS, REGRESSION_PRICE)
-    anchors = _climb(versions, layout, eligible, ANCHOR_CHANCE, ANCHOR_GAIN, start=np.zeros_like(eligible))
+    anchors = _climb(versions, layout, Terms(eligible, ANCHOR_CHANCE), ANCHOR_GAIN, start=np.zeros_like(eligible))
     alone = versions.judge(layout.needs[anchors], EDIT_PRICE)[0].mean(axis=1)
     return list(np.flatnonzero(anchors)[np.argsort(-alone)].tolist())
 
 
-def _climb(
-    versions: Versions, layout: Layout, eligible: Bools, likely: Floats | float, least_gain: float, start: Bools
-) -> Bools:
+def _climb(versions: Versions, layout: Layout, terms: Terms, least_gain: float, start: Bools) -> Bools:
     """Add or drop whichever one edit gains most, until none gains enough."""
-    kept, eligible = start, eligible | start
+    kept, eligible = start, terms.eligible | start
     while True:
         sets = np.vstack([layout.flips(kept), kept])
-        lift, value = versions.judge(sets, EDIT_PRICE)
+        lift, value = versions.judge(sets, terms.edit_price)
         open_to = ~(sets & ~eligible).any(axis=1) & (sets @ layout.growth <= layout.room)
-        needed = np.where(kept, TRUSTED_CHANCE * start, likely)
+        needed = np.where(kept, TRUSTED_CHANCE * start, terms.likely)
         open_to[:-1] &= (lift[:-1] > lift[-1]).mean(axis=1) >= needed
         gain = np.where(open_to, value.mean(axis=1) - value[-1].mean(), 0)
         if gain.max() <= least_gain:
