@@ -224,7 +224,7 @@ def test_edits_for_criteria_that_one_case_each_has_are_kept_on_thin_evidence(tmp
             for n, text in enumerate(world.cases)
         ]
         run = product.make_study(world, tmp_path / str(seed), cases=cases).improve(progress=False)
-        return world.true_change(run.saved.read_text()).mean()
+        return world.true_change(run.saved.read_text()).mean() if run.saved else 0
 
     assert sum(map(lift, range(4))) / 4 > 0.2
 
