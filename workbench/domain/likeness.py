@@ -42,11 +42,15 @@ def stem(word: str) -> str:
     return _ENDING.sub("", word)[:STEM]
 
 
+def stems(text: str) -> list[str]:
+    return [stem(word) for word in words(text)]
+
+
 class Index:
     """Some texts, to compare others with. A word counts for more the fewer of them have it."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        counts = [Counter(map(stem, words(text))) for text in texts]
+        counts = [Counter(stems(text)) for text in texts]
         self._size = len(counts)
         self._holders = Counter(term for count in counts for term in count)
         self.vectors = [self._weigh(count) for count in counts]
@@ -56,7 +60,7 @@ class Index:
                 self._postings[term].append((number, weight))
 
     def vector(self, text: str) -> Vector:
-        return self._weigh(Counter(map(stem, words(text))))
+        return self._weigh(Counter(stems(text)))
 
     def likeness(self, vector: Vector) -> dict[int, float]:
         """The cosine, from 0 to 1, with each text that shares a word."""

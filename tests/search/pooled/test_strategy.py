@@ -62,6 +62,18 @@ def test_of_two_rewordings_of_one_line_the_better_is_kept(tmp_path):
     assert decisions(run)[one].reason == "a better edit changes the same text"
 
 
+def test_an_edit_that_loses_to_one_of_the_same_idea_is_told_so(tmp_path):
+    weak = f"Keep every note warm, polite, friendly and personal.\n{scripted.RULES['greets']}"
+    strong = f"{weak}\n{scripted.RULES['signs']}"
+    run = improve(
+        tmp_path,
+        first_edits=[{"replace": text, "criterion": "greets"} for text in (weak, strong)],
+        criteria=[*CRITERIA, {"id": "never", "contains": "unreachable"}],
+    )
+    assert decisions(run)[strong].status == "kept"
+    assert decisions(run)[weak].reason == "a better edit says the same"
+
+
 def test_a_later_edit_can_reword_a_line_that_an_earlier_one_added(tmp_path):
     added = "- Start with Hello. Then stop."
     run = improve(tmp_path, ("greets", "", added), ("signs", "Then stop.", "- End with Regards."))

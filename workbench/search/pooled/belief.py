@@ -105,6 +105,8 @@ class Belief:
                 yield Decision(name, "kept", f"{why}, {tried}", *effect)
             elif self.in_doubt[index]:
                 yield Decision(name, "undecided", f"no clear gain yet, {tried}", *effect)
+            elif (self.layout.alike[index] & self.choice.kept).any():
+                yield Decision(name, "discarded", "a better edit says the same", *effect)
             elif (self.layout.clash[index] & self.choice.kept).any():
                 yield Decision(name, "discarded", "a better edit changes the same text", *effect)
             else:
@@ -196,8 +198,8 @@ def _live_edits(record: Record, samples: Sequence[Sample]) -> list[Edit]:
 def _told_apart(included: Bools) -> Bools:
     """Of edits that were nearly always in the same samples, only the prior says which did the work."""
     columns = included.astype(np.float32)
-    differing = columns.T @ (1 - columns) + (1 - columns).T @ columns
-    return (differing < FEWEST_TRIALS).sum(axis=1) <= 1
+    without_other = columns.T @ (1 - columns)
+    return (without_other + without_other.T < FEWEST_TRIALS).sum(axis=1) <= 1
 
 
 def _reaches(search: Search, edits: Sequence[Edit]) -> list[frozenset[str] | None]:

@@ -37,7 +37,8 @@ class Layout:
         for first, second in combinations(range(len(edits)), 2):
             if (edits[first].find or edits[second].find) and not self.needs[second, first]:
                 self.clash[first, second] = self.clash[second, first] = self._overlap(first, second)
-        self.clash |= same_idea(edits, reaches) & ~self.needs & ~self.needs.T
+        self.alike = same_idea(edits, reaches) & ~self.needs & ~self.needs.T
+        self.clash |= self.alike
 
     def flips(self, kept: Bools) -> Bools:
         """For each edit, `kept` with that edit dropped if it is there, and else added in place of any that clash."""

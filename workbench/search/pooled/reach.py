@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from workbench.domain.cases import Case
 from workbench.domain.edits import Edit
-from workbench.domain.likeness import Index, stem, words
+from workbench.domain.likeness import Index, stems
 from workbench.stats.effect_priors import Bools
 
 COMMON = 0.5  # a word in more than this share of the cases tells nothing of their kind
@@ -51,5 +52,6 @@ def same_idea(edits: Sequence[Edit], reaches: Sequence[frozenset[str] | None] = 
     return alike & alike.T
 
 
-def _terms(text: str) -> set[str]:
-    return set(map(stem, words(text)))
+@lru_cache(maxsize=10_000)  # every fit asks again, for the same cases and edits
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(stems(text))

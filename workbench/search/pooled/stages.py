@@ -17,7 +17,7 @@ from workbench.search.pooled.evidence import SAMPLES_PER_CASE, next_cases, panel
 from workbench.search.pooled.pace import FEWEST_LOOKS, Pace
 from workbench.stats.effect_priors import Floats
 
-Ask = tuple[list[str], list[SampleKey]]  # a proposer call's aims, and the samples to show
+StoredAsk = tuple[list[str], list[SampleKey]]  # an Ask as the journal holds it
 Pair = tuple[str, str]  # a sample's version and case
 
 FEWEST_LEFT = 6  # samples, for a new edit to be worth asking for
@@ -28,12 +28,12 @@ SHOWN_PER_ADDRESSED = 1.5  # failures in a call, for each that one call has deal
 MOST_CURES = 3  # edits for one failure, after which it is left alone
 PATCHED_SAMPLES_PER_CASE = 3  # patching learns more from a new case than from another repeat
 PATCH_TEXTS = 3  # in a round
-LOCAL_TRIAL_SHARE = 0.2  # of the usual number of edits on trial in one text, for a target on this computer
+SLOW_READER_TRIALS = 0.2  # of the usual number of edits on trial in one text, for a target on this computer
 
 
 class Stage(TypedDict):
     base: Sequence[str]  # the edits of the version that the proposer is shown
-    asks: list[Ask]
+    asks: list[StoredAsk]
     pairs: list[Pair]
 
 
@@ -69,7 +69,7 @@ class _Planner:
         return Stage(base=(), asks=[], pairs=[(version, case) for case in self._wide_cases(max(int(count), 1))])
 
     def patch(self) -> Stage | str | None:
-        """Ask about what the best version still fails, and run it with the new edits, in few texts."""
+        """StoredAsk about what the best version still fails, and run it with the new edits, in few texts."""
         belief, count = self.belief, self.pace.next_batch()
         if not self.number and (asks := self._asks_about_failures(most_calls=self.pace.batch / 4)):
             return Stage(base=belief.best, asks=asks, pairs=[])
@@ -87,17 +87,18 @@ class _Planner:
         """Every sample tries its own mix of edits, so each call informs all of them."""
         search, belief, pace = self.search, self.belief, self.pace
         due = 0 if search.proposer_failure or belief.flawless else pace.proposals_due
-        opening = search.round == REVISION_ROUND + (not pace.tiny_proposer) and not self.number
+        first_round = REVISION_ROUND if pace.tiny_proposer else REVISION_ROUND + 1  # a tiny one writes no revision
+        opening = search.round == first_round and not self.number
         idle = not (belief.in_trial.any() or belief.flawless or search.proposer_failure) and pace.left >= FEWEST_LEFT
         if (opening and (due or not belief.trials.any())) or (idle and self.number < SPARE_PROPOSALS):
             return Stage(base=belief.best, asks=self._aimed_asks(max(due * opening, 1)), pairs=[])
         if not belief.in_doubt.any() and not belief.flawless:
             return "no_edits" if pace.left >= FEWEST_LEFT else "budget"
-        asks = self._aimed_asks(0 if self.number and search.round <= REVISION_ROUND + 1 else due)
+        just_opened = self.number > 0 and search.round <= REVISION_ROUND + 1
+        asks = self._aimed_asks(0 if just_opened else due)
         count = pace.next_batch(len(asks))
-        shares = inclusion(
-            belief.choice, belief.in_trial, pace.progress, LOCAL_TRIAL_SHARE if search.target.local else 1
-        )
+        trials = SLOW_READER_TRIALS if search.target.local else 1
+        shares = inclusion(belief.choice, belief.in_trial, pace.progress, trials)
         sharing = pace.cases_per_text(count, len(search.record.text_at()) + shares @ belief.layout.growth)
         shares = np.maximum(shares, (belief.in_trial & (belief.trials == 0)) / math.ceil(count / sharing))
         shares[belief.anchors & belief.choice.kept] = 1
@@ -105,7 +106,7 @@ class _Planner:
         cases = next_cases(panel, belief.samples, count, self.rng)
         return Stage(base=belief.best, asks=asks, pairs=self._pairs(shares, cases, sharing))
 
-    def _aimed_asks(self, calls: int) -> list[Ask]:
+    def _aimed_asks(self, calls: int) -> list[StoredAsk]:
         search, belief = self.search, self.belief
         if self.pace.tiny_proposer:
             calls = min(calls, 1)  # it takes several calls to answer one brief
@@ -113,7 +114,7 @@ class _Planner:
         asked = itertools.islice(briefs, int(min(calls, search.calls_left())))
         return [(aims, [sample.key for sample in shown]) for aims, shown in asked]
 
-    def _asks_about_failures(self, most_calls: float) -> list[Ask]:
+    def _asks_about_failures(self, most_calls: float) -> list[StoredAsk]:
         """As few calls as this proposer needs for them."""
         search, record = self.search, self.search.record
         failures = self.belief.open_failures(search.round - 1, MOST_CURES)
@@ -127,7 +128,7 @@ class _Planner:
         calls = max(int(min(math.ceil(len(failures) / per_call), most_calls, search.calls_left())), 1)
         room = self.belief.room()
 
-        def ask(shown: list[Sample]) -> Ask:
+        def ask(shown: list[Sample]) -> StoredAsk:
             failed = {verdict.criterion for sample in shown for verdict in sample.verdicts if verdict.passed is False}
             return sorted(failed, key=lambda name: (-room.get(name, 0), name)), [sample.key for sample in shown]
 

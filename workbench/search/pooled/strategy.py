@@ -73,7 +73,7 @@ async def _run_stage(search: Search, name: str, stage: Stage) -> list[Sample]:
     asks = [(aims, [record.samples[SampleKey(*key)] for key in shown]) for aims, shown in stage["asks"]]
     work: list[Awaitable[list[Any]]] = [search.sample((version, case) for version, case in stage["pairs"])]
     if record.choices.get("answered") != name:
-        most = EDITS_PER_TINY_CALL if Pace(search).tiny_proposer else EDITS_PER_CALL
+        most = EDITS_PER_CALL if search.proposer.follows_long_prompts else EDITS_PER_TINY_CALL
         work.append(search.propose_together(name, asks, most, stage["base"]))
     return (await together(work))[0]
 
