@@ -5,17 +5,20 @@ import re
 import pytest
 from click.testing import CliRunner
 
+from tests.support.agents import hide_real_agents
 from tests.support.server import LoopbackServer
 from workbench.cli import main
 from workbench.models import model
 
 PROVIDER_VARIABLE = re.compile(
-    r"API_KEY|API_BASE|BASE_URL|AUTH_TOKEN|^(OPENAI|ANTHROPIC|AZURE|AWS|GOOGLE|GEMINI|VERTEX|CLAUDE|LITELLM|WORKBENCH_RUNS)"
+    r"API_KEY|API_BASE|BASE_URL|AUTH_TOKEN"
+    r"|^(OPENAI|ANTHROPIC|AZURE|AWS|GOOGLE|GEMINI|VERTEX|CLAUDE|CODEX|LITELLM|WORKBENCH_RUNS)"
 )
 
 for variable in filter(PROVIDER_VARIABLE.search, list(os.environ)):
     del os.environ[variable]
 os.environ["MPLBACKEND"] = "Agg"
+hide_real_agents()
 
 
 @pytest.fixture(autouse=True)

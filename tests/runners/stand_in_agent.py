@@ -50,7 +50,7 @@ say("user", {"type": "tool_result", "tool_use_id": "b", "content": f"Denied {fac
 say("user", {"type": "tool_result", "tool_use_id": "a", "content": [{"type": "text", "text": "Be calm."}]})
 ending = {
     "turns": {"subtype": "error_max_turns", "is_error": True},
-    "login": {"subtype": "success", "is_error": True, "result": "Invalid API key"},
+    "overloaded": {"subtype": "success", "is_error": True, "result": "API Error: 529 Overloaded"},
 }.get(prompt, {"subtype": "success", "is_error": False, "result": answer})
 cost = 0.25
 if prompt.startswith("greedy"):  # it spends all that it may

@@ -108,7 +108,7 @@ def test_running_out_of_turns_is_a_cut_off_output(tmp_path):
 
 @pytest.mark.parametrize(
     ("runner", "prompt", "message"),
-    [(CLAUDE, "login", "Invalid API key"), (CLAUDE, "crash", "Something broke"), (COMMAND, "crash", "status 1")],
+    [(CLAUDE, "overloaded", "Overloaded"), (CLAUDE, "crash", "Something broke"), (COMMAND, "crash", "status 1")],
 )
 def test_an_agent_that_fails_is_unscored(tmp_path, runner, prompt, message):
     with pytest.raises(Inconclusive, match=message):

@@ -4,11 +4,11 @@ import json
 
 import pytest
 from mcp.types import CallToolResult
+from workbench.runners.claude_code import read_stream
 
 from tests.runners.acting import actor, one_case, only_sample
 from tests.support.studies import make_study
 from workbench.models.messages import Reply
-from workbench.runners.claude_code import read_stream
 from workbench.runners.tools.mcp_tools import _result_text
 
 LINK = {"type": "resource_link", "name": "Manual", "uri": "file:///manual.md"}

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_
 
 from workbench.domain.params import ADDRESSABLE, check_params
 from workbench.domain.strict import Strict
-from workbench.domain.tools import AgentSettings, Rivals, Tools
+from workbench.domain.tools import AGENTS, AgentSettings, Rivals, Tools
 
 DEFAULT_CALLS = 300
 Role = Literal["target", "judge", "proposer"]
@@ -16,7 +16,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 
 
 class ModelSettings(Strict):
-    """A litellm model, an OpenAI-compatible endpoint, the embedded model, a Python function or `handoff`."""
+    """A litellm model, an OpenAI-compatible endpoint, the embedded model, a Python function, an agent or `handoff`."""
 
     model: str = Field(default="embedded", min_length=1)
     api_base: str | None = None
@@ -56,6 +56,8 @@ class ModelSettings(Strict):
             raise ValueError("`api_base` starts with http:// or https://, as in http://localhost:8000/v1")
         if self.api_key_env and not self.api_key_env.isidentifier():
             raise ValueError("`api_key_env` is the name of a variable, such as MY_KEY; put the key itself in .env")
+        if self.preset and (self.temperature is not None or self.max_tokens or self.params or self.api_key_env):
+            raise ValueError(f"{self.preset} takes no `temperature`, `max_tokens`, `params` or `api_key_env`")
         check_params(self.params)
         provider, slash, _ = self.model.partition("/")
         if "://" in self.model and not self.is_function:
@@ -74,6 +76,16 @@ class ModelSettings(Strict):
     @property
     def is_handoff(self) -> bool:
         return self.model == "handoff" and not self.is_function
+
+    @property
+    def preset(self) -> str | None:
+        """The coding agent that it names, as `codex` and `claude-code/sonnet` do."""
+        name = self.model.partition("/")[0]
+        return name if name in AGENTS and not self.is_function and not self.api_base else None
+
+    @property
+    def preset_flags(self) -> tuple[str, ...]:
+        return (f"--model={name}",) if (name := self.model.partition("/")[2]) else ()
 
     @property
     def provider(self) -> str:
@@ -161,3 +173,11 @@ class Settings(Strict):
     runner: AgentSettings | None = None
     max_turns: PositiveInt = 20  # replies to one message, in a sample that calls tools
     rivals: Rivals = ()
+
+    @property
+    def agent(self) -> AgentSettings | None:
+        """The program that runs the skill: the `runner`, or else a target that is a coding agent."""
+        target = self.models.target
+        if self.runner or not target.preset:
+            return self.runner
+        return AgentSettings.model_validate({"preset": target.preset, "timeout": target.timeout or 600})

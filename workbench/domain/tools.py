@@ -11,6 +11,8 @@ from workbench.domain.strict import Strict
 REFERENCE_TOOL = "read_reference"
 TOOL_ERROR = "Error: "  # starts the result of a call that did not work
 TOOL_NAME = r"[A-Za-z0-9_-]{1,64}"  # what providers accept
+AGENTS = ("claude-code", "codex")  # that have a preset
+AGENTS_AT_ONCE = 4
 _KEYS_BY_KIND = {
     "table": {"name", "description", "key", "match_case"},
     "python": {"name", "description", "timeout"},
@@ -92,24 +94,24 @@ class ToolSettings(Strict):
 class AgentSettings(Strict):
     """A program that runs the skill in place of the target model."""
 
-    preset: Literal["claude-code"] | None = None
+    preset: Literal["claude-code", "codex"] | None = None
     command: Arguments | None = None
     skills_folder: str | None = None  # within the fresh folder
     env: Names = ()  # keys that it may see
     timeout: PositiveFloat = 600
-    at_once: PositiveInt = 4
+    at_once: PositiveInt = AGENTS_AT_ONCE
 
     @model_validator(mode="before")
     @classmethod
     def _expand_shorthand(cls, value: Any) -> Any:
         if isinstance(value, str):
-            return {"preset": value} if value == "claude-code" else {"command": value}
+            return {"preset": value} if value in AGENTS else {"command": value}
         return {"command": value} if isinstance(value, list | tuple) else value
 
     @model_validator(mode="after")
     def _check_combination(self) -> "AgentSettings":
         if not self.preset and not self.command:
-            raise ValueError("give `command`, or `preset: claude-code`")
+            raise ValueError("give `command`, or `preset`: claude-code or codex")
         if self.preset and self.skills_folder:
             raise ValueError("a preset has its own `skills_folder`")
         if any(name in argument for argument in self.command or () for name in ("{prompt}", "{input}")):

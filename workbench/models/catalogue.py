@@ -15,7 +15,7 @@ from workbench.domain.settings import ModelSettings
 from workbench.models.local import embedded
 
 ASSUMED_CONTEXT = 32_000
-HANDOFF_CONTEXT = 100_000
+AGENT_CONTEXT = 100_000
 CHARACTERS_PER_TOKEN = 4
 LEAST_TOKENS = 16  # the Responses API refuses a lower limit
 # What litellm makes of `reasoning_effort` for a Claude model that thinks within a budget.
@@ -109,8 +109,8 @@ def _price(settings: ModelSettings) -> Price | None:
 
 
 def _context(settings: ModelSettings) -> int:
-    if settings.is_handoff:
-        return HANDOFF_CONTEXT
+    if settings.is_handoff or settings.preset:
+        return AGENT_CONTEXT
     if _is_local(settings):
         with suppress(ModelError):  # a file that cannot be read is reported when it is needed
             return embedded.context_tokens(settings.model)

@@ -16,6 +16,7 @@ from workbench.domain.redaction import redacted
 from workbench.domain.results import Spend
 from workbench.domain.settings import Role, Settings
 from workbench.models import catalogue
+from workbench.models.agents.source import AgentModel
 from workbench.models.allowance import Permit, Quote, ran_out
 from workbench.models.function import FunctionModel
 from workbench.models.handoff import Handoff
@@ -58,6 +59,8 @@ class Client:
             source: Source
             if settings.is_handoff:
                 source = Handoff(role, self._run_folder, self._waiting)
+            elif settings.preset:
+                source = AgentModel(settings, abilities.price, self.secrets)
             elif settings.is_function:
                 source = FunctionModel(settings, abilities.price, self._folder)
             else:

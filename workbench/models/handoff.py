@@ -1,7 +1,6 @@
 """The model `handoff`: each request is a file, which a person or an agent answers in another file."""
 
 import itertools
-import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -82,15 +81,13 @@ class Handoff:
 
     def _write(self, request: Request, complaint: str = "") -> None:
         reply = self._file(request, "reply.txt").name
-        form = "one JSON object that follows the schema at the end" if request.schema else "plain text"
         parts = [
             f"# A request to the {self._role}",
             complaint,
-            f"Answer from this file alone. Save your reply beside it, in UTF-8, as {reply}. The reply is {form}.",
-            *(f"======== {message['role']} ========\n\n{message['content'].strip()}" for message in request.messages),
+            f"Answer from this file alone. Save your reply beside it, in UTF-8, as {reply}. "
+            f"The reply is {request.form}.",
+            request.as_text(),
         ]
-        if request.schema:
-            parts += ["======== the reply's JSON schema ========", json.dumps(request.schema, ensure_ascii=False)]
         file = self._file(request, "request.md")
         draft = file.with_suffix(".part")  # so that a crash leaves no half of a request
         try:

@@ -1,5 +1,6 @@
 """What is sent to a model, and what comes back."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,6 +32,17 @@ class Request(Question):
     @property
     def question(self) -> Question:
         return Question(self.messages, self.schema, self.tools, self.defaults)
+
+    @property
+    def form(self) -> str:
+        return "one JSON object that follows the schema at the end" if self.schema else "plain text"
+
+    def as_text(self) -> str:
+        """For whoever takes one text, and not messages."""
+        parts = [f"======== {message['role']} ========\n\n{message['content'].strip()}" for message in self.messages]
+        if self.schema:
+            parts += ["======== the reply's JSON schema ========", json.dumps(self.schema, ensure_ascii=False)]
+        return "\n\n".join(parts)
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,21 +14,22 @@ from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetError, BudgetSpent, CallFailed
 from workbench.domain.matching import BINARY, path_parts
 from workbench.domain.redaction import redact, redacted
-from workbench.domain.samples import Output
+from workbench.domain.samples import Output, Turn
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
 from workbench.domain.tools import AgentSettings
 from workbench.formats.files import read_bytes, visible_files
 from workbench.formats.study.skill_file import RESOURCE_FOLDERS
+from workbench.models.agents.preset import Installed
+from workbench.models.agents.source import PRESETS
 from workbench.models.client import Caller
 from workbench.models.messages import Reply
 from workbench.models.secrets import Secrets
-from workbench.runners import claude_code
-from workbench.runners.process import EndedProgram, named_files_digest, run_program, study_file
 from workbench.runners.runner import Runner
-from workbench.runners.tools.tool import safe_name
+from workbench.runners.tools.tool import clipped, safe_name
 from workbench.runners.workspace import Workspace, fresh_workspace, text_or_binary
 from workbench.user_files.confine import OutsideFolder, confine
+from workbench.user_files.programs import EndedProgram, named_files_digest, run_program, study_file
 
 SKILLS_FOLDER = ".agents/skills"
 _TRACE_CHECKS = ("tool_called", "tool_not_called", "tool_order", "reference_read", "max_tool_calls", "max_tokens")
@@ -40,9 +41,10 @@ class AgentRunner(Runner):
     def __init__(self, spec: StudySpec, settings: AgentSettings) -> None:
         super().__init__(spec)
         self._settings = settings
-        self._command = settings.command or (claude_code.PROGRAM,)
+        self._preset = preset = PRESETS[settings.preset] if settings.preset else None
+        self._command = settings.command or (preset.program if preset else "",)
         self._name = Path(self._command[0]).name
-        self._skills_folder = claude_code.SKILLS_FOLDER if settings.preset else settings.skills_folder or SKILLS_FOLDER
+        self._skills_folder = preset.skills_folder if preset else settings.skills_folder or SKILLS_FOLDER
         self._room = asyncio.Semaphore(settings.at_once)
 
     @property
@@ -57,19 +59,27 @@ class AgentRunner(Runner):
 
     @property
     def problems(self) -> list[str]:
-        spec, preset, program = self.spec, self._settings.preset, self._command[0]
+        spec, preset, program = self.spec, self._preset, self._command[0]
         traced = [name for name, criterion in spec.criteria.items() if criterion.kind in _TRACE_CHECKS]
-        reserved = {path_parts(self._skills_folder)[:1], (".mcp.json",)}
+        reserved = {path_parts(self._skills_folder)[:1], (".mcp.json",), (".codex",)}
         intruders = [name for case in spec.cases for name in case.files if path_parts(name.lower())[:1] in reserved]
         problems = super().problems
         if not study_file(program, spec.folder) and not shutil.which(program):
             problems.append(f"The runner `{program}` is not installed, or not on PATH.")
         if spec.settings.tools or any(case.replies for case in spec.cases):
             problems.append("An outside agent brings its own tools. Remove `tools` and `replies`, or `runner`.")
-        if not preset and spec.settings.budget.usd:
-            problems.append("A plain command reports no cost, so budget it by `calls` or `hours`.")
+        if spec.settings.budget.usd and not (preset and preset.reports_cost):
+            problems.append(f"`{self._name}` reports no cost, so budget it by `calls` or `hours`.")
         if not preset and traced:
             problems.append(f"A plain command reports no tool calls or tokens, which `{traced[0]}` needs. Remove it.")
+        if (
+            preset
+            and not preset.reports_reads
+            and (reads := [n for n in traced if spec.criteria[n].kind == "reference_read"])
+        ):
+            problems.append(
+                f"`{self._name}` does not report every file that it reads, which `{reads[0]}` needs. Remove it."
+            )
         if intruders:
             problems.append(f"{intruders[0]} would change the agent's own settings. Take it out of `files`.")
         return problems
@@ -96,14 +106,17 @@ class AgentRunner(Runner):
     async def _launch(self, skill: Skill, case: Case, secrets: Secrets, usd: float | None) -> Reply:
         """The reply's text is the whole output as JSON, so that a resumed run replays its trace and files too."""
         settings = self._settings
-        environment = secrets.environment(settings.env, claude_code.KEYS if settings.preset else ())
+        environment = secrets.environment(settings.env, self._preset.keys if self._preset else ())
         with fresh_workspace(case, self.spec.folder) as workspace:
             installed = self._install(skill, workspace.path)
             prompt_file = workspace.path.with_name("prompt.txt")
             prompt_file.write_bytes(_prompt(case).encode(errors="replace"))
             arguments = self._arguments(installed, prompt_file, case)
-            if settings.preset:
-                arguments += claude_code.flags(self._command, installed, self.spec.settings.max_turns, usd)
+            if self._preset:
+                placed = Installed(workspace.path, installed) if installed else None
+                arguments += self._preset.acting(self._command, placed, self.spec.settings.max_turns, usd)
+                target = self.spec.settings.models.target
+                arguments += target.preset_flags if target.preset == settings.preset else ()
             finished = await run_program(arguments, workspace.path, prompt_file, environment, settings.timeout)
             return self._read(finished, installed, workspace)
 
@@ -146,19 +159,18 @@ class AgentRunner(Runner):
             """The scratch folder's own path differs every time, and means nothing afterwards."""
             return redact(text, message=False).replace(f"{workspace.path}/", "").replace(str(workspace.path), ".")
 
-        stdout = cleaned(finished.stdout)
-        read = claude_code.read_stream(stdout, installed) if self._settings.preset else (Reply(stdout.strip()), [])
-        if read is None or (not self._settings.preset and (finished.status or finished.stopped)):
-            said = " ".join((cleaned(finished.stderr) or stdout).split())[-400:]
-            ending = f"it ended with status {finished.status}" if finished.status else "it printed no result event"
-            return Reply("", unusable=finished.stopped or f"{ending}. {said}".strip(), seconds=finished.seconds)
-        reply, turns = read
+        finished = finished._replace(stdout=cleaned(finished.stdout), stderr=cleaned(finished.stderr))
+        if self._preset:
+            reply, turns = self._preset.read(finished, installed)
+        else:
+            reply, turns = Reply(finished.stdout.strip(), unusable=finished.failure, seconds=finished.seconds), []
         if reply.unusable:
-            return replace(reply, seconds=finished.seconds)
+            return replace(reply, text="")
+        turns = [Turn(turn.text, tuple(replace(s, result=clipped(s.result)) for s in turn.steps)) for turn in turns]
         files = workspace.snapshot(workspace.path / installed if installed else None)
         output = Output(reply.text, reply.cut_off, reply.answer_tokens, finished.seconds, tuple(turns), "live", files)
         output = redacted(replace(output, withheld=reply.withheld))
-        return replace(reply, text=orjson.dumps(output).decode(), seconds=finished.seconds)
+        return replace(reply, text=orjson.dumps(output).decode())
 
 
 def _is_binary_asset(file: Path, real: Path) -> bool:

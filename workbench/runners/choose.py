@@ -7,4 +7,4 @@ from workbench.runners.runner import Runner
 
 
 def choose_runner(spec: StudySpec) -> Runner:
-    return AgentRunner(spec, spec.settings.runner) if spec.settings.runner else ChatRunner(spec)
+    return AgentRunner(spec, agent) if (agent := spec.settings.agent) else ChatRunner(spec)

@@ -11,26 +11,32 @@ from workbench.domain.settings import ModelSettings, Role
 from workbench.domain.spec import StudySpec
 from workbench.formats.reads import commands, python_files, study_files
 from workbench.models import catalogue
+from workbench.models.agents.source import PRESETS
 from workbench.models.secrets import shown_name
-from workbench.runners import claude_code
 
 
 def would_use(spec: StudySpec, roles: Sequence[Role]) -> WouldUse:
     settings, folder = spec.settings, spec.folder.resolve()
     models = [settings.models.for_role(role) for role in roles]
     local = [model for model in models if catalogue.abilities(model).local]
-    remote = [model for model in models if not (model.is_function or model.is_handoff or model in local)]
+    remote = [
+        model for model in models if not (model.is_function or model.is_handoff or model.preset or model in local)
+    ]
     addresses = [_address(model) for model in remote]
     if any(model.model.startswith("embedded") for model in local):
         addresses.append("Hugging Face, unless the embedded model is already downloaded")
     addresses += [_without_keys(tool.url) for tool in settings.tools if tool.url]
-    agents = [settings.runner] if settings.runner else []
+    agents = [settings.agent] if settings.agent else []
+    presets = [PRESETS[each.preset] for each in agents if each.preset]
+    answering = [PRESETS[model.preset] for model in models if model.preset]
     variables = [
         *map(key_variable, remote),
         *(name for tool in settings.tools for name in (tool.api_key_env, *tool.env)),
-        *(name for agent in agents for name in (*agent.env, *(claude_code.KEYS if agent.preset else ()))),
+        *(name for agent in agents for name in agent.env),
+        *(name for preset in (*presets, *answering) for name in preset.keys),
     ]
-    programs = [*map(shlex.join, commands(spec)), *(claude_code.PROGRAM for agent in agents if not agent.command)]
+    unspelt = answering if any(agent.command for agent in agents) else [*presets, *answering]
+    programs = [*map(shlex.join, commands(spec)), *(preset.program for preset in unspelt)]
     return WouldUse(
         programs=_once(programs),
         python_files=_once(_from(folder, file) for file in python_files(spec)),
@@ -47,7 +53,7 @@ def _once(names: Iterable[str]) -> tuple[str, ...]:
 def key_variable(model: ModelSettings) -> str | None:
     """That holds the model's key, if it needs one."""
     provider = catalogue.provider_name(model).upper()
-    if model.is_function or model.is_handoff or catalogue.abilities(model).local:
+    if model.is_function or model.is_handoff or model.preset or catalogue.abilities(model).local:
         return None
     return model.api_key_env or (f"{provider}_API_KEY" if provider and not model.api_base else None)
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from workbench.domain.scalars import complaint, is_null, settle, suggestion
 from workbench.domain.settings import ROLES, Models, Settings
+from workbench.domain.tools import AGENTS
 from workbench.formats import values
 from workbench.formats.documents import Fields
 from workbench.models.local.embedded import is_embedded
@@ -54,6 +55,8 @@ def _at_same_address(model: Any, replaced: Any, given: Fields) -> Any:
     if not isinstance(new, Mapping) or "api_base" in new or new.get("python") or new.get("function"):
         return model
     if not isinstance(name := new.get("model"), str) or is_embedded(name):
+        return model
+    if name == "handoff" or name.partition("/")[0] in AGENTS:
         return model
     providers = {text.partition("/")[0] if "/" in text else "openai" for text in (name, str(old.get("model")))}
     if len(providers) > 1 or new.get("api_key_env") not in (None, old.get("api_key_env")):

@@ -113,7 +113,7 @@ def tool_notes(skill: Skill, settings: Settings) -> list[str]:
     declared = next((front[key] for key in ("allowed-tools", "allowed_tools", "tools") if front.get(key)), "")
     names = dict.fromkeys(re.findall(r"[\w-]+", re.sub(r"\([^)]*\)", "", str(declared))))
     given = {plain_name(tool.name or (tool.python or "").rpartition(":")[2]) for tool in settings.tools}
-    if settings.runner or not (lacking := [name for name in names if plain_name(name) not in given]):
+    if settings.agent or not (lacking := [name for name in names if plain_name(name) not in given]):
         return []
     cure = "Without them the target can only pretend to use them. Give the study `tools`, or a `runner`."
     return [f"{skill.path.name} declares tools that the study does not name: {', '.join(lacking)}. {cure}"]

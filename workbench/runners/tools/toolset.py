@@ -14,7 +14,6 @@ from workbench.domain.scalars import suggestion
 from workbench.domain.spec import StudySpec
 from workbench.domain.tools import REFERENCE_TOOL, TOOL_NAME, ToolSettings
 from workbench.models.secrets import Secrets
-from workbench.runners.process import named_files_digest
 from workbench.runners.tools import mcp_tools
 from workbench.runners.tools.fixed import declared_tool, implied_tool, is_broken_rule, rule_conditions, with_reply
 from workbench.runners.tools.functions import function_tool, outlined_tool
@@ -22,6 +21,7 @@ from workbench.runners.tools.tables import table_tool
 from workbench.runners.tools.tool import Tool, by_name
 from workbench.runners.workspace import WORKSPACE_TOOLS, checks_files
 from workbench.user_files.functions import read_function
+from workbench.user_files.programs import named_files_digest
 
 # A run's server tools. Two runs of one study may be open at once.
 _served: ContextVar[list[Tool]] = ContextVar("served")

@@ -25,6 +25,16 @@ class EndedProgram(NamedTuple):
     seconds: float
     stopped: str | None  # why it was ended, if it did not end by itself
 
+    @property
+    def last_words(self) -> str:
+        return " ".join((self.stderr or self.stdout).split())[-400:]
+
+    @property
+    def failure(self) -> str | None:
+        return self.stopped or (
+            f"it ended with status {self.status}. {self.last_words}".strip() if self.status else None
+        )
+
 
 async def run_program(
     arguments: Sequence[str], folder: Path, stdin: Path, environment: Mapping[str, str], timeout: float
@@ -32,6 +42,8 @@ async def run_program(
     """Output goes to files, because a child that outlives the program would hold a pipe open."""
     import psutil
 
+    # Claude Code sets the first for its own children, and does not start where it is set.
+    environment = {name: value for name, value in environment.items() if name not in ("CLAUDECODE", "PWD", "OLDPWD")}
     with stdin.open("rb") as given, TemporaryFile() as out, TemporaryFile() as errors:
         try:
             process = subprocess.Popen(
@@ -51,7 +63,7 @@ async def run_program(
                 elapsed = time.monotonic() - start
                 note_descendants()
                 if elapsed > timeout:
-                    stopped = f"it took over {timeout:g} s; raise the runner's `timeout`"
+                    stopped = f"it took over {timeout:g} s; raise its `timeout`"
                 else:
                     stopped = _overflow(out, errors)
                     await asyncio.sleep(min(POLL_SECONDS + elapsed / 50, 0.5))
