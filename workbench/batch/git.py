@@ -1,72 +1,18 @@
 """Commits a run's versions on a branch of its own. The working files, the index and HEAD are never touched."""
 
 import json
-import os
 import re
-import subprocess
 import textwrap
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator
+from dataclasses import asdict
 
-from workbench.domain.errors import StoreError
 from workbench.run import Run
+from workbench.store.git import Repository
 from workbench.views.progress_bar import printable
 from workbench.views.summary import summarise_run
 
 FOLDER = ".workbench"  # at the top of the repository; hidden, so never taken for a skill's reference files
 _CLOSES_ISSUE = re.compile(r"\b(clos|fix|resolv)\w*:? #", re.IGNORECASE)  # GitHub would obey "fixes #3"
-_NOBODY = {"NAME": "workbench", "EMAIL": "workbench@localhost"}
-
-
-@dataclass(frozen=True)
-class Repository:
-    root: Path
-
-    @classmethod
-    def around(cls, path: Path) -> "Repository":
-        path = path.resolve()
-        try:
-            return cls(Path(cls(path if path.is_dir() else path.parent).git("rev-parse", "--show-toplevel")).resolve())
-        except StoreError as error:
-            raise StoreError(f"{path} is in no git repository. Run `git init` there first. {error}") from None
-
-    def git(self, *arguments: str, given: str = "", env: Mapping[str, str] = {}, check: bool = True) -> str:
-        try:
-            done = subprocess.run(
-                ["git", "--literal-pathspecs", "-C", self.root, *arguments],
-                input=given.encode(),
-                capture_output=True,
-                env={**os.environ, **env},
-            )
-        except FileNotFoundError:
-            raise StoreError("git is not installed.") from None
-        if done.returncode and check:
-            raise StoreError(f"git {arguments[0]} says: {done.stderr.decode(errors='replace').strip()}")
-        return "" if done.returncode else os.fsdecode(done.stdout).strip()
-
-    def find(self, revision: str) -> str | None:
-        return self.git("rev-parse", "--quiet", "--verify", revision, check=False) or None
-
-    def store(self, path: str, text: str) -> str:
-        """The blob of this text, with the line ends that the repository wants for that path."""
-        return self.git("hash-object", "-w", "--stdin", f"--path={path}", given=text)
-
-    def commit(self, parent: str | None, files: Mapping[str, str], message: str) -> str | None:
-        """A commit that changes just these files, made in an index of its own. If none differs, the parent."""
-        with TemporaryDirectory() as folder:
-            env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
-            self.git("read-tree", parent or "--empty", env=env)
-            for path, text in files.items():
-                mode = "100755" if self.git("ls-files", "--stage", "--", path, env=env)[:6] == "100755" else "100644"
-                self.git("update-index", "--add", "--cacheinfo", mode, self.store(path, text), path, env=env)
-            tree = self.git("write-tree", env=env)
-        if parent and tree == self.find(f"{parent}^{{tree}}"):
-            return parent
-        unknown = [role for role in ("AUTHOR", "COMMITTER") if not self.git("var", f"GIT_{role}_IDENT", check=False)]
-        identity = {f"GIT_{role}_{part}": value for role in unknown for part, value in _NOBODY.items()}
-        return self.git("commit-tree", tree, *(["-p", parent] if parent else []), given=message, env=identity)
 
 
 def commit_run(run: Run) -> str | None:

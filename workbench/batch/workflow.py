@@ -12,10 +12,11 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from jinja2 import Template
 
-from workbench.batch.git import FOLDER, Repository
+from workbench.batch.git import FOLDER
 from workbench.domain.errors import StudyError
 from workbench.domain.settings import ROLES
 from workbench.domain.spec import StudySpec
+from workbench.store.git import Repository
 from workbench.tasks.would_use import key_variable
 
 _PACKAGE = Path(__file__).parents[1]
