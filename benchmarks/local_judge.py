@@ -20,14 +20,14 @@ from workbench.models.client import Caller, Client
 
 async def main(model: str = "embedded/3b") -> None:
     settings = Settings(models=Models(judge=ModelSettings(model=model)))
-    caller = Caller(Client(settings, Path(), Spend(), lambda call: None), "judge")
+    caller = Caller(Client(settings, Path(), Spend(), lambda call: print(call.text, file=sys.stderr)), "judge")
     marks: dict[str, list[bool]] = defaultdict(list)
     started = time.monotonic()
     for row in yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes()):
         criteria = [Criterion(question, "judge", question) for *_, question in row["questions"]]
         try:
             verdicts = await judge(criteria, Case("case", row["input"]), Output(row["output"]), caller)
-            answers = [(verdict.passed, verdict.reason) for verdict in verdicts]
+            answers = [(verdict.passed, f"{verdict.abstained or ''} {verdict.reason}".strip()) for verdict in verdicts]
         except CallFailed as error:
             answers = [(None, f"No answer: {error}")] * len(criteria)
         for (kind, truth, question), (answer, reason) in zip(row["questions"], answers, strict=True):

@@ -25,16 +25,17 @@ def criterion_scores(record: Record) -> pd.DataFrame:
 def cell_outcomes(record: Record) -> pd.DataFrame:
     """One row for each criterion on each case.
 
-    `pattern` is passes, steady (failed every repeat), flaky (failed some), once (failed its only try) or unscored.
+    `pattern` is passes, steady (failed every repeat), flaky (failed some), once (failed its only try), unscored,
+    or abstained (the judge said that it does not apply, or that it cannot tell).
     """
     rows = [
-        (sample.key.case, verdict.criterion, verdict.passed is True, verdict.passed is False, verdict.passed is None)
+        (sample.key.case, v.criterion, v.passed is True, v.passed is False, v.unscored, bool(v.abstained))
         for sample in record.select("baseline")
-        for verdict in sample.verdicts
+        for v in sample.verdicts
     ]
-    verdicts = pd.DataFrame(rows, columns=["case", "criterion", "passed", "failed", "unscored"])
+    verdicts = pd.DataFrame(rows, columns=["case", "criterion", "passed", "failed", "unscored", "abstained"])
     cells = verdicts.groupby(["case", "criterion"], sort=False, as_index=False).sum()
-    return cells.assign(pattern=list(map(_pattern, cells["passed"], cells["failed"])))
+    return cells.assign(pattern=list(map(_pattern, cells["passed"], cells["failed"], cells["abstained"])))
 
 
 def worst_cases_first(cells: pd.DataFrame) -> list[str]:
@@ -70,9 +71,9 @@ def typical_output(record: Record) -> tuple[float | None, float | None]:
     return fmean(tokens) if tokens else None, fmean(output.seconds for output in outputs) if outputs else None
 
 
-def _pattern(passed: int, failed: int) -> str:
+def _pattern(passed: int, failed: int, abstained: int) -> str:
     if not failed:
-        return "passes" if passed else "unscored"
+        return "passes" if passed else "abstained" if abstained else "unscored"
     if passed:
         return "flaky"
     return "steady" if failed > 1 else "once"

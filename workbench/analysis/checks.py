@@ -44,7 +44,7 @@ class Checks:
                 "sample": sample,
                 "assertion": definitions.numbers.reindex(asked).astype(int).to_numpy(),
                 "checks": score.notna().astype(float),
-                "unscored": score.isna().astype(float),
+                "unscored": (score.isna() & table["abstained"].is_null().to_pandas()).astype(float),
                 "failed": (score <= PASS_MARK).astype(float),
                 "shortfall": 1 - score.fillna(1),
             }

@@ -33,7 +33,8 @@ _COLUMNS = {
     "usd:float seconds:float setup grader conditions rescored_from",
     "samples": "version case repeat:int phase round:int score:float failed:int unscored:int output error cut_off:bool "
     "tokens:int seconds:float",
-    "verdicts": "version case repeat:int phase criterion passed:bool score:float weight:float reason evidence",
+    "verdicts": "version case repeat:int phase criterion passed:bool score:float weight:float reason evidence "
+    "abstained",
     "edits": "edit number:int criterion hypothesis kind find replace status reason effect:float low:float high:float",
     "calls": "role model scope time:time input_tokens:int output_tokens:int cached_tokens:int usd:float seconds:float "
     "cut_off:bool unusable",
@@ -142,7 +143,7 @@ def _samples(record: Record) -> Iterator[Row]:
         earned, weight, failed, unscored = 0.0, 0.0, 0, 0
         for criterion, verdict in zip(record.cases[key.case].criteria, sample.verdicts, strict=True):
             if verdict.score is None:
-                unscored += 1
+                unscored += verdict.unscored
             else:
                 earned += criterion.weight * verdict.score
                 weight += criterion.weight
@@ -161,7 +162,7 @@ def _verdicts(record: Record, samples: pa.Table) -> pa.Table:
     owners = np.repeat(np.arange(len(ordered)), [len(sample.verdicts) for sample in ordered])
     columns = {name: samples[name].take(owners) for name in ("run", "version", "case", "repeat", "phase")}
     verdicts = [verdict for sample in ordered for verdict in sample.verdicts]
-    for name in ("criterion", "score", "reason", "evidence"):
+    for name in ("criterion", "score", "reason", "evidence", "abstained"):
         columns[name] = list(map(attrgetter(name), verdicts))
     columns["passed"] = pc.greater(pa.array(columns["score"], pa.float64()), PASS_MARK)
     columns["weight"] = [c.weight for sample in ordered for c in record.cases[sample.key.case].criteria]

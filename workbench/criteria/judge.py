@@ -2,23 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from workbench.criteria import judge_small
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.dialogue import dialogue
 from workbench.domain.digest import digest
-from workbench.domain.samples import Output, Verdict
+from workbench.domain.samples import Abstention, Output, Verdict
 from workbench.domain.variables import as_lines
-from workbench.models.catalogue import Abilities
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.models.prompts import read_turns
 
 _ANSWERS = {"yes": 1.0, "true": 1.0, "pass": 1.0, "no": 0.0, "false": 0.0, "fail": 0.0}
 _RATINGS = {str(rating): (rating - 1) / 4 for rating in range(1, 6)}
+_ABSTENTIONS: dict[str, Abstention] = {name: name for name in get_args(Abstention)} | {"n/a": "does not apply"}
 _TITLES = {
     "user": "USER",
     "given": "ASSISTANT, NOT TO BE GRADED",
@@ -33,9 +31,8 @@ MOST_FILE_CHARACTERS = 100_000
 LOCAL_ANSWER_TOKENS = 250
 
 
-def default_instructions(model: Abilities | None = None) -> str:
-    small = model is not None and not model.follows_long_prompts
-    return str(read_turns(judge_small.PROMPT if small else Path(__file__).with_suffix(".md"))[0]["content"]) + "\n"
+def default_instructions() -> str:
+    return str(read_turns(Path(__file__).with_suffix(".md"))[0]["content"]) + "\n"
 
 
 async def judge(
@@ -48,18 +45,15 @@ async def judge(
     temperature: float = 0,
 ) -> list[Verdict]:
     """A verdict for each criterion, or CallFailed. The judge never learns which version wrote the output."""
-    model = caller.client.model("judge").abilities
-    instructions = instructions or default_instructions(model)
-    if not model.follows_long_prompts:
-        ask = partial(judge_small.answer, _sections(case, output), instructions, caller, temperature)
-        return [_read(criterion, await ask(criterion), output) for criterion in criteria]
+    local = caller.client.model("judge").abilities.local
+    instructions = instructions or default_instructions()
     questions = {f"q{number}": criterion for number, criterion in enumerate(criteria, 1)}
-    asked = [_list_questions(questions), material(case, output)]
+    asked = [_list_questions(questions, local), material(case, output)]
     if case.history or len(output.replies) > 1:  # said here, since a study may replace the instructions
         asked.insert(1, str(read_turns(_CONVERSATION_RULE)[0]["content"]))
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": "\n\n".join(asked)}]
-    schema = object_schema({key: _answer_schema(criterion) for key, criterion in questions.items()})
-    limit = {"max_tokens": LOCAL_ANSWER_TOKENS * len(criteria)} if model.local else {}
+    schema = object_schema({key: _answer_schema(criterion, local) for key, criterion in questions.items()})
+    limit = {"max_tokens": sum(LOCAL_ANSWER_TOKENS + len(str(c.argument)) // 2 for c in criteria)} if local else {}
     return await caller.ask_json(
         "judge",
         Request(messages, schema, defaults={"temperature": temperature, **limit}),
@@ -105,20 +99,24 @@ def _files(output: Output) -> str:
     return "\n".join(f"--- {path}\n{shown[path]}" for path in output.files)
 
 
-def _list_questions(questions: dict[str, Criterion]) -> str:
+def _list_questions(questions: dict[str, Criterion], local: bool) -> str:
     lines = (f"{key}{' (rate 1 to 5)' if c.kind == 'rubric' else ''}: {c.argument}" for key, c in questions.items())
-    form = '{"q1": {"evidence": "...", "reason": "...", "answer": ...}, ...}'
+    form = '{"q1": {' + '"question": "...", ' * local + '"evidence": "...", "reason": "...", "answer": ...}, ...}'
     return "\n".join(["Questions:", *lines, f"Reply with JSON only: {form}"])
 
 
-def _answer_schema(criterion: Criterion) -> dict[str, Any]:
+def _answer_schema(criterion: Criterion, local: bool) -> dict[str, Any]:
+    """A small model loses track of which question a number stands for, so the schema makes it copy the question."""
     text = {"type": "string"}
-    answers = list(_RATINGS) if criterion.kind == "rubric" else ["yes", "no"]
-    return object_schema({"evidence": text, "reason": text, "answer": {**text, "enum": answers}})
+    answers = [*(_RATINGS if criterion.kind == "rubric" else ("yes", "no")), *get_args(Abstention)]
+    copied = {"question": {**text, "enum": [" ".join(str(criterion.argument).split())]}} if local else {}
+    return object_schema({**copied, "evidence": text, "reason": text, "answer": {**text, "enum": answers}})
 
 
 def _read(criterion: Criterion, reply: Any, output: Output) -> Verdict:
-    answer = str(reply["answer"]).strip().rstrip(".").lower()
+    answer = str(reply["answer"]).strip().rstrip(".").lower().replace("_", " ")
+    if answer in _ABSTENTIONS:
+        return Verdict(criterion.id, None, str(reply.get("reason") or ""), abstained=_ABSTENTIONS[answer])
     score = (_RATINGS if criterion.kind == "rubric" else _ANSWERS).get(answer)
     if score is None:
         raise ValueError(f"`answer` is {answer!r}, and not {'1 to 5' if criterion.kind == 'rubric' else 'yes or no'}")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from workbench.domain.calls import Call
 from workbench.domain.cases import TriggerQuery
-from workbench.domain.samples import Withheld
+from workbench.domain.samples import Abstention, Withheld
 
 Conclusion = Literal["improved", "unproven", "no_gain"]
 Shorter = Literal["none", "worse", "unconfirmed", "confirmed"]
@@ -100,6 +100,7 @@ class SampleCounts(Value):
     cut_off: int
     tools: str | None  # live, fixed or mixed
     withheld: dict[Withheld, int] = {}
+    abstained: dict[Abstention, int] = {}  # checks, by the judge's answer
     planned_samples: int = 0  # only where the number is fixed beforehand
 
 

@@ -8,6 +8,8 @@ PASS_MARK = 0.5
 
 # Why a model gave no answer: it refused, its reply was filtered, or every token went to reasoning.
 Withheld = Literal["refusal", "filter", "reasoning"]
+# The judge's answers that are neither a pass nor a failure.
+Abstention = Literal["does not apply", "cannot tell"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +70,15 @@ class Output:
 @dataclass(frozen=True, slots=True)
 class Verdict:
     criterion: str
-    score: float | None  # 0 to 1; None is unscored, and `reason` then says why
+    score: float | None  # 0 to 1; None is an error or an abstention, and `reason` then says why
     reason: str = ""
     evidence: str = ""  # words of the output
+    abstained: Abstention | None = None
+
+    @property
+    def unscored(self) -> bool:
+        """For an error, so it is worth asking again."""
+        return self.score is None and not self.abstained
 
     @property
     def passed(self) -> bool | None:
@@ -96,4 +104,4 @@ class Sample:
 
     @property
     def fully_scored(self) -> bool:
-        return bool(self.verdicts) and all(verdict.score is not None for verdict in self.verdicts)
+        return bool(self.verdicts) and not any(verdict.unscored for verdict in self.verdicts)

@@ -6,8 +6,9 @@ from functools import cached_property, partial
 
 from workbench.criteria.hollow import why_hollow
 from workbench.domain.cases import CANNOT_RUN, Case
-from workbench.domain.results import Changes
+from workbench.domain.results import Change, Changes
 from workbench.domain.samples import Sample
+from workbench.stats.abstentions import any_abstained, evened
 from workbench.stats.scores import Cells, paired_test
 from workbench.stats.shuffle import Scores, shuffle_test
 
@@ -37,7 +38,7 @@ class Comparison:
     @cached_property
     def measured(self) -> Changes | None:
         """With unscored checks left out."""
-        return self.test(self.before, self.after, self.cases)
+        return self._test(self.before, self.after)
 
     @cached_property
     def strict(self) -> Changes | None:
@@ -73,11 +74,29 @@ class Comparison:
     def _retest(self, before: Sequence[Sample], after: Sequence[Sample]) -> Changes | None:
         if all(sample.fully_scored for sample in (*self.before, *self.after)):
             return self.measured
-        return self.test(before, after, self.cases)
+        return self._test(before, after)
+
+    def _test(self, before: Sequence[Sample], after: Sequence[Sample]) -> Changes | None:
+        """Abstentions count in the lifts, but not in the scores that those start from."""
+        changes = self.test(*evened(before, after), self.cases)
+        if changes is None or not any_abstained([*before, *after]):
+            return changes
+        shared = {sample.key.case for sample in after}
+        cells = Cells((sample for sample in before if sample.key.case in shared), self.cases)
+        score, rates = cells.score(), cells.rates()
+        criteria = {name: _starting_at(rates.get(name), change) for name, change in changes.criteria.items()}
+        overall = _starting_at(score.value if score else None, changes.score)
+        return Changes(cases=changes.cases, score=overall, criteria=criteria)
 
 
 def compare(before: Sequence[Sample], after: Sequence[Sample], cases: Cases, test: Test | None = None) -> Comparison:
     return Comparison(before, after, cases, test or paired())
+
+
+def _starting_at(score: float | None, change: Change) -> Change:
+    if score is None:
+        return change
+    return change.model_copy(update={"before": score, "after": min(max(score + change.lift, 0), 1)})
 
 
 def _filled(samples: Sequence[Sample], cases: Cases, score: float) -> list[Sample]:
@@ -85,7 +104,7 @@ def _filled(samples: Sequence[Sample], cases: Cases, score: float) -> list[Sampl
     filled = []
     for sample in samples:
         checks = zip(cases[sample.key.case].criteria, sample.verdicts, strict=True)
-        verdicts = (replace(v, score=score) if v.score is None and c.kind != CANNOT_RUN else v for c, v in checks)
+        verdicts = (replace(v, score=score) if v.unscored and c.kind != CANNOT_RUN else v for c, v in checks)
         filled.append(replace(sample, verdicts=tuple(verdicts)))
     return filled
 

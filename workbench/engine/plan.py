@@ -101,12 +101,7 @@ class Plan:
 
     def judge_calls(self, criteria: Iterable[Criterion]) -> int:
         """For one output."""
-        questions = sum(criterion.judged for criterion in criteria)
-        return min(questions, 1) if self._judges_all_at_once else questions
-
-    @cached_property
-    def _judges_all_at_once(self) -> bool:
-        return catalogue.abilities(self.spec.settings.models.for_role("judge")).follows_long_prompts
+        return int(any(criterion.judged for criterion in criteria))
 
     def roles(self, *, improving: bool = False) -> list[Role]:
         needed = (self.runner.uses_target, any(map(_judged, self.spec.cases)), improving)

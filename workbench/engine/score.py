@@ -21,8 +21,8 @@ _SILENCES = {
 async def score(
     spec: StudySpec, case: Case, output: Output, caller: Caller, known: Iterable[Verdict] = (), temperature: float = 0
 ) -> tuple[tuple[Verdict, ...], CallFailed | None]:
-    """A verdict for each criterion, and the judge's failure if it had one. Scored verdicts in `known` stand."""
-    verdicts = {verdict.criterion: verdict for verdict in known if verdict.score is not None}
+    """A verdict for each criterion, and any failure of the judge. Those in `known` stand, unless unscored."""
+    verdicts = {verdict.criterion: verdict for verdict in known if not verdict.unscored}
     questions = []
     for criterion in (c for c in case.criteria if c.id not in verdicts):
         if verdict := score_by_code(criterion, case, output):

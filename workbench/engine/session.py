@@ -129,7 +129,12 @@ class Session:
             for criterion, verdict in zip(self.cases[sample.key.case].criteria, sample.verdicts, strict=True)
             if criterion.kind != CANNOT_RUN
         ]
-        unscored = [verdict for verdict in verdicts if verdict.score is None]
+        if verdicts and all(verdict.abstained for verdict in verdicts):
+            raise Inconclusive(
+                f'The judge decided nothing: it answered "{verdicts[0].abstained}". {verdicts[0].reason} '
+                "Add cases that the questions apply to, and give it the facts that it needs as `expected`."
+            )
+        unscored = [verdict for verdict in verdicts if verdict.unscored]
         checks, lost = Counter(v.criterion for v in verdicts), Counter(v.criterion for v in unscored)
         blind = [name for name in lost if lost[name] > checks[name] / 2 and checks[name] >= len(samples) / 2]
         if not blind and len(unscored) <= most * len(verdicts):

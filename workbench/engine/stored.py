@@ -1,6 +1,7 @@
 """An earlier run's outputs, held to today's criteria and judge. A verdict that still stands is not paid for again."""
 
 from dataclasses import replace
+from typing import Any
 
 from workbench.domain.events import Chosen, Planned
 from workbench.domain.samples import Sample, Verdict
@@ -26,7 +27,7 @@ class StoredOutputs:
         calls = 0
         for sample in self.samples:
             case = self._cases[sample.key.case]
-            unscored = (c for c, v in zip(case.criteria, self._standing(sample), strict=True) if v.score is None)
+            unscored = (c for c, v in zip(case.criteria, self._standing(sample), strict=True) if v.unscored)
             calls += self._plan.judge_calls(unscored)
         return calls
 
@@ -50,9 +51,9 @@ class StoredOutputs:
                     verdicts, failure = await score(session.spec, case, sample.output, caller, self._standing(sample))
                     if failure and failure.outage:
                         raise provider_down(str(failure))
-                    session.record.log(Chosen(scope, [verdict.score for verdict in verdicts]))
+                    session.record.log(Chosen(scope, [verdict.abstained or verdict.score for verdict in verdicts]))
         scores = zip(case.criteria, session.record.choices[scope], strict=True)
-        return replace(sample, verdicts=tuple(Verdict(criterion.id, value) for criterion, value in scores))
+        return replace(sample, verdicts=tuple(_verdict(criterion.id, value) for criterion, value in scores))
 
     def _asks_the_same(self, case: str) -> bool:
         return case in self._cases and self._cases[case].fingerprint == self.record.cases[case].fingerprint
@@ -64,3 +65,8 @@ class StoredOutputs:
         if self._same_judge and then.expected == now.expected:
             kept = {c.fingerprint: v for c, v in zip(then.criteria, sample.verdicts, strict=True) if c.judged}
         return [replace(kept.get(c.fingerprint, Verdict(c.id, None)), criterion=c.id) for c in now.criteria]
+
+
+def _verdict(criterion: str, stored: Any) -> Verdict:
+    """From a score, or the name of an abstention."""
+    return Verdict(criterion, stored) if isinstance(stored, float | int) else Verdict(criterion, None, abstained=stored)

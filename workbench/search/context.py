@@ -22,6 +22,7 @@ from workbench.models.client import Caller
 from workbench.models.model import provider_down
 from workbench.search.guard import Guard
 from workbench.search.propose.request import Brief, propose
+from workbench.stats.abstentions import any_abstained
 
 PROPOSER_FAILURES = 2  # in a row, each after its own retries
 MOST_UNSCORED = 0.5  # looser than for a result, since a bad edit may well cause errors
@@ -69,7 +70,8 @@ class Search:
     async def sample(self, pairs: Iterable[tuple[str, str]]) -> list[Sample]:
         """This round's sample for each (version, case), started in this order. Those it has already count."""
         samples = await self.session.ensure(pairs, "search", self.round)
-        if not all(sample.fully_scored and sample.output and not sample.output.withheld for sample in samples):
+        sound = all(sample.fully_scored and sample.output and not sample.output.withheld for sample in samples)
+        if not sound or any_abstained(samples):
             self.require_scored()
         return samples
 

@@ -13,6 +13,7 @@ from workbench.domain.events import Chosen
 from workbench.domain.results import Round
 from workbench.domain.samples import Sample
 from workbench.search.context import Search
+from workbench.stats.abstentions import evened
 from workbench.stats.scores import Cells, clearly_fell, lift
 
 # An edit seldom moves the criteria that it does not aim at, yet they bring most of the noise in a score.
@@ -44,9 +45,11 @@ class Stepwise:
             return edit
         edits = (*search.best_edits, edit.id)
         after = await _measure(search, edits, panel)
-        if not after.scores:
+        sides = evened(*(record.select("search", version=v) for v in (record.best, search.session.version(edits))))
+        if not sides[1]:
             return "budget"
-        decision = _decide(edit, before, after, these_cases_only=len(search.cases) < 6)
+        old, new = (Cells(side, search.cases, unscored_as=0) for side in sides)
+        decision = _decide(edit, old, new, these_cases_only=len(search.cases) < 6)
         search.decide(decision)
         best = (search.session.version(edits), after) if decision.status == "kept" else (record.best, before)
         return _round(*best, tried=after, edit=edit.id)
@@ -106,7 +109,8 @@ async def _ask_for_edit(search: Search, before: Cells) -> Edit | str:
 
 def _to_show(samples: Sequence[Sample], criterion: str) -> list[Sample]:
     """All the samples of a few cases that fail the criterion, and of one that passes it."""
-    failed = {s.key.case: None for s in samples for v in s.verdicts if v.criterion == criterion and v.score != 1}
+    asked = ((s.key.case, v) for s in samples for v in s.verdicts if v.criterion == criterion)
+    failed = {case: None for case, verdict in asked if verdict.score != 1 and not verdict.abstained}
     cases = dict.fromkeys(sample.key.case for sample in samples)
     shown = list(failed)[: max(round(SHOWN_SHARE * len(cases)), FEWEST_SHOWN)]
     shown += [case for case in cases if case not in failed][:1]

@@ -78,9 +78,10 @@ def count_samples(samples: Collection[Sample]) -> SampleCounts:
     return SampleCounts(
         samples=len(samples),
         errors=sum(not sample.fully_scored for sample in samples),
-        unscored_checks=sum(verdict.score is None for sample in samples for verdict in sample.verdicts),
+        unscored_checks=sum(verdict.unscored for sample in samples for verdict in sample.verdicts),
         cut_off=sum(output.cut_off for output in outputs),
         withheld=Counter(output.withheld for output in outputs if output.withheld),
+        abstained=Counter(v.abstained for sample in samples for v in sample.verdicts if v.abstained),
         tools="mixed" if len(tools) > 1 else next(iter(tools), None),
     )
 

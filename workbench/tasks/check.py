@@ -13,6 +13,7 @@ from workbench.engine.plan import Plan
 from workbench.engine.split import held_out_cases
 from workbench.models import catalogue
 from workbench.models.client import require_usable
+from workbench.models.local.embedded_files import BUILT_IN
 from workbench.tasks.held_out_uses import held_out_uses, overuse_warning
 from workbench.tasks.would_use import would_use
 
@@ -21,7 +22,7 @@ def check_study(plan: Plan) -> CheckResult:
     plan = replace(plan)  # a new one, which knows of the latest runs
     spec, settings = plan.spec, plan.spec.settings
     roles, samples = plan.roles(improving=True), plan.baseline_samples()
-    notes = [*plan.notes, *_retired(settings, roles)]
+    notes = [*plan.notes, *_retired(settings, roles), *_downloads(settings, roles)]
     plan.require_prices(plan.roles())
     keyed = [role for role in roles if not settings.models.for_role(role).is_function]  # trying one would run its file
     for require in (
@@ -58,6 +59,16 @@ def check_study(plan: Plan) -> CheckResult:
 
 def _cost(usd: Usd | None) -> dict[str, Any]:
     return {"usd": usd.likely if usd else None, "usd_range": (usd.low, usd.high) if usd else None}
+
+
+def _downloads(settings: Settings, roles: Sequence[Role]) -> list[str]:
+    first_use = {BUILT_IN.get(settings.models.for_role(role).model.lower()): role for role in reversed(roles)}
+    return [
+        f"The first run downloads {model.title} ({model.download_gb} GB) as the {role}. "
+        f"To use another model, name it under models.{role}."
+        for model, role in first_use.items()
+        if model and not model.gguf.exists()
+    ]
 
 
 def _retired(settings: Settings, roles: Sequence[Role]) -> list[str]:

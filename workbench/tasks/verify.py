@@ -1,14 +1,13 @@
 """Runs a study afresh, and compares it with an earlier run."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import fmean
 
-from workbench.domain.cases import Case
 from workbench.domain.errors import Inconclusive, StudyError
 from workbench.domain.results import VerifyResult
-from workbench.domain.samples import Sample
 from workbench.engine.compare import Comparison, compare, shuffled
 from workbench.engine.plan import DEFAULT_REPEATS, Plan
 from workbench.engine.session import Session
@@ -89,7 +88,7 @@ class Verification:
         if hollow := comparison.hollow():
             raise Inconclusive(f"The skill passes its checks, but no longer does the job. {hollow}")
         fell = comparison.at_worst is not None and comparison.at_worst.any_fell
-        if fell or self._is_below_minimum(_lowest_score(comparison.after, comparison.cases)):
+        if fell or self._is_below_minimum(_lowest_score(comparison)):
             causes = Counter(v.reason for sample in comparison.after for v in sample.verdicts if v.score is None)
             where = f"{causes.total()} checks" if causes else f"Some checks of run `{self.reference.record.name}`"
             cause = causes.most_common(1)[0][0] if causes else "Measure a new baseline."
@@ -112,12 +111,12 @@ class Verification:
             yield "There are too few samples to show any fall. Add cases or `repeats`, and measure a new baseline."
 
 
-def _lowest_score(samples: Sequence[Sample], cases: Mapping[str, Case]) -> float:
-    """With every unscored check failed, even one that cannot run."""
-    repeats = Counter(sample.key.case for sample in samples)
-    passed = sum(
-        criterion.weight * (verdict.score or 0) / repeats[sample.key.case]
-        for sample in samples
-        for criterion, verdict in zip(cases[sample.key.case].criteria, sample.verdicts, strict=True)
-    )
-    return passed / sum(criterion.weight for name in repeats for criterion in cases[name].criteria)
+def _lowest_score(comparison: Comparison) -> float:
+    """With every unscored check failed, even one that cannot run, and so every abstention that replaces a failure."""
+    failed = {(s.key.case, v.criterion) for s in comparison.before for v in s.verdicts if v.passed is False}
+    cells = defaultdict(list)
+    for sample in comparison.after:
+        for criterion, verdict in zip(comparison.cases[sample.key.case].criteria, sample.verdicts, strict=True):
+            if not verdict.abstained or (sample.key.case, criterion.id) in failed:
+                cells[sample.key.case, criterion.id, criterion.weight].append(verdict.score or 0)
+    return fmean([fmean(scores) for scores in cells.values()], [weight for *_, weight in cells])

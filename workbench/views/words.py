@@ -265,6 +265,8 @@ def _mishaps(counts: SampleCounts) -> Iterator[str]:
         )
     for why, number in counts.withheld.items():
         yield f"{number} of {counts.samples} replies {_WITHHELD[why]}. They are scored like any other."
+    for answer, number in counts.abstained.items():
+        yield f'The judge answered "{answer}" on {count(number, "check")}. That is neither a pass nor a failure.'
     if counts.errors:
         yield f"{counts.errors} of {counts.samples} samples have unscored checks, which count in no score."
     if counts.cut_off:

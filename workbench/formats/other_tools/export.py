@@ -131,7 +131,8 @@ def _grading(case: Case, sample: Sample, output: Output) -> dict[str, Any]:
         for verdict in sample.verdicts
         if verdict.score is not None
     ]
-    unscored = [f"Unscored: {texts[each.criterion]} ({each.reason})" for each in sample.verdicts if each.score is None]
+    undecided = (each for each in sample.verdicts if each.score is None)
+    unscored = [f"{(v.abstained or 'unscored').capitalize()}: {texts[v.criterion]} ({v.reason})" for v in undecided]
     passed, total = sum(bool(each["passed"]) for each in expectations), len(expectations)
     return {
         "expectations": expectations,

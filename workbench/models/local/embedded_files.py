@@ -23,6 +23,10 @@ class BuiltInModel:
     def repository(self) -> str:
         return f"HuggingFaceTB/{self.title}"
 
+    @property
+    def gguf(self) -> Path:
+        return cache_folder() / f"{self.title}-{self.quantisation}.gguf"
+
 
 # Q4_K needs rows that divide by 256, which the smallest two lack; they also suffer more from four bits.
 BUILT_IN = {
@@ -46,7 +50,7 @@ def cache_folder() -> Path:
 
 def cached_gguf(model: BuiltInModel) -> Path:
     """The model's GGUF file, made on first use. The file appears whole or not at all."""
-    target = cache_folder() / f"{model.title}-{model.quantisation}.gguf"
+    target = model.gguf
     if target.exists():
         return target
     from filelock import FileLock

@@ -220,7 +220,7 @@ def _reaches(search: Search, edits: Sequence[Edit]) -> list[frozenset[str] | Non
 
 
 def _passed_all(sample: Sample) -> bool:
-    return all(verdict.score == 1 for verdict in sample.verdicts)
+    return all(verdict.score == 1 or verdict.abstained for verdict in sample.verdicts)
 
 
 def _room_for_edits(search: Search) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from workbench.domain.cases import CANNOT_RUN, Case, Criterion
 from workbench.domain.edits import Edit
 from workbench.domain.samples import Sample
+from workbench.stats.abstentions import levelled
 from workbench.stats.effect_priors import Bools
 from workbench.stats.effects import Observations
 
@@ -34,7 +35,7 @@ def gather(
     criterion_number = {name: n for n, name in enumerate(names)}
     taken = Counter(sample.key.case for sample in samples)
     checks = []
-    for row, sample in enumerate(samples):
+    for row, sample in enumerate(levelled(samples)):
         checks += [
             (row, criterion_number[criterion.id], verdict.score or 0.0, criterion.weight / taken[sample.key.case])
             for criterion, verdict in zip(cases[sample.key.case].criteria, sample.verdicts, strict=True)
@@ -43,7 +44,7 @@ def gather(
     failing = defaultdict(set)
     for sample in samples:
         for verdict in sample.verdicts:
-            if verdict.score != 1:
+            if verdict.score != 1 and not verdict.abstained:
                 failing[verdict.criterion].add(sample.key.case)
     aim = np.full(included.shape[1], -1)
     seen = np.zeros((len(aim), len(case_number)), dtype=bool)

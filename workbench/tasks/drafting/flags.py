@@ -80,7 +80,7 @@ def result_flags(trials: Sequence[Trial]) -> Iterator[CriterionFlag]:
         yield CriterionFlag(
             "unsteady", f"Asked twice, the judge changed its answer on {', '.join(unsteady)}. Sharpen the bar."
         )
-    if unscored := [trial.verdict.reason for trial in trials if trial.verdict and trial.verdict.score is None]:
+    if unscored := [trial.verdict.reason for trial in trials if trial.verdict and trial.verdict.unscored]:
         yield CriterionFlag("unscored", f"{len(unscored)} of {len(trials)} samples are unscored. {unscored[0]}")
 
 

@@ -12,7 +12,6 @@ from workbench.domain.settings import Models, Settings, StopRules
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
 from workbench.engine.split import FEWEST_CASES_TO_HOLD_OUT
-from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.runners.runner import Runner
 from workbench.tasks.drafting.labels import Label
@@ -33,7 +32,9 @@ class JudgeRunner(Runner):
         items = [label.item for label in self._labels[case.id]]
         criteria = [item.criterion for item in items]
         verdicts = await judge(criteria, items[0].case, items[0].output, caller, skill.body)
-        lines = (f"{v.criterion}: {_WORDS[bool(v.passed)]}. {' '.join(v.reason.split())}" for v in verdicts)
+        lines = (
+            f"{v.criterion}: {v.abstained or _WORDS[bool(v.passed)]}. {' '.join(v.reason.split())}" for v in verdicts
+        )
         return Output("\n".join(lines))
 
 
@@ -49,7 +50,7 @@ def tuning_runner(spec: StudySpec, labels: Sequence[Label]) -> JudgeRunner:
         )
     models = spec.settings.models
     model = models.for_role("judge")
-    instructions = spec.judge_instructions or default_instructions(catalogue.abilities(model))
+    instructions = spec.judge_instructions or default_instructions()
     # The study's `holdout` and stop rules were chosen for its skill.
     settings = spec.settings.model_copy(
         update={

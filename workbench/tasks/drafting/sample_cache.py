@@ -71,7 +71,7 @@ class SampleCache:
     def lacking(self, criteria: Sequence[Criterion], case: Case, output: Output, opinion: int = 0) -> list[Criterion]:
         wanted = {c.fingerprint: c for c in criteria if c.judged or (c.kind == "python" and not opinion)}
         known = ((c, self.verdict(c, case, output, opinion)) for c in wanted.values())
-        return [criterion for criterion, verdict in known if verdict is None or verdict.score is None]
+        return [criterion for criterion, verdict in known if verdict is None or verdict.unscored]
 
     def rewrites(self, criterion: Criterion) -> list[Criterion] | None:
         """What the proposer would put in its place. None until it has been asked."""
@@ -116,7 +116,7 @@ class SampleCache:
         self._entries[key] = value
 
     def _store(self, session: Session, key: str, verdict: Verdict) -> None:
-        if verdict.score is None:
+        if verdict.unscored:
             self._errors[key] = verdict.reason
         else:
             self._keep(session, key, _entry(verdict))
@@ -132,7 +132,7 @@ class SampleCache:
             if same_target and sample.key.version == self._version:
                 self._entries.setdefault(self._output_key(case), asdict(output))
             for criterion, verdict in zip(case.criteria, sample.verdicts, strict=False):
-                if then.judge == now.judge and criterion.judged and verdict.score is not None:
+                if then.judge == now.judge and criterion.judged and not verdict.unscored:
                     self._entries.setdefault(self._verdict_key(criterion, case, output, 0), _entry(verdict))
 
     def _output_key(self, case: Case) -> str:
@@ -144,7 +144,7 @@ class SampleCache:
 
 
 def _entry(verdict: Verdict) -> list[Any]:
-    return [verdict.score, verdict.reason, verdict.evidence]
+    return [verdict.score, verdict.reason, verdict.evidence, verdict.abstained]
 
 
 def _recent_runs(runs_dir: Path, skill: str) -> Iterator[Record]:
