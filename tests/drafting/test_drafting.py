@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -211,7 +212,9 @@ def test_a_small_model_only_fills_in_lines(tmp_path, monkeypatch):
     lines = iter(['"Where is T3NPB?"', "Give the part's price.", "a b", "c d", "e f"])
 
     def judge(messages):
-        return "Yes." if "Sorry" in messages[-1]["content"] and "apologise" in messages[-1]["content"] else "No"
+        prompt = messages[-1]["content"]
+        asked = re.findall(r"^(q\d+): (.*)", prompt, re.MULTILINE)
+        return json.dumps({key: {"answer": "Sorry" in prompt and "apologise" in question} for key, question in asked})
 
     drafter = open_drafter(write_shop(tmp_path), judge=judge, proposer=lambda messages: next(lines), samples=5)
     review = drafter.draft("I asked for T3NPB and got nothing", more=True, cases=0)
@@ -222,4 +225,4 @@ def test_a_small_model_only_fills_in_lines(tmp_path, monkeypatch):
     assert tallies["Does the reply promise a refund?"] == "5 of 5 samples pass"
     assert any("small model" in warning for warning in review.warnings)
     drafter.approve()
-    assert drafter.study.plan.calls_for(drafter.study.spec.cases[0]) == 1 + 3
+    assert drafter.study.plan.calls_for(drafter.study.spec.cases[0]) == 1 + 1
