@@ -134,11 +134,12 @@ def test_the_replies_of_a_half_finished_sample_are_not_paid_for_again(every_kind
     assert run_again(every_kind, "first").result["calls"] == whole
 
 
-@pytest.mark.parametrize("paid", [1, 2])
-def test_format_1s_judge_replies_are_not_paid_for_again(tmp_path, paid):
+@pytest.mark.parametrize(("paid", "again"), [(1, 0), (2, 1), (3, 0)])
+def test_format_1s_verdicts_are_not_paid_for_again(tmp_path, paid, again):
+    """A reply that was cut off from its verdict answered an earlier prompt, so only that is asked again."""
     folder = unpack("format-1-judged", tmp_path)
     whole = cut_after_calls(folder / "runs/first", paid)
-    assert wb.Study.load(folder / "study", folder / "runs").baseline("first").result["calls"] == whole
+    assert wb.Study.load(folder / "study", folder / "runs").baseline("first").result["calls"] == whole + again
 
 
 def test_format_1s_judge_tuning_resumes(tmp_path):
@@ -146,7 +147,7 @@ def test_format_1s_judge_tuning_resumes(tmp_path):
     cut_after_calls(folder / "runs/tuned", 3)
     run = wb.JudgeCheck(wb.Drafter(wb.Study.load(folder / "study", folder / "runs"))).tune("tuned")
     scopes = [call.scope for call in EventReader(run.folder) if isinstance(call, Call) and call.role == "judge"]
-    assert run.record.finished and len(set(scopes)) == len(scopes) > 3
+    assert run.record.finished and len(set(scopes)) == len(scopes) - 1 > 3  # less the reply that was cut off
 
 
 @pytest.mark.parametrize(("name", "added"), [("better", "- Start with Hello."), ("described", "a memo too.")])

@@ -11,6 +11,7 @@ from workbench.domain.strict import Strict
 from workbench.domain.tools import AGENTS, AgentSettings, Rivals, Tools
 
 DEFAULT_CALLS = 300
+EMBEDDED_JUDGE = "embedded/3b"
 Role = Literal["target", "judge", "proposer"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
@@ -122,9 +123,15 @@ class Models(Strict):
         return target
 
     def for_role(self, role: Role) -> ModelSettings:
-        """The target stands in for a role left out, without its own limits on what it writes."""
+        """The target stands in for a role left out, without its own limits on what it writes.
+
+        The smaller embedded models judge little better than chance, so the largest stands in for them.
+        """
         chosen: ModelSettings | None = getattr(self, role)
-        return chosen or self.target.model_copy(update={"max_tokens": None, "temperature": None})
+        changes: dict[str, Any] = {"max_tokens": None, "temperature": None}
+        if role == "judge" and self.target.provider.lower() == "embedded" and not self.target.is_function:
+            changes["model"] = EMBEDDED_JUDGE
+        return chosen or self.target.model_copy(update=changes)
 
 
 class Budget(Strict):

@@ -14,6 +14,8 @@ from workbench.drafting.shown import ShownAgreement
 from workbench.engine.score import score_by_code
 from workbench.engine.split import held_out_cases
 from workbench.run import Run
+from workbench.store.journal import run_folder
+from workbench.store.record import Record
 from workbench.study import Study
 from workbench.tasks.drafting import judge_tuning
 from workbench.tasks.drafting.agreement import JudgedLabel
@@ -127,7 +129,9 @@ class JudgeCheck:
     def tune(self, name: str | None = None) -> Run:
         """Improve the judge's instructions against the labels. A confirmed gain is put to use."""
         study, doing = self.drafter.study, "Tuning the judge"
-        runner = judge_tuning.tuning_runner(study.spec, self.labels())
+        earlier = Record(run_folder(study.runs_dir, name)) if name else None
+        begun_with = earlier.skill.body if earlier and earlier.kind == judge_tuning.KIND else ""
+        runner = judge_tuning.tuning_runner(study.spec, self.labels(), begun_with)
         tuning = Study(runner.spec, study.runs_dir, runner)
         tuning.plan.require_fit(doing, tuning.plan.fewest_improve_samples())
         roles, holdout = ("judge", "proposer"), held_out_cases(tuning.spec)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from gguf.vocab import bytes_to_unicode
 
+from tests.support.studies import make_study
 from workbench.domain.errors import ModelError
 from workbench.models.local import embedded, embedded_files, gguf_convert
 
@@ -105,6 +106,16 @@ def test_smollm3_gets_the_messages_as_given_with_thinking_off(smollm3, system):
 
 def test_only_the_3b_takes_the_ordinary_prompts():
     assert [name for name in embedded_files.BUILT_IN if embedded.follows_long_prompts(name)] == ["embedded/3b"]
+
+
+def test_the_3b_judges_an_embedded_target_and_check_announces_its_download(cache, tmp_path):
+    def check(criterion, **models):
+        result = make_study(tmp_path, criteria=[criterion], models={"target": "embedded/135m", **models}).checked()
+        return result.models.get("judge", ""), " ".join(result.notes)
+
+    judge, notes = check({"judge": "Is it kind?"})
+    assert judge.startswith("SmolLM3-3B") and "downloads SmolLM3-3B (6.2 GB) as the judge" in notes
+    assert "SmolLM3" not in str([check({"judge": "Is it kind?"}, judge="embedded/135m"), check({"contains": "a"})])
 
 
 def test_every_weight_file_is_downloaded(cache, monkeypatch):

@@ -38,8 +38,8 @@ class JudgeRunner(Runner):
         return Output("\n".join(lines))
 
 
-def tuning_runner(spec: StudySpec, labels: Sequence[Label]) -> JudgeRunner:
-    """Its `spec` is the study to improve."""
+def tuning_runner(spec: StudySpec, labels: Sequence[Label], begun_with: str = "") -> JudgeRunner:
+    """Its `spec` is the study to improve. `begun_with` is a resumed run's text: the default may have changed."""
     by_output = defaultdict(list)
     for label in sorted(labels, key=lambda label: label.item.id):
         by_output[pair_id(label.item.case, label.item.output)].append(label)
@@ -50,7 +50,7 @@ def tuning_runner(spec: StudySpec, labels: Sequence[Label]) -> JudgeRunner:
         )
     models = spec.settings.models
     model = models.for_role("judge")
-    instructions = spec.judge_instructions or default_instructions()
+    instructions = spec.judge_instructions or begun_with or default_instructions()
     # The study's `holdout` and stop rules were chosen for its skill.
     settings = spec.settings.model_copy(
         update={
