@@ -1,7 +1,7 @@
 """Find-and-replace edits to the parts of a skill, and what the search decided about them."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -10,6 +10,7 @@ from workbench.domain.digest import digest
 from workbench.domain.skill import MAIN, Skill
 
 Status = Literal["kept", "discarded", "undecided", "refused"]
+Changes = dict[str, tuple[str | None, str | None]]  # by path, a file's text before and after; None if it is not there
 
 
 class EditDoesNotApply(ValueError):
@@ -75,14 +76,37 @@ def apply_edits(body: str, edits: Iterable[Edit]) -> str:
     return body
 
 
-def edited(skill: Skill, edits: Iterable[Edit]) -> Skill:
-    """The skill with each edit applied in turn to the part that it names."""
-    original, changed = skill.parts, dict[str, str]()
+def edited_parts(parts: Mapping[str, str], edits: Iterable[Edit]) -> dict[str, str]:
+    """The parts that these edits name, with each edit applied in turn."""
+    changed: dict[str, str] = {}
     for edit in edits:
-        changed[edit.part] = edit.apply(changed.get(edit.part, original[edit.part]))
-    return skill.with_parts(changed)
+        changed[edit.part] = edit.apply(changed.get(edit.part, parts[edit.part]))
+    return changed
+
+
+def edited(skill: Skill, edits: Iterable[Edit]) -> Skill:
+    return skill.with_parts(edited_parts(skill.parts, edits))
 
 
 def unified_diff(before: str, after: str, old_name: str = "original", new_name: str = "new") -> str:
     lines = difflib.unified_diff(before.splitlines(), after.splitlines(), old_name, new_name, lineterm="")
     return "".join(f"{line}\n" for line in lines)
+
+
+def changed_files(before: Skill, after: Skill) -> Changes:
+    """The main file is shown without its front matter, unless that changed."""
+    whole = before.head.split() != after.head.split()
+    old, new = ({before.path.name: s.text if whole else s.body, **s.references} for s in (before, after))
+    return {name: (old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name)}
+
+
+def files_diff(changes: Changes) -> str:
+    return "".join(
+        unified_diff(
+            old or "",
+            new or "",
+            "/dev/null" if old is None else f"a/{name}",
+            "/dev/null" if new is None else f"b/{name}",
+        )
+        for name, (old, new) in changes.items()
+    )

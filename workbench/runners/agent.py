@@ -125,7 +125,10 @@ class AgentRunner(Runner):
         if not skill.body:
             return None
         folder = confine(root, f"{self._skills_folder}/{safe_name(skill.name) or 'skill'}")
-        for name, (content, mode) in {**self._resources, "SKILL.md": (skill.text.encode(), 0o644)}.items():
+        files = {**self._resources, "SKILL.md": (skill.text.encode(), 0o644)}
+        for name in skill.changes_from(self.spec.skill).keys() & self._resources.keys():
+            files[name] = (skill.references[name].encode(), files[name][1])
+        for name, (content, mode) in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
             (folder / name).chmod(mode & 0o777)

@@ -74,7 +74,7 @@ class ChatRunner(Runner):
     async def run(self, skill: Skill, case: Case, caller: Caller) -> Output:
         tools = self.toolset.for_case(case, files_by_tool=self._native)
         needs_folder = case.files or any(tool.needs_workspace for tool in tools.values())
-        inlined = self._inlined if skill.references else {}
+        inlined = {path: skill.references[path] for path in self._inlined if path in skill.references}
         if skill.references and self._native:
             tools = {REFERENCE_TOOL: reference_tool(skill.references)} | tools
         calling = (NativeCalling if self._native else PromptedCalling)(tools.values())
@@ -115,7 +115,7 @@ class ChatRunner(Runner):
 
     @cached_property
     def fitting_references(self) -> dict[str, str]:
-        """The same for every version, so that only their instructions differ."""
+        """The same files for every version, so that only their edits differ."""
         skill = self.spec.skill
         if not skill.references:
             return {}

@@ -4,12 +4,22 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from workbench.domain.edits import Changes
 from workbench.views.html import Html, Template, ui
 
 MOST_WORDS_COMPARED = 2000
 ALIKE = 0.5  # lines less alike than this are not compared word by word
 Pieces = list[tuple[str, bool]]  # a line's stretches, and whether each is marked
 _page = Template("diffs")
+
+
+def changes_view(changes: Changes) -> Html:
+    """Each file under its path."""
+    views = [
+        (name, "added" if old is None else "deleted" if new is None else "", diff_view(old or "", new or ""))
+        for name, (old, new) in changes.items()
+    ]
+    return _page.files(views) if views else diff_view("", "")
 
 
 def diff_view(before: str, after: str) -> Html:
