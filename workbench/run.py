@@ -1,6 +1,7 @@
 """One run, finished or not: its result, its frames, and what can be done with its version."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from workbench.domain.results import ConfirmedResult, Interval, Measurement, Ver
 from workbench.store import versions
 from workbench.store.journal import existing_run_folder
 from workbench.store.live_record import LiveRecord
+from workbench.store.log import Log
 from workbench.store.record import Record
 from workbench.views.summary import summarise_run
 from workbench.views.words import why_unfinished
@@ -95,6 +97,11 @@ class Run:
     @property
     def calls(self) -> "pd.DataFrame":
         return self.frames.calls
+
+    @cached_property
+    def conversations(self) -> Log:
+        """Those that a logs run scored: iterate over them, or take one by its id, which the frames call `case`."""
+        return Log(self.record)
 
     def patterns(self, version: str | None = None) -> "Patterns":
         """Where the original fails. `version` may also be best, measured or all."""

@@ -1,5 +1,6 @@
 """The verbs that notebooks and the command both call."""
 
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from workbench.engine.session import Procedure
     from workbench.run import Run
     from workbench.trigger_study import TriggerStudy
+
+    Logs = str | Path | Iterable[str | Path] | None
 
 
 class Study:
@@ -114,6 +117,20 @@ class Study:
 
         self.plan.require_runnable()
         return self.start("audit", audit, name, progress=progress, require=require_auditable)
+
+    def logs(self, *files: "Logs", name: str | None = None, progress: bool = True) -> "Run":
+        """Score recorded conversations, by default the study's `logs`. The target is never called."""
+        return self.start_logs(*files, name=name, progress=progress).wait()
+
+    def start_logs(self, *files: "Logs", name: str | None = None, progress: bool = False) -> "Job[Run]":
+        from workbench.start import start_run
+        from workbench.tasks.logs import LogScoring, most_judged, plan_logs
+        from workbench.views.progress_bar import track_conversations
+
+        paths = [path for each in files if each for path in ([each] if isinstance(each, str | Path) else each)]
+        plan, found = plan_logs(self.plan, paths)
+        procedure = LogScoring(found, track_conversations) if progress else LogScoring(found)
+        return start_run(plan, "logs", procedure, name, progress=progress and most_judged(plan) != 0)
 
     def name_themes(self, name: str | None = None, *, progress: bool = True) -> "Run":
         """Have the proposer model group the assertions and match them to rules. Failure patterns then use that."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from workbench.domain.results import LogsResult
 from workbench.domain.samples import Sample
 from workbench.stats.scores import Cells
 from workbench.store.record import Record
@@ -18,6 +19,10 @@ def criterion_scores(record: Record) -> pd.DataFrame:
         for name, part in Cells(record.select("baseline"), record.cases).by_criterion().items()
         if (estimate := part.score())
     ]
+    if isinstance(result := record.outcome, LogsResult):
+        rows = [
+            (name, each.score, *each.interval, result.checked[name], None) for name, each in result.criteria.items()
+        ]
     frame = pd.DataFrame(rows, columns=["criterion", "score", "low", "high", "cases", "no_skill"])
     return frame.astype({"no_skill": float}).sort_values(["score", "criterion"], ignore_index=True)
 

@@ -10,6 +10,7 @@ from workbench.analysis.scope import last_begun, latest_run, version_labels
 from workbench.domain.results import ThemesResult
 from workbench.domain.samples import PASS_MARK
 from workbench.domain.themes import Assertion, Placement, group_assertions
+from workbench.store.log import PHASE, Log
 from workbench.store.record import Record
 
 _SAMPLE_KEY = ["run", "version", "case", "repeat"]
@@ -20,14 +21,19 @@ class Checks:
     """`verdicts` holds numbers alone, so that a million filter at once.
 
     Its `sample` is a row of `samples`, and its `assertion` a row of `assertions`. `checks` (scored), `unscored`
-    and `failed` are 1 or 0, and `shortfall` is what its score lacks of 1.
+    and `failed` are 1 or 0, and `shortfall` is what its score lacks of 1. `stands_for` is above 1 where a judge read
+    only a sample of a log.
     """
 
     def __init__(self, source: Runs, notes: list[str]) -> None:
         self.source, self.runs = source, source.runs
         self.labels = version_labels(self.runs)
+        self.of_log = bool((self.runs["kind"] == "logs").any())  # such a run is never read together with another
         self._records: dict[str, Record] = {}
+        self._logs: dict[str, Log] = {}
         self._placements: dict[str, pd.DataFrame] = {}
+        if self.of_log:
+            self.labels = self.log(self.runs["run"].iloc[0]).labels
         definitions = read_definitions(source)
         self.tags, self.notes = definitions.tags, [*notes, *definitions.notes]
         self._definitions = definitions.assertions
@@ -47,6 +53,7 @@ class Checks:
                 "unscored": (score.isna() & table["abstained"].is_null().to_pandas()).astype(float),
                 "failed": (score <= PASS_MARK).astype(float),
                 "shortfall": 1 - score.fillna(1),
+                "stands_for": table["stands_for"].to_pandas() * score.notna(),
             }
         )
 
@@ -87,6 +94,11 @@ class Checks:
             self._records[run] = Record(self.source.runs_dir / run)
         return self._records[run]
 
+    def log(self, run: str) -> Log:
+        if run not in self._logs:
+            self._logs[run] = Log(self.record(run))
+        return self._logs[run]
+
     @cached_property
     def refined_by(self) -> str | None:
         """The run in which a model grouped these assertions, if there is one."""
@@ -106,7 +118,7 @@ class Checks:
         of_run = runs.loc[samples["run"]].reset_index(drop=True)
         version = samples["version"].astype(object)
         counts = ~samples["phase"].isin(_NOT_THE_SKILL)
-        original = counts & (version == of_run["original"].astype(object))
+        original = (counts & (version == of_run["original"].astype(object))) | (samples["phase"] == PHASE)
         # The samples that chose a version flatter it, so only its confirmation measures it.
         confirmed = (samples["phase"] == "confirm") & (version == of_run["best"].astype(object))
         flags = {"counts": counts, "original": original, "measured": original | confirmed}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.analysis.breakdowns import Breakdown
+from workbench.analysis.checks import Checks
 from workbench.analysis.patterns import NO_TAG, Patterns
 from workbench.domain.cases import Case
 from workbench.domain.likeness import cluster
@@ -59,13 +60,18 @@ def examples(patterns: Patterns, verdicts: pd.DataFrame, most: int = 3, skip: in
     chosen = checks.samples.loc[outputs.index[order[skip : skip + most]], ["run", "version", "case", "repeat"]]
     found = []
     for number, (run, version, case, repeat) in zip(chosen.index, chosen.to_numpy(), strict=True):
-        record = checks.record(run)
-        if (key := SampleKey(version, case, int(repeat))) not in record.samples:
-            record.refresh()
         asked = checks.assertions["id"].take(verdicts["assertion"][verdicts["sample"] == number])
-        label = checks.labels.get(version, "trial version")
-        found.append(Example(run, label, record.samples[key], record.cases[case], list(asked)))
+        label = checks.labels.get(version, "another prompt" if checks.of_log else "trial version")
+        found.append(Example(run, label, *_stored(checks, run, SampleKey(version, case, int(repeat))), list(asked)))
     return found, len(outputs)
+
+
+def _stored(checks: Checks, run: str, key: SampleKey) -> tuple[Sample, Case]:
+    if checks.of_log:
+        return checks.log(run).sample(key.case)
+    if key not in (record := checks.record(run)).samples:
+        record.refresh()
+    return record.samples[key], record.cases[key.case]
 
 
 def common_reasons(patterns: Patterns, verdicts: pd.DataFrame) -> pd.DataFrame:

@@ -103,17 +103,17 @@ def _same_output(failing: list[Example]) -> SameOutput | None:
 
 def _hard_tag(tags: pd.DataFrame, cells: pd.DataFrame) -> HardTag | None:
     """The tag whose cases fail clearly more than the rest, if there is one."""
-    scored = cells.query("checks > 0").assign(share=lambda cell: cell["failed"] / cell["checks"], cells=1)
+    scored = cells.query("checks > 0").assign(share=lambda cell: cell["stands_for"] * cell["failed"] / cell["checks"])
     level = 1 - (1 - LEVEL) / max(tags["tag"].nunique(), 1) ** 0.5  # stricter, the more tags could stand out by luck
     found = []
     for tag, cases in tags.groupby("tag")["case"]:
         tagged = scored["case"].isin(cases)
         sides = [
-            scored[side].groupby("cluster", observed=True)[["share", "cells", "checks"]].sum()
+            scored[side].groupby("cluster", observed=True)[["share", "stands_for", "checks"]].sum()
             for side in (tagged, ~tagged)
         ]
         if min(map(len, sides)) >= FEWEST_CASES:
-            inside, outside = (share_interval(s["share"], s["cells"], s["checks"].sum(), level) for s in sides)
+            inside, outside = (share_interval(s["share"], s["stands_for"], s["checks"].sum(), level) for s in sides)
             if inside.low > outside.high:
                 found.append(HardTag(inside.low - outside.high, str(tag), inside.value, outside.value))
     return max(found, default=None)

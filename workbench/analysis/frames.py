@@ -11,11 +11,14 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.analysis.cache import RunTables
+from workbench.analysis.fields import unpack_fields
 from workbench.analysis.tables import SCHEMAS
 from workbench.domain.errors import StoreError
 from workbench.store.journal import existing_run_folder, is_being_written, resolve_runs_dir, run_folders
 
 _DTYPES = {pa.bool_(): pd.BooleanDtype()}
+_WITH_FIELDS = ("samples", "verdicts")  # the frames that also get the fields of recorded conversations
+_TAKEN = {column for name in ("conversations", *_WITH_FIELDS) for column in SCHEMAS[name].names}
 
 
 class Runs:
@@ -43,6 +46,11 @@ class Runs:
 
     def frame(self, name: str) -> pd.DataFrame:
         frame: pd.DataFrame = self.table(name).to_pandas(types_mapper=_DTYPES.get)
+        if name == "conversations":
+            return frame.join(unpack_fields(frame.pop("fields"), _TAKEN))
+        if name in _WITH_FIELDS and len(self.conversations):
+            about = self.conversations.drop(columns=["version", "place", "messages", "judged"])
+            return frame.merge(about, how="left", on=["run", "case"])
         return frame
 
     @cached_property
@@ -85,6 +93,11 @@ class Runs:
     @cached_property
     def versions(self) -> pd.DataFrame:
         return self.frame("versions")
+
+    @cached_property
+    def conversations(self) -> pd.DataFrame:
+        """One row for each recorded conversation, with a column for each field of its record."""
+        return self.frame("conversations")
 
     def __len__(self) -> int:
         return len(self._tables)

@@ -21,7 +21,7 @@ VERSIONS = {
     "measured": "every version that a run began or ended with",
     "all": "every version tried, with the search's one-off mixtures of edits",
 }
-NO_TAG = "(no tag)"
+NO_TAG, NO_VALUE = "(no tag)", "(none)"
 
 
 def failure_patterns(
@@ -90,7 +90,8 @@ class Patterns:
         """Which samples count. `fair` sets the choice of version aside for a flag: measured or original."""
         samples = self.checks.samples
         chosen = samples[fair or ("counts" if self.version == "all" else "measured")]
-        if not fair and self.version not in ("measured", "all"):
+        whole_log = self.checks.of_log and self.version == "original"
+        if not fair and self.version not in ("measured", "all") and not whole_log:
             chosen = chosen & (samples["version"] == self.shown_version)
         if self.run or self.model:
             chosen = chosen & samples["run"].isin(self.runs["run"])
@@ -138,6 +139,15 @@ class Patterns:
         """Cases, most often failed first."""
         return failure_rates(self.cells, "case")
 
+    def by(self, field: str) -> pd.DataFrame:
+        """Each criterion's failure rate for each value of a field of the recorded conversations, such as `model`."""
+        fields = self.checks.source.conversations.set_index("case")
+        if field not in fields:
+            raise StudyError(f"These conversations have no field `{field}`. Choose from: {', '.join(fields.columns)}.")
+        values = fields[field].astype(object).fillna(NO_VALUE)
+        cells = self.cells.assign(value=values.reindex(self.cells["case"]).to_numpy())
+        return failure_rates(cells, "value", "criterion").drop(columns="cost").rename(columns={"value": field})
+
     @cached_property
     def themed(self) -> bool:
         """Whether themes say more than criteria do. They do not when every criterion is shared by the cases."""
@@ -174,6 +184,11 @@ class Patterns:
         """What the rates are of, in a sentence."""
         if not len(self.checks.runs):
             return f"There is no baseline or improve run to show in {self.checks.source.runs_dir}."
+        if self.checks.of_log:
+            which = f" made under {self.checks.labels[self.version]}" if self.version not in VERSIONS else ""
+            which += f" tagged {self.tag}" if self.tag else ""
+            size = count(len(self.samples), "recorded conversation")
+            return f"This is about the {size} of run {self.reference['run']}{which}."
         models = list(self.samples["model"].unique())
         which = VERSIONS.get(self.version, "the version {label}")
         which = which.format(run=self.reference["run"], label=f"“{self.checks.labels.get(self.version)}”")
@@ -192,6 +207,14 @@ class Patterns:
         runs, notes = self.checks.runs, list(self.checks.notes)
         if len(running := runs.loc[runs["status"] == "running", "run"]):
             notes.append(f"Still being written, so these figures will change: {', '.join(running)}.")
+        if self.checks.of_log and (runs["status"] != "finished").any():
+            notes.append(
+                "This run has not ended, so its rates are of a part of the log, which may differ from the rest."
+            )
+        if (self.verdicts["stands_for"] > 1).any():
+            notes.append(
+                "The judge read a sample. Its rates are weighted to hold for the whole log; its counts are not."
+            )
         if self.overall["unscored"]:
             notes.append(f"{count(self.overall['unscored'], 'check')} could not be scored, and count in no rate.")
         if self.samples["model"].nunique() > 1:

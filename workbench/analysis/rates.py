@@ -1,7 +1,8 @@
 """Failure rates with their intervals.
 
 As in a score, a cell is one criterion on one case, and counts once however many repeats it has. Copies of a case are
-one cluster, and an interval rests on the spread between clusters.
+one cluster, and an interval rests on the spread between clusters. A cell of a judged sample of a log counts for all
+the conversations that it stands for, in rates but not in counts.
 """
 
 import numpy as np
@@ -20,8 +21,9 @@ def tally(checks: Checks, verdicts: pd.DataFrame, split: str | None = None) -> p
     if split:
         verdicts = verdicts.assign(**{split: checks.samples[split].array.take(verdicts["sample"].to_numpy())})
         keys.append(split)
-    cells = verdicts.groupby(keys, sort=False, observed=True)[["failed", "checks", "unscored", "shortfall"]].sum()
-    cells["shortfall"] /= cells["checks"].clip(lower=1)
+    means = ["shortfall", "stands_for"]
+    cells = verdicts.groupby(keys, sort=False, observed=True)[["failed", "checks", "unscored", *means]].sum()
+    cells[means] = cells[means].div(cells["checks"].clip(lower=1), axis="index")
     about = checks.assertions[["case", "cluster", "criterion", "theme", "weight"]]
     return cells.reset_index().join(about, on="assertion")
 
@@ -31,9 +33,10 @@ def failure_rates(cells: pd.DataFrame, *keys: str) -> pd.DataFrame:
 
     `steady_cases` failed one of its criteria every time, in two or more tries. `cost` is the score that it loses.
     """
-    failed, checks, unscored, shortfall, weight = (
-        cells[name].to_numpy(dtype=float) for name in ("failed", "checks", "unscored", "shortfall", "weight")
+    failed, checks, unscored, shortfall, stands_for = (
+        cells[name].to_numpy(dtype=float) for name in ("failed", "checks", "unscored", "shortfall", "stands_for")
     )
+    weight = cells["weight"].to_numpy(dtype=float) * stands_for
     # Groups, clusters and cases go by numbers, which is several times quicker than by names.
     group = cells.groupby(list(keys), sort=False, observed=True).ngroup().to_numpy()
     cluster, case = (group * len(cells) + cells[name].factorize()[0] for name in ("cluster", "case"))
@@ -46,8 +49,10 @@ def failure_rates(cells: pd.DataFrame, *keys: str) -> pd.DataFrame:
             "failing_cases": _once_for_each(case, failed > 0),
             "steady_cases": _once_for_each(case, (failed == checks) & (checks > 1)),
             "cost": shortfall * weight / (weight[checks > 0].sum() or 1),
-            "cells": checks > 0,
-            "share": failed / checks.clip(min=1),
+            "cells": stands_for,
+            "share": stands_for * failed / checks.clip(min=1),
+            "weights": stands_for * checks,
+            "squares": stands_for**2 * checks,
         },
         dtype=float,
     )
@@ -70,11 +75,12 @@ def _once_for_each(case: np.ndarray, flags: np.ndarray) -> np.ndarray:
 
 def _estimates(clusters: pd.DataFrame, group: pd.Index) -> np.ndarray:
     """The rate and interval of each group, from the sums of its clusters."""
-    share, cells, checks = (clusters[name].to_numpy() for name in ("share", "cells", "checks"))
+    share, cells, weights, squares = (clusters[name].to_numpy() for name in ("share", "cells", "weights", "squares"))
     groups = clusters.groupby(group).indices
     estimates = np.full((len(groups), len(ESTIMATE)), np.nan)
     for number in range(len(groups)):
         members = np.asarray(groups[number])
         if len(scored := members[cells[members] > 0]):
-            estimates[number] = share_interval(share[scored], cells[scored], checks[scored].sum())
+            checks = weights[scored].sum() ** 2 / squares[scored].sum()  # unequal ones are worth fewer (Kish)
+            estimates[number] = share_interval(share[scored], cells[scored], checks)
     return estimates

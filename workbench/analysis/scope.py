@@ -7,7 +7,7 @@ import pandas as pd
 from workbench.analysis.frames import Runs, load_runs
 
 # Trigger, drafting and judge-tuning runs have verdicts too, but not on the quality of the skill's outputs.
-QUALITY_KINDS = ("baseline", "improve", "verify", "audit")
+QUALITY_KINDS = ("baseline", "improve", "verify", "audit", "logs")
 
 
 def choose_runs(runs_dir: str | Path | None, study: str | Path | None, name: str | None) -> tuple[Runs, list[str]]:
@@ -23,6 +23,12 @@ def choose_runs(runs_dir: str | Path | None, study: str | Path | None, name: str
     if not study and (others := sorted(set(runs["study"]) - set(chosen["study"]))):
         listed = ", ".join([*others[:3], "…"] if len(others) > 3 else others)
         notes.append(f"These are the runs of {chosen['study'].iloc[-1]}. Set `study` to see another's: {listed}.")
+    logs = chosen["kind"] == "logs"
+    if logs.any() and len(chosen) > 1:  # real traffic and test cases make no rate together, and logs may overlap
+        kept = chosen.tail(1) if logs.iloc[-1] else chosen[~logs]
+        others = ", ".join(chosen.loc[~chosen["run"].isin(kept["run"]), "run"].tail(5))
+        notes.append(f"A run on a log is counted apart from all others. Set `name` to see another, such as {others}.")
+        chosen = kept
     twice = chosen["run"].isin(chosen["rescored_from"])
     if twice.any():
         notes.append(f"Left out, as a later run scored the same outputs again: {', '.join(chosen['run'][twice])}.")

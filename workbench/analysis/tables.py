@@ -1,7 +1,9 @@
 """Turns one run's journal into tidy tables."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -10,12 +12,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.analysis.fields import pack_fields
 from workbench.domain.calls import Call
+from workbench.domain.cases import Criterion
+from workbench.domain.conversations import Conversation
 from workbench.domain.digest import digest
 from workbench.domain.errors import StoreError
 from workbench.domain.events import Event
 from workbench.domain.results import ConfirmedResult, Measurement, VerifyResult, VersionResult
-from workbench.domain.samples import PASS_MARK
+from workbench.domain.samples import PASS_MARK, Verdict
+from workbench.store.log import PHASE, Log
 from workbench.store.record import Record
 
 Row = tuple[Any, ...]
@@ -34,12 +40,13 @@ _COLUMNS = {
     "samples": "version case repeat:int phase round:int score:float failed:int unscored:int output error cut_off:bool "
     "tokens:int seconds:float",
     "verdicts": "version case repeat:int phase criterion passed:bool score:float weight:float reason evidence "
-    "abstained",
+    "abstained stands_for:float",
     "edits": "edit number:int criterion hypothesis kind find replace status reason effect:float low:float high:float",
     "calls": "role model scope time:time input_tokens:int output_tokens:int cached_tokens:int usd:float seconds:float "
     "cut_off:bool unusable",
     "cases": "case input expected tags:list held_out:bool fingerprint cluster",
     "criteria": "case criterion kind wording rule weight:float fingerprint",
+    "conversations": "case version place messages:int judged:bool complaint:bool fields",
     "versions": "version edits:list text first_line:int",
 }
 
@@ -68,26 +75,67 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
     """All are empty for a run whose first line is still being written."""
     try:
         record = _RecordWithCalls(folder)
-        cases = record.cases.values()
-        samples = _table(folder.name, SCHEMAS["samples"], list(_samples(record)))
+        scored = _of_log(record) if record.kind == "logs" else _of_cases(record)
         rows: dict[str, Iterable[Row]] = {
-            "runs": [_run(record, samples)] if record.kind else [],
+            "runs": [_run(record, scored["samples"])] if record.kind else [],
             "edits": _edits(record),
             "calls": map(_call, record.calls),
-            "cases": [
-                (c.id, c.input, c.expected, c.tags, c.id in record.holdout, c.fingerprint, c.cluster_id) for c in cases
-            ],
-            "criteria": [
-                (case.id, c.id, c.kind, c.requirement, c.rule, c.weight, c.fingerprint)
-                for case in cases
-                for c in case.criteria
-            ],
             "versions": _versions(record),
         }
-        tables = {name: _table(folder.name, SCHEMAS[name], list(rows[name])) for name in rows}
-        return tables | {"samples": samples, "verdicts": _verdicts(record, samples)}
+        return scored | {name: _table(folder.name, SCHEMAS[name], list(rows[name])) for name in rows}
     except (KeyError, TypeError, ValueError) as error:
         raise StoreError(f"The journal in {folder} has lost a line or a field ({error}). Restore the file.") from error
+
+
+def _of_cases(record: Record) -> dict[str, pa.Table]:
+    cases = record.cases.values()
+    rows: dict[str, list[Row]] = {
+        "samples": list(_samples(record)),
+        "cases": [
+            (c.id, c.input, c.expected, c.tags, c.id in record.holdout, c.fingerprint, c.cluster_id) for c in cases
+        ],
+        "criteria": [(case.id, *_criterion(criterion)) for case in cases for criterion in case.criteria],
+        "conversations": [],
+    }
+    tables = {name: _table(record.name, SCHEMAS[name], rows[name]) for name in rows}
+    return tables | {"verdicts": _verdicts(record, tables["samples"])}
+
+
+def _of_log(record: Record) -> dict[str, pa.Table]:
+    """Each conversation is a case with one sample. They go a few at a time, since tuples take far more room."""
+    log = Log(record)
+    parts = {
+        name: [SCHEMAS[name].empty_table()] for name in ("conversations", "cases", "samples", "verdicts", "criteria")
+    }
+    scored = zip(log.verdicts(), log, strict=False)
+    while some := list(islice(scored, 2000)):
+        rows = defaultdict[str, list[Row]](list)
+        for (listed, verdicts), conversation in some:
+            for name, row in _conversation(log, listed.version, conversation, verdicts):
+                rows[name].append(row)
+        for name in parts:
+            parts[name].append(_table(record.name, SCHEMAS[name], rows[name]))
+    return {name: pa.concat_tables(tables) for name, tables in parts.items()}
+
+
+def _conversation(
+    log: Log, version: str, conversation: Conversation, verdicts: list[tuple[Verdict, float]]
+) -> Iterator[tuple[str, Row]]:
+    name, case, messages = conversation.id, conversation.case(), conversation.messages
+    key, asked = (version, name, 0, PHASE), [log.criteria[verdict.criterion] for verdict, _ in verdicts]
+    about = (conversation.place, len(messages), name in log.record.judged, conversation.complaint)
+    yield "conversations", (name, version, *about, pack_fields(conversation))
+    yield "cases", (name, case.input, case.expected, ["complaint"] * conversation.complaint, False, name, name)
+    scores = _scores(asked, [verdict for verdict, _ in verdicts])
+    yield "samples", (*key, 0, *scores, messages[conversation.last_reply]["content"] or "", None, False, None, None)
+    for criterion, (v, stands_for) in zip(asked, verdicts, strict=True):
+        said = (v.reason, v.evidence, v.abstained, stands_for)
+        yield "verdicts", (*key, v.criterion, v.passed, v.score, criterion.weight, *said)
+        yield "criteria", (name, *_criterion(criterion))
+
+
+def _criterion(c: Criterion) -> Row:
+    return c.id, c.kind, c.requirement, c.rule, c.weight, c.fingerprint
 
 
 def _table(run: str, schema: pa.Schema, rows: list[Row]) -> pa.Table:
@@ -140,20 +188,24 @@ def _status(record: Record) -> str:
 
 def _samples(record: Record) -> Iterator[Row]:
     for key, sample in sorted(record.samples.items()):
-        earned, weight, failed, unscored = 0.0, 0.0, 0, 0
-        for criterion, verdict in zip(record.cases[key.case].criteria, sample.verdicts, strict=True):
-            if verdict.score is None:
-                unscored += verdict.unscored
-            else:
-                earned += criterion.weight * verdict.score
-                weight += criterion.weight
-                failed += verdict.score <= PASS_MARK
-        scores = (earned / weight if weight else None, failed, unscored)
+        scores = _scores(record.cases[key.case].criteria, sample.verdicts)
         if output := sample.output:
             made: Row = (output.text, sample.error, output.cut_off, output.tokens, output.seconds)
         else:
             made = (None, sample.error, False, None, None)
         yield *key, sample.phase, sample.round, *scores, *made
+
+
+def _scores(criteria: Iterable[Criterion], verdicts: Iterable[Verdict]) -> Row:
+    earned, weight, failed, unscored = 0.0, 0.0, 0, 0
+    for criterion, verdict in zip(criteria, verdicts, strict=True):
+        if verdict.score is None:
+            unscored += verdict.unscored
+        else:
+            earned += criterion.weight * verdict.score
+            weight += criterion.weight
+            failed += verdict.score <= PASS_MARK
+    return earned / weight if weight else None, failed, unscored
 
 
 def _verdicts(record: Record, samples: pa.Table) -> pa.Table:
@@ -166,6 +218,7 @@ def _verdicts(record: Record, samples: pa.Table) -> pa.Table:
         columns[name] = list(map(attrgetter(name), verdicts))
     columns["passed"] = pc.greater(pa.array(columns["score"], pa.float64()), PASS_MARK)
     columns["weight"] = [c.weight for sample in ordered for c in record.cases[sample.key.case].criteria]
+    columns["stands_for"] = np.ones(len(verdicts))
     return pa.table(columns, schema=SCHEMAS["verdicts"])
 
 
@@ -183,7 +236,7 @@ def _edits(record: Record) -> Iterator[Row]:
 
 def _versions(record: Record) -> Iterator[Row]:
     """A search makes hundreds of versions, so only the original's and the best one's text is held."""
-    with_text = (record.skill.version, record.final_version)
+    with_text = record.versions if record.kind == "logs" else (record.skill.version, record.final_version)
     first_line = record.skill.head.count("\n") + 1
     for version, edits in record.versions.items():
         yield version, edits, record.text_at(version) if version in with_text else None, first_line

@@ -13,6 +13,7 @@ from workbench.cli import analyse, batch, draft, export, init, measure, review, 
 SECTIONS = {
     "Set up": [init.init, draft.draft, draft.approve, export.exact, draft.label, draft.tune_judge, measure.check],
     "Measure and improve": [
+        measure.logs,
         measure.baseline,
         measure.improve,
         measure.audit,

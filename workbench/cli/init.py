@@ -24,6 +24,7 @@ _PATH = click.Path(path_type=Path)
 @click.option("--example", help="Start from a bundled example, such as ticket-triage.")
 @takes_models
 @click.option("--skill", type=_PATH, help="Your skill: a Markdown file, or a folder with SKILL.md.")
+@click.option("--logs", type=_PATH, multiple=True, help="Recorded conversations. Their system prompt can be the skill.")
 @click.option("--cases", type=_PATH, help="A file or folder of cases.")
 @click.option("--case", multiple=True, help="One sample input. Repeat it for more.")
 @click.option("--criteria", type=_PATH, help="A file of criteria.")
@@ -39,11 +40,12 @@ def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | Non
     from workbench.drafting.scaffold import create_study
 
     answers = _from_flags(flags)
-    if on_terminal() and not (no_input or example or (folder / "study.yaml").exists()):
+    if on_terminal() and not (no_input or example or answers.logs or (folder / "study.yaml").exists()):
         _ask(answers, folder)
     spec = create_study(folder, answers, example)
     notebooks, place = spec.folder / "notebooks", shlex.quote(str(folder))
     verb = "improve" if spec.cases and all(case.criteria for case in spec.cases) else "draft"
+    verb = "logs" if answers.logs else verb
     lines = [
         f"{spec.path} has {len(spec.cases)} cases and {len(spec.criteria)} criteria for {spec.skill.path.name}.",
         f"Next: `workbench {verb} {place}`, or open the notebooks with `jupyter lab {place}`.",
@@ -77,7 +79,7 @@ def _from_flags(flags: dict[str, Any]) -> "Answers":
     budget = read_duration(flags["duration"]) if flags["duration"] else {}
     budget |= {"calls": flags["calls"]} if flags["calls"] else {}
     cases, criteria = flags["cases"] or flags["case"], flags["criteria"] or flags["criterion"]
-    return Answers(flags["skill"], cases, criteria, flags["models"], budget)
+    return Answers(flags["skill"], cases, criteria, flags["models"], budget, flags["logs"])
 
 
 def _ask(answers: "Answers", folder: Path) -> None:

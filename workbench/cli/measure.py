@@ -1,5 +1,6 @@
 """The commands that check, measure, improve and audit a study."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -19,6 +20,15 @@ def check(study: "Study") -> Outcome:
 
     checked = study.checked()
     return Outcome(checked.as_dict(), summarise_check(checked))
+
+
+@command
+@partial(takes_study, draft=True)
+@click.argument("files", metavar="FILE...", nargs=-1, type=click.Path())
+@name_option
+def logs(study: "Study", files: tuple[str, ...], name: str | None) -> Outcome:
+    """Score recorded conversations. The target is never called."""
+    return Outcome.of(study.logs(files, name=name))
 
 
 @command

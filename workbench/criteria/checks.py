@@ -1,6 +1,6 @@
 """The code checks by name, and how one is run."""
 
-from dataclasses import replace
+from functools import lru_cache
 
 from workbench.criteria.check import Check
 from workbench.criteria.json_checks import JSON_CHECKS
@@ -14,6 +14,7 @@ REPLY_CHECKS: dict[str, Check] = {**TEXT_CHECKS, **SHAPE_CHECKS, **JSON_CHECKS} 
 CHECKS: dict[str, Check] = {**REPLY_CHECKS, **TRACE_CHECKS}
 CUT_OFF = "The output was cut off at its limit, and the rest could have broken this rule."
 _FORBIDDING = ("not_", "no_", "max_", "banned_words", "last_line_not_question")
+_alone = lru_cache(64)(Output)  # an earlier reply, made once for all the checks on its conversation
 
 
 def forbids(criterion: Criterion) -> bool:
@@ -33,28 +34,35 @@ def run_check(criterion: Criterion, case: Case, output: Output) -> Verdict:
     turns = criterion.options.get("turns", "every" if forbids(criterion) else "last")
     replies = output.replies if criterion.kind in REPLY_CHECKS and turns != "last" else ()
     if len(replies) < 2:
-        return _check_reply(criterion, case, output)
-    checked = [Output(replies[0])] if turns == "first" else [*map(Output, replies[:-1]), output]
-    verdicts = [_check_reply(criterion, case, each) for each in checked]
+        return Verdict(criterion.id, *_check_reply(criterion, case, output))
+    checked = [_alone(replies[0])] if turns == "first" else [*map(_alone, replies[:-1]), output]
     decisive = (1.0, None, 0.0) if turns == "any" else (0.0, None, 1.0)
-    number, verdict = min(enumerate(verdicts, 1), key=lambda pair: decisive.index(pair[1].score))
-    return replace(verdict, reason=f"Reply {number} of {len(replies)}: {verdict.reason}")
+    found: dict[float | None, tuple[int, str, str]] = {}  # for each score, the first reply that got it
+    for number, reply in enumerate(checked, 1):
+        score, reason, evidence = _check_reply(criterion, case, reply)
+        found.setdefault(score, (number, reason, evidence))
+        if score == decisive[0]:
+            break
+    score = min(found, key=decisive.index)
+    number, reason, evidence = found[score]
+    return Verdict(criterion.id, score, f"Reply {number} of {len(replies)}: {reason}", evidence)
 
 
-def _check_reply(criterion: Criterion, case: Case, output: Output) -> Verdict:
+def _check_reply(criterion: Criterion, case: Case, output: Output) -> tuple[float | None, str, str]:
+    """The score, the reason and the evidence."""
     check = CHECKS[criterion.kind]
     negated = bool(criterion.options.get("negate"))
     try:
         passed, reason, evidence = check.function(criterion, case, output)
         if passed is None:
-            return Verdict(criterion.id, None, reason)
+            return None, reason, ""
         if passed == negated:
-            return Verdict(criterion.id, 0.0, f"{reason} The opposite is wanted." if negated else reason, evidence)
+            return 0.0, f"{reason} The opposite is wanted." if negated else reason, evidence
         if output.cut_off and (negated or not _survives_cut(check, criterion, case, output)):
-            return Verdict(criterion.id, 0.0, CUT_OFF, output.text[-80:])
+            return 0.0, CUT_OFF, output.text[-80:]
     except TimeoutError:
-        return Verdict(criterion.id, None, "The regular expression ran out of time. Simplify its nested repeats.")
-    return Verdict(criterion.id, 1.0, reason, evidence)
+        return None, "The regular expression ran out of time. Simplify its nested repeats.", ""
+    return 1.0, reason, evidence
 
 
 def _survives_cut(check: Check, criterion: Criterion, case: Case, output: Output) -> bool:

@@ -12,12 +12,15 @@ from workbench.criteria import metric_script
 from workbench.criteria.check import shorten
 from workbench.criteria.checks import CUT_OFF
 from workbench.domain.cases import Case, Criterion
+from workbench.domain.conversations import RecordedCase
+from workbench.domain.dialogue import as_messages
 from workbench.domain.errors import StudyError
 from workbench.domain.samples import Output, Verdict
+from workbench.domain.variables import with_variables
 from workbench.user_files.functions import UserFunction, call_function, read_function, source_digest
 
 TIMEOUT_SECONDS = 120.0
-PARAMETERS = ("input", "expected", "variables", "case", "trace", "files")
+PARAMETERS = ("input", "expected", "variables", "case", "trace", "files", "messages", "fields")
 
 
 def validate_function(criterion: Criterion, folder: Path) -> str:
@@ -43,7 +46,8 @@ def load_criteria(cases: Iterable[Case], folder: Path) -> None:
         _require_callable(signature, criterion)
 
 
-async def run_function(criterion: Criterion, case: Case, output: Output, folder: Path) -> Verdict:
+async def run_function(criterion: Criterion, case: Case, output: Output, folder: Path, skill: str = "") -> Verdict:
+    """`skill` is the text that the output was written under."""
     if output.cut_off:
         return Verdict(criterion.id, 0.0, CUT_OFF, output.text[-80:])
     try:
@@ -51,7 +55,7 @@ async def run_function(criterion: Criterion, case: Case, output: Output, folder:
             result = await call_function(metric_script.read_metric, criterion, folder, output.text)
         else:
             function = _pinned(criterion.argument, folder, criterion.source).load()
-            keywords = _keywords(inspect.signature(function), criterion, case, output)
+            keywords = _keywords(inspect.signature(function), criterion, case, output, skill)
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 result = await call_function(function, output.text, **keywords)
     except (Exception, SystemExit) as error:
@@ -76,9 +80,13 @@ def _require_callable(signature: inspect.Signature, criterion: Criterion) -> Non
         ) from None
 
 
-def _keywords(signature: inspect.Signature, criterion: Criterion, case: Case, output: Output) -> dict[str, Any]:
-    values = (case.input, case.expected, dict(case.variables), case, output.trace, dict(output.files))
+def _keywords(
+    signature: inspect.Signature, criterion: Criterion, case: Case, output: Output, skill: str = ""
+) -> dict[str, Any]:
     wanted = list(signature.parameters)[1:]
+    messages = as_messages(case, output, with_variables(skill, case.skill_values)) if "messages" in wanted else None
+    fields = dict(case.conversation.fields if isinstance(case, RecordedCase) else case.variables)
+    values = (case.input, case.expected, dict(case.variables), case, output.trace, dict(output.files), messages, fields)
     offered = {name: value for name, value in zip(PARAMETERS, values, strict=True) if name in wanted}
     return offered | criterion.options.get("with", {})
 

@@ -1,6 +1,7 @@
 """Regular expressions that cannot hang a run."""
 
 from collections import Counter
+from functools import lru_cache
 from typing import Annotated
 
 import regex
@@ -10,6 +11,7 @@ TIMEOUT_SECONDS = 1.0
 MAX_PATTERN_CHARACTERS = 10_000
 MAX_REPEATS = 100_000
 _timeouts: Counter[str] = Counter()
+_compiled = lru_cache(1024)(regex.compile)  # the library's own cache takes longer than most searches
 
 
 def search(pattern: str, text: str, *, ignore_case: bool = False) -> "regex.Match[str] | None":
@@ -17,7 +19,7 @@ def search(pattern: str, text: str, *, ignore_case: bool = False) -> "regex.Matc
     # A pattern that keeps running out gets ever less time, or a large study would wait on it for an hour.
     seconds = TIMEOUT_SECONDS / min(1 + _timeouts[pattern], 50)
     try:
-        return regex.search(pattern, text, regex.IGNORECASE if ignore_case else 0, timeout=seconds)
+        return _compiled(pattern, regex.IGNORECASE if ignore_case else 0).search(text, timeout=seconds)
     except TimeoutError:
         _timeouts[pattern] += 1
         raise

@@ -11,6 +11,9 @@ from workbench.domain.samples import Output
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 _NEEDS_DICTIONARY = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
 _SPACE_THAT_MAY_END = regex.compile(r"(?<=[\p{Thai}\p{Lao}]) +(?=[\p{Thai}\p{Lao}])")
+_BETWEEN_WORDS = regex.compile("[—፡་]")
+_ASKS = regex.compile(r"[?？؟፧\u037e]|\p{Greek};")
+_LAST_LETTER = regex.compile(r"(?r)[\p{L}\p{N}]")
 _LETTER = regex.compile(r"[\p{L}\p{N}]")
 _LIST_NUMBER = regex.compile(r"^[\s#*]*+\d{1,3}[.)]\**\s+")
 _ABBREVIATION = regex.compile(
@@ -30,8 +33,11 @@ _SENTENCE_END = regex.compile(
 
 def count_words(text: str) -> int:
     """Runs of text between spaces that hold a letter or digit. A Chinese or Japanese character is one word."""
-    text = _NEEDS_DICTIONARY.sub(_spaced, _UNSPACED.sub(" x ", regex.sub("[—፡་]", " ", text)))
-    return sum(1 for word in text.split() if _LETTER.search(word))
+    if not text.isascii():
+        text = _NEEDS_DICTIONARY.sub(_spaced, _UNSPACED.sub(" x ", _BETWEEN_WORDS.sub(" ", text)))
+    words = text.split()
+    unsure = (word for word in words if not word[0].isalnum())
+    return len(words) - sum(not _LETTER.search(word) for word in unsure)
 
 
 def _spaced(run: "regex.Match[str]") -> str:
@@ -83,10 +89,10 @@ def _limits(
 
 def _last_line_not_question(criterion: Criterion, case: Case, output: Output) -> Observation:
     """Hashtags, emoji and a closing rule may follow the question."""
-    text = _HASHTAG.sub(lambda tag: " " * len(tag[0]), output.text)
-    after_last_word = _LETTER.split(text)[-1]
-    last = output.text[text.rfind("\n", 0, len(text) - len(after_last_word)) + 1 :].strip()
-    asks = bool(regex.search(r"[?？؟፧\u037e]|\p{Greek};", text[-len(after_last_word) - 1 :]))
+    text = _HASHTAG.sub(lambda tag: " " * len(tag[0]), output.text) if "#" in output.text else output.text
+    end = letter.start() if (letter := _LAST_LETTER.search(text)) else 0
+    last = output.text[text.rfind("\n", 0, end) + 1 :].strip()
+    asks = bool(_ASKS.search(text[end:]))
     return Observation(not asks, f"The last line {'is' if asks else 'is not'} a question.", last[-200:])
 
 

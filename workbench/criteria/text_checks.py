@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 
 import regex
 
@@ -78,7 +79,16 @@ def _answers(case: Case) -> list[str]:
     return [expected]
 
 
+@lru_cache(4096)
+def _letters(phrase: str) -> str:
+    """Its longest run of plain letters. A text that lacks them lacks the phrase, which spares most a search."""
+    return max(re.findall("[a-z]*", phrase.lower()), key=len) if phrase.isascii() and "\\" not in phrase else ""
+
+
 def _found(phrases: list[str], criterion: Criterion, text: str, **instead: bool) -> dict[str, str]:
+    folded = text.casefold().replace("ı", "i").replace("i\u0307", "i")  # Turkish has two more forms of i
+    if not (phrases := [phrase for phrase in phrases if _letters(phrase) in folded]):
+        return {}
     options = {name: criterion.options.get(name, name in _ON_BY_DEFAULT.get(criterion.kind, ())) for name in _MATCHING}
     places = {phrase: _locate(phrase, text, **options | instead) for phrase in phrases}
     return {phrase: place for phrase, place in places.items() if place is not None}

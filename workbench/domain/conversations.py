@@ -86,3 +86,23 @@ def _arguments(text: str) -> Mapping[str, Any]:
     except ValueError:
         arguments = text
     return arguments if isinstance(arguments, dict) else {"input": arguments}
+
+
+def flat_fields(fields: Mapping[str, Any], depth: int = 3) -> dict[str, Any]:
+    """Those that can be columns. One within another is named as in `metadata.plan`, and a plain list is joined."""
+    flat: dict[str, Any] = {}
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            inner = flat_fields(value, depth - 1) if depth > 1 else {}
+            flat |= {f"{name}.{key}": item for key, item in inner.items()}
+        elif isinstance(value, list):
+            if value and all(isinstance(item, str | int | float) for item in value):
+                flat[name] = value[0] if len(value) == 1 else ", ".join(map(str, value))
+        elif value is not None:
+            flat[name] = value
+    return flat
+
+
+def as_body(prompt: str) -> str:
+    """A prompt as a skill's file would hold it."""
+    return prompt.replace("\r\n", "\n").strip() + "\n"

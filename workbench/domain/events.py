@@ -155,6 +155,16 @@ class Unjudged:
 
 
 @dataclass(frozen=True)
+class Judged:
+    """The judge's verdicts on a recorded conversation. It is no sample, since the target did not write it here."""
+
+    conversation: str
+    verdicts: tuple[Verdict, ...]
+    failed: bool = False  # the judge gave no usable reply, so a resumed run asks again
+    type: Literal["judged"] = "judged"
+
+
+@dataclass(frozen=True)
 class WorkDone:
     """The calls of this scope are not to be replayed."""
 
@@ -282,7 +292,7 @@ class RolledBack:
 FileEvent = Saved | Discarded | Promoted | RolledBack  # what was done to the skill's files
 Event = (
     (Header | StudyRead | Moved | Started | Finished | Failed)
-    | (VersionMade | Planned | Call | Unjudged | Sampled | WorkDone)
+    | (VersionMade | Planned | Call | Unjudged | Sampled | Judged | WorkDone)
     | (Proposed | Decided | RoundEnded | Released | SearchStopped)
     | (Chosen | Cached | Rescored | FillsIn | Voted | Kept)
     | FileEvent

@@ -128,6 +128,27 @@ class BaselineResult(Measurement):
     no_skill: NoSkill | None = None
 
 
+class LogVersion(Value):
+    """The conversations that were made under one prompt."""
+
+    conversations: int
+    score: float | None
+    interval: Interval | None
+
+
+class LogsResult(Measurement):
+    """Its scores are of the whole log."""
+
+    conversations: int
+    complaints: int
+    judged: int
+    checked: dict[str, int]  # for each criterion, the conversations that it was scored on
+    bad_records: int
+    bad: tuple[str, ...]  # the first few, each with its place
+    prompts: int
+    versions: dict[str, LogVersion]  # the commonest
+
+
 class Change(Value):
     """A score then and now."""
 
@@ -274,6 +295,7 @@ class FillInResult(Result):
 
 RESULT_TYPES: dict[str, type[Result]] = {
     "baseline": BaselineResult,
+    "logs": LogsResult,
     "verify": VerifyResult,
     "improve": ImproveResult,
     "judge": ImproveResult,

@@ -20,6 +20,11 @@ class StudySpec:
     judge_instructions: str | None = None  # in place of the judge's own
     first_edits: tuple[Edit, ...] = ()  # tried before any that the proposer writes
     trigger_queries: tuple[TriggerQuery, ...] = ()
+    shared: tuple[Criterion, ...] = ()  # the criteria of the whole study, which are all that a log is held to
+    logs: tuple[Path, ...] = ()  # files or folders of recorded conversations
+    complaints: Mapping[str, tuple[str, ...]] = field(
+        default_factory=dict
+    )  # by a log's field, the values that mark one
     notes: tuple[str, ...] = ()  # worth telling, but no bar to a run
     problems: tuple[str, ...] = ()  # a bar to a run, though `check` can still count the study
     files: tuple[Path, ...] = ()  # read in loading it
@@ -29,7 +34,7 @@ class StudySpec:
     @property
     def criteria(self) -> dict[str, Criterion]:
         """Each criterion id, with its first definition."""
-        criteria: dict[str, Criterion] = {}
+        criteria = {criterion.id: criterion for criterion in self.shared}
         for case in self.cases:
             for criterion in case.criteria:
                 criteria.setdefault(criterion.id, criterion)

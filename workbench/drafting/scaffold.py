@@ -2,18 +2,22 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from workbench.criteria.build import criterion_fields
+from workbench.domain.conversations import as_body
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion
 from workbench.domain.spec import StudySpec
 from workbench.formats import yaml_edits
 from workbench.formats.files import visible_files
 from workbench.formats.load import load_spec
+from workbench.formats.logs.read import LogReader, log_files
 from workbench.formats.sources import STUDY_FILES
 from workbench.formats.study.skill_file import find_file, skill_file
 from workbench.store.versions import ARCHIVE
@@ -23,6 +27,7 @@ from workbench.tasks.drafting.forms import from_question
 _PACKAGE = Path(__file__).parents[1]
 _STARTER = Path(__file__).with_name("starter")
 _LEFT_BY_RUNS = re.compile(rf".*-v\d+(\.\w+)?|.*\.env|{ARCHIVE}|runs|criteria-(draft|labels)\..*")
+_FROM_LOGS = "prompt.md"
 _IGNORED = ".env\ndata/runs/\n.ipynb_checkpoints/\n"
 _HEADER = "# `workbench draft` drafts criteria and cases for you to approve. `workbench check` shows the plan.\n"
 _UNITS = {"calls": "calls?|", "usd": r"usd|dollars?|\$", "hours": "h|hrs?|hours?", "rounds": "rounds?"}
@@ -37,6 +42,7 @@ class Answers:
     criteria: Path | Sequence[str] = ()  # a file, or yes/no questions
     models: Mapping[str, Any] = field(default_factory=dict)
     budget: Mapping[str, float] = field(default_factory=dict)
+    logs: Sequence[Path] = ()
 
 
 def example_names() -> list[str]:
@@ -84,14 +90,19 @@ def create_study(folder: Path, answers: Answers, example: str | None = None) -> 
 
 def _study_files(folder: Path, answers: Answers, example: str | None) -> dict[str, bytes]:
     skill = answers.skill or (None if example else find_skill(folder))
+    logs = [_relative(path, folder) for path in answers.logs]
     if example:
         if example not in (names := example_names()):
             raise StudyError(f"There is no example `{example}`. {suggestion(example, names)}")
         files = _copy(bundled("examples", "data/inputs") / example)
+    elif answers.logs:
+        prompt = _commonest_prompt([Path(os.path.normpath(folder / path)) for path in logs], needed=not skill)
+        files = {} if skill else {_FROM_LOGS: prompt.encode()}
     else:
         files = {} if skill else _copy(_STARTER)
     given = {
-        "skill": _relative(skill, folder) if skill else None,
+        "skill": _relative(skill, folder) if skill else _FROM_LOGS if _FROM_LOGS in files else None,
+        "logs": logs,
         "cases": _relative(answers.cases, folder) if isinstance(answers.cases, Path) else _cases(answers.cases),
         "criteria": _relative(answers.criteria, folder)
         if isinstance(answers.criteria, Path)
@@ -103,6 +114,19 @@ def _study_files(folder: Path, answers: Answers, example: str | None) -> dict[st
     for key, value in given.items():
         text = yaml_edits.set_key(text, key, value) if value else text
     return files | {STUDY_FILES[0]: text.encode()}
+
+
+def _commonest_prompt(logs: Sequence[Path], *, needed: bool) -> str:
+    """Unless it is `needed`, this only makes sure that the log can be read."""
+    counts, texts = Counter[int](), dict[int, str]()
+    for conversation in islice(LogReader(log_files(logs)), None if needed else 1):
+        if conversation.system.strip():
+            counts[key := hash(conversation.system)] += 1
+            if counts[key] > 1 or not texts:  # there may be as many prompts as conversations
+                texts[key] = conversation.system
+    if needed and not texts:
+        raise StudyError("The log holds no system prompt to take as the skill. Name your skill with --skill.")
+    return as_body(texts[max(texts, key=counts.__getitem__)]) if texts else ""
 
 
 def find_skill(folder: Path) -> Path | None:

@@ -30,7 +30,7 @@ async def score(
         elif criterion.judged:
             questions.append(criterion)
         else:
-            verdicts[criterion.id] = await run_function(criterion, case, output, spec.folder)
+            verdicts[criterion.id] = await run_function(criterion, case, output, spec.folder, spec.skill.body)
     failure = None
     if questions:
         try:

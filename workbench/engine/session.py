@@ -163,15 +163,17 @@ class Session:
         shares_prompt = shares_prompt or self.plan.runner.calls_per_sample > 1
         caller = Caller(self.client, scope, self.record.replies.get(scope, ()), shares_prompt=shares_prompt)
         held = (earlier.output if earlier else None) or self.record.unjudged.get(key)
+        skill = self.skill(key.version)
         failure: CallFailed | None
         try:
-            output = held or await self.plan.runner.sample(self.skill(key.version), case, caller)
+            output = held or await self.plan.runner.sample(skill, case, caller)
         except CallFailed as error:
             failure = error
             self.log_sample(key, None, [Verdict(c.id, None, str(error)) for c in case.criteria], str(error))
         else:
             try:
-                verdicts, failure = await score(self.spec, case, output, caller, earlier.verdicts if earlier else ())
+                spec = replace(self.spec, skill=skill)
+                verdicts, failure = await score(spec, case, output, caller, earlier.verdicts if earlier else ())
             except Waiting:
                 if output is not held:  # or live tools would run again, and the judge's request would change
                     self.record.log(Unjudged(*key, output))

@@ -48,7 +48,8 @@ class StoredOutputs:
         if scope not in session.record.choices:
             async with session.room:
                 with session.caller(scope) as caller:
-                    verdicts, failure = await score(session.spec, case, sample.output, caller, self._standing(sample))
+                    spec = replace(session.spec, skill=self.record.skill_at(sample.key.version))
+                    verdicts, failure = await score(spec, case, sample.output, caller, self._standing(sample))
                     if failure and failure.outage:
                         raise provider_down(str(failure))
                     session.record.log(Chosen(scope, [verdict.abstained or verdict.score for verdict in verdicts]))

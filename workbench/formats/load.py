@@ -45,6 +45,8 @@ CONTENT_KEYS = (
     "first_edits",
     "triggers",
     "leave_out_unrunnable",
+    "logs",
+    "complaints",
 )
 EDIT_KEYS = ("find", "replace", "criterion", "hypothesis")
 
@@ -89,12 +91,13 @@ def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> 
     triggers = _triggers(keys, reader, skill_folder)
     problems = list(reader.missing.values())
     if not cases and not draft:
-        if not triggers:
+        if not triggers and (keys.has("cases") and not keys.has("logs") or not opened.is_study_file):
             raise _no_cases(keys)
         problems.append(str(_no_cases(keys)))
 
     instructions = read_text(keys.path("judge_instructions")) if keys.has("judge_instructions") else None
     first_edits = _first_edits(keys)
+    complaints = values.mapping_of(keys.source("complaints"), "complaints")
     withheld = {Path(study.file), *keys.used, *reader.used, *_named_files(settings.model_dump(), folder)}
     withheld |= _private_fixtures(cases, folder, skill_path)
     skill = empty or read_skill(named, withheld=withheld - {skill_path, *skill_path.parents}, alone=opened.skill_alone)
@@ -108,6 +111,9 @@ def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> 
         judge_instructions=instructions,
         first_edits=first_edits,
         trigger_queries=triggers,
+        shared=reader.shared,
+        logs=tuple(folder / Path(name).expanduser() for name in values.texts_of(keys.source("logs"), "logs")),
+        complaints={str(name): values.texts_of(complaints, name) for name in complaints},
         notes=(*specification_notes(skill), *tool_notes(skill, settings), *notes, *_edit_notes(first_edits, skill)),
         problems=tuple(problems),
     )

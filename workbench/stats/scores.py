@@ -30,7 +30,7 @@ class Cells:
         self.weights: dict[tuple[str, str], float] = {}
         for sample in samples:
             for criterion, verdict in zip(cases[sample.key.case].criteria, sample.verdicts, strict=True):
-                score = unscored_as if verdict.score is None else verdict.score
+                score = unscored_as if verdict.unscored else verdict.score
                 if score is not None and criterion.kind != CANNOT_RUN:
                     cell = (sample.key.case, criterion.id)
                     self.scores.setdefault(cell, []).append(score)
@@ -57,11 +57,11 @@ class Cells:
         return {name: fmean(map(fmean, part.scores.values())) for name, part in self.by_criterion().items()}
 
 
-def share_interval(passed: ArrayLike, weight: ArrayLike, checks: int, level: float = LEVEL) -> Estimate:
+def share_interval(passed: ArrayLike, weight: ArrayLike, checks: float, level: float = LEVEL) -> Estimate:
     """From each case's weight passed and weight in all: a Jeffreys interval on the effective number of checks."""
     passed, weight = np.asarray(passed, dtype=float), np.asarray(weight, dtype=float)
     share, cases, tail = float(passed.sum() / weight.sum()), len(weight), (1 + level) / 2
-    effective = float(cases)  # with no spread to go by, a case is worth one check
+    effective = float(min(cases, checks))  # with no spread to go by, a case is worth one check
     if cases > 1 and 0 < share < 1:
         # A few cases can miss the rare one that fails outright, so half of such a case is assumed.
         spread = ((passed - share * weight) ** 2).sum() + 0.5 * share * (1 - share) * weight.mean() ** 2

@@ -13,7 +13,7 @@ from workbench.domain.edits import Decision, Edit, apply_edits, edited
 from workbench.domain.errors import StoreError
 from workbench.domain.events import Event, Fingerprint, Header, RunSettings
 from workbench.domain.results import ImproveResult, Result, Round, Spend, VersionResult, read_result
-from workbench.domain.samples import Output, Sample, SampleKey
+from workbench.domain.samples import Output, Sample, SampleKey, Verdict
 from workbench.domain.settings import Settings
 from workbench.domain.skill import MAIN, Skill
 from workbench.store.journal import EventReader
@@ -49,6 +49,8 @@ class Record:
         self.samples: dict[SampleKey, Sample] = {}
         self.pending: dict[SampleKey, tuple[str, int]] = {}  # planned but not finished: phase and round
         self.unjudged: dict[SampleKey, Output] = {}  # of pending samples whose judge has yet to answer
+        self.judged: dict[str, tuple[Verdict, ...]] = {}  # by recorded conversation
+        self.judge_failed: set[str] = set()  # those of them on which the judge gave no usable reply
         self.repeats: Counter[tuple[str, str]] = Counter()  # planned so far, by version and case
         self.replies: defaultdict[str, list[Call]] = defaultdict(list)  # paid for, by work not yet finished
         self.spend = Spend()
@@ -80,6 +82,8 @@ class Record:
 
     @property
     def holds_nothing(self) -> bool:
+        if self.kind == "logs" and self.failure and self.failure.kind == "stopped":
+            return False  # its code checks are beside the journal
         return not self.spend.calls and not any(sample.output for sample in self.samples.values())
 
     @property
@@ -153,6 +157,10 @@ class Record:
                 self.replies.pop(sample_scope(sample.key), None)
             case events.Unjudged():
                 self.unjudged[SampleKey(event.version, event.case, event.repeat)] = event.output
+            case events.Judged(conversation=name):
+                self.judged[name] = event.verdicts
+                (self.judge_failed.add if event.failed else self.judge_failed.discard)(name)
+                self.replies.pop(judged_scope(name), None)
             case events.Planned():
                 for key in event.samples:
                     self.pending[key] = (event.phase, event.round)
@@ -227,6 +235,10 @@ class Record:
         result = self.outcome
         if isinstance(result, VersionResult) and result.saved and result.version in self.saved:
             self.outcome = result.model_copy(update={"saved": self.saved[result.version]})
+
+
+def judged_scope(conversation: str) -> str:
+    return f"logs/{conversation}"
 
 
 def sample_scope(key: SampleKey) -> str:

@@ -9,6 +9,7 @@ from workbench.analysis.edit_effects import edit_effects
 from workbench.analysis.findings import ThemeFinding, findings
 from workbench.analysis.patterns import Patterns
 from workbench.analysis.together import fail_together
+from workbench.domain.conversations import RecordedCase
 from workbench.domain.wording import INTERVAL, count, share, shorten
 from workbench.views.html import Html, Template, join, ui
 from workbench.views.outputs import sample_view
@@ -100,6 +101,8 @@ def causes(finding: ThemeFinding) -> Iterator[str]:
 
 def _steadiness(finding: ThemeFinding) -> str:
     failing, steady = finding.rates["failing_cases"], finding.rates["steady_cases"]
+    if isinstance(finding.example.case, RecordedCase):
+        return f"It fails in {failing:,} of the {count(finding.rates['cases'], 'conversation')} checked for it."
     where = f"It fails on {failing:,} of {count(finding.rates['cases'], 'case')}"
     match finding.steadiness:
         case "nearly always":

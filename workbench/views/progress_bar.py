@@ -3,6 +3,8 @@
 import re
 import sys
 import textwrap
+from collections.abc import Iterable
+from typing import Any
 
 from workbench.domain.calls import Call
 from workbench.domain.events import Decided, Event, Planned, RoundEnded
@@ -17,25 +19,25 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def _bar(items: Iterable[Any] | None = None, **options: Any) -> Any:
+    from tqdm import tqdm
+
+    interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
+    return tqdm(items, file=sys.stderr, mininterval=0.3 if interactive else 5, miniters=1, leave=False, **options)
+
+
+def track_conversations(conversations: Iterable[Any], doing: str, total: int | None) -> Iterable[Any]:
+    """With a bar, once they have taken a second."""
+    yield from _bar(conversations, desc=doing, total=total, unit=" conversations", delay=1)
+
+
 class Progress:
     """Listens to a live record."""
 
     def __init__(self, record: Record, expected_calls: int | None) -> None:
-        from tqdm import tqdm
-
         self._record = record
         self._announced: dict[str, str] = {}
-        interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
-        self._bar = tqdm(
-            desc=record.name,
-            total=expected_calls,
-            initial=record.spend.calls,
-            unit=" calls",
-            file=sys.stderr,
-            mininterval=0.3 if interactive else 5,
-            miniters=1,
-            leave=False,
-        )
+        self._bar = _bar(desc=record.name, total=expected_calls, initial=record.spend.calls, unit=" calls")
 
     def __call__(self, event: Event) -> None:
         match event:

@@ -8,6 +8,7 @@ from workbench.domain.results import (
     BaselineResult,
     ConfirmedResult,
     DraftedQueriesResult,
+    LogsResult,
     QueryRate,
     ThemesResult,
     TriggersImproveResult,
@@ -34,7 +35,7 @@ def summarise_run(record: Record, diff: str | None = None) -> str:
 
 def _listing(record: Record) -> Iterator[str]:
     match result := record.outcome:
-        case BaselineResult():
+        case BaselineResult() | LogsResult():
             ranked = sorted(result.criteria.items(), key=lambda item: item[1].score)
             rows = [f"{c.score:>4.0%} ({c.interval[0]:>4.0%} to {c.interval[1]:>4.0%})  {name}" for name, c in ranked]
             yield from _first(rows, "more criteria, which score no lower")

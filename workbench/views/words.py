@@ -14,6 +14,7 @@ from workbench.domain.results import (
     FillInResult,
     ImproveResult,
     Interval,
+    LogsResult,
     Measurement,
     SampleCounts,
     ThemesResult,
@@ -24,6 +25,7 @@ from workbench.domain.wording import INTERVAL, count, dollars, percent, points, 
 from workbench.search.stop import EXPLANATIONS
 from workbench.store.record import Record
 from workbench.tasks.held_out_uses import overuse_warning
+from workbench.views.log_words import log_caveats, log_remarks
 
 REASONS_NAMED = 3
 CONCLUSIONS = {"improved": "Improved", "unproven": "Probably better, but unproven", "no_gain": "No gain"}
@@ -86,6 +88,11 @@ def summarise(record: Record) -> Summary:
             return _drift(result)
         case BaselineResult():
             return _baseline(result, record.skill.name)
+        case LogsResult():
+            figures = [_score(result, "conversation")] if result.criteria else []
+            figures += [KeyFigure("Complaints", f"{result.complaints:,}")] if result.complaints else []
+            title = f"{count(result.conversations, 'recorded conversation')} of {record.skill.name}"
+            return Summary(title, figures=figures, remarks=list(log_remarks(record, result)))
         case AuditResult():
             return _audit(result)
         case TriggersResult():
@@ -123,6 +130,8 @@ def caveats(record: Record) -> Iterator[str]:
             yield _refusals(result.refused)
     if isinstance(result, AuditResult):
         yield "This holds for these cases and criteria only. A rule that none of them tests shows no effect."
+    if isinstance(result, LogsResult):
+        yield from log_caveats(record, result)
     if isinstance(result, SampleCounts):
         yield from _mishaps(result)
         if result.tools:
@@ -238,8 +247,8 @@ def _audit(result: AuditResult) -> Summary:
     return Summary(title, status, result.explanation, figures)
 
 
-def _score(result: Measurement) -> KeyFigure:
-    basis = f"over {count(result.samples, 'sample')}"
+def _score(result: Measurement, unit: str = "sample") -> KeyFigure:
+    basis = f"over {count(result.samples, unit)}"
     if ends := result.score_interval:
         basis = f"({INTERVAL} {percent(ends[0])} to {percent(ends[1])}) {basis}"
     return KeyFigure("Score", percent(result.score), basis)

@@ -30,11 +30,16 @@ def read_data(path: Path, known: Recogniser, notes: list[str]) -> Any:
     return read_table(path, known, notes) if path.suffix.lower() in TABLE_SUFFIXES else read_document(path, notes)
 
 
-def read_table(path: Path, known: Recogniser = lambda name: False, notes: list[str] | None = None) -> list[Fields]:
-    """The rows under the header, by column name. `known` names help to tell the header from a title above it."""
+def read_table(
+    path: Path, known: Recogniser = lambda name: False, notes: list[str] | None = None, split: list[int] | None = None
+) -> list[Fields]:
+    """The rows under the header, by column name. `known` names help to tell the header from a title above it.
+
+    A row with too many cells is refused, unless there is a list `split` to take its line.
+    """
     notes = [] if notes is None else notes
     if path.suffix.lower() not in EXCEL_SUFFIXES:
-        return _records(_delimited_rows(path, known), str(path), "line", known, notes)
+        return _records(_delimited_rows(path, known), str(path), "line", known, notes, split)
     sheets = read_sheets(path)
     chosen = max(sheets, key=lambda name: (_fit(sheets[name], known)[0], len(sheets[name]) > 1), default="")
     if others := [name for name in sheets if name != chosen]:
@@ -104,7 +109,9 @@ def _fit(rows: list[TableRow], known: Recogniser) -> tuple[int, bool, int, int, 
     return names, fits, alike, alike - len(body), _filled(header)
 
 
-def _records(rows: list[TableRow], file: str, unit: str, known: Recogniser, notes: list[str]) -> list[Fields]:
+def _records(
+    rows: list[TableRow], file: str, unit: str, known: Recogniser, notes: list[str], split: list[int] | None = None
+) -> list[Fields]:
     if not rows:
         raise StudyError(f"{file} is empty. Give it a header row, and a row for each entry.")
     start = _header_index(rows, known)
@@ -121,6 +128,9 @@ def _records(rows: list[TableRow], file: str, unit: str, known: Recogniser, note
         if row.cells == header.cells:
             continue
         if unit == "line" and (extra := row.cells[len(names) :]) and (ends_empty or any(extra)):
+            if split is not None:
+                split.append(row.number)
+                continue
             counts = f"{len(row.cells)} cells, but the header has {len(names)}"
             raise StudyError(
                 f"{file}, line {row.number}: this row has {counts}. Put quotes around a cell that holds the separator."

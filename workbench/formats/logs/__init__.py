@@ -1,0 +1,1 @@
+"""Logs of real conversations, read into the domain."""
