@@ -47,9 +47,9 @@ class Runs:
     def frame(self, name: str) -> pd.DataFrame:
         frame: pd.DataFrame = self.table(name).to_pandas(types_mapper=_DTYPES.get)
         if name == "conversations":
-            return frame.join(unpack_fields(frame.pop("fields"), _TAKEN))
+            return frame.join(unpack_fields(frame["fields"], _TAKEN))
         if name in _WITH_FIELDS and len(self.conversations):
-            about = self.conversations.drop(columns=["version", "place", "messages", "judged"])
+            about = self.conversations.drop(columns=["version", "place", "messages", "judged", "fields"])
             return frame.merge(about, how="left", on=["run", "case"])
         return frame
 

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from workbench.formats.logs.chat import plain
-from workbench.formats.logs.traces import Step, Traces
+from workbench.formats.logs.traces import Traced, Traces
 
 _TRACE_SIGNS = {"bookmarked", "html_path", "observations", "public", "project_id"}
 _NO_FIELDS = {"id", "input", "output", "type", "observations", "scores", "tool_calls", "tool_definitions"}
@@ -53,9 +53,9 @@ def take(record: dict[str, Any], place: str, traces: Traces) -> bool:
     return True
 
 
-def _step(record: dict[str, Any], time: Any, place: str) -> Step:
+def _step(record: dict[str, Any], time: Any, place: str) -> Traced:
     fields = {key: value for key, value in record.items() if plain(key) not in _NO_FIELDS and value not in ("", None)}
-    return Step(str(time), place, fields | {name: _payload(record.get(name)) for name in ("input", "output")})
+    return Traced(str(time), place, fields | {name: _payload(record.get(name)) for name in ("input", "output")})
 
 
 def _payload(value: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from workbench.formats.logs.messages import first, is_messages
-from workbench.formats.logs.traces import Step, Traces
+from workbench.formats.logs.traces import Traced, Traces
 
 _LEVELS = (("resourceSpans", "scopeSpans", "spans"), ("resourceLogs", "scopeLogs", "logRecords"))
 _CONTENT = re.compile(
@@ -68,7 +68,7 @@ def _take_span(span: dict[str, Any], resource: dict[str, Any], place: str, trace
     }
     steps = trace.calls if operation in _MODEL_CALLS else trace.outer
     if asked or name not in steps:  # its messages may have come as an event
-        steps[name] = Step(time, place if name == place else f"{place}, span {name}", record)
+        steps[name] = Traced(time, place if name == place else f"{place}, span {name}", record)
 
 
 def _id(span: dict[str, Any], of: str) -> str:

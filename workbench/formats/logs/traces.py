@@ -11,7 +11,7 @@ from workbench.formats.logs.messages import Unreadable
 from workbench.formats.logs.records import Bad
 
 
-class Step(NamedTuple):
+class Traced(NamedTuple):
     time: str  # in any form that sorts
     place: str
     record: dict[str, Any]  # with `input`, `output` and perhaps `system`
@@ -21,8 +21,8 @@ class Step(NamedTuple):
 class Trace:
     session: str = ""
     fields: dict[str, Any] = field(default_factory=dict)
-    calls: dict[str, Step] = field(default_factory=dict)  # to a model, by id
-    outer: dict[str, Step] = field(default_factory=dict)  # what went in and out of the whole, for want of calls
+    calls: dict[str, Traced] = field(default_factory=dict)  # to a model, by id
+    outer: dict[str, Traced] = field(default_factory=dict)  # what went in and out of the whole, for want of calls
 
 
 class Traces:
@@ -49,7 +49,7 @@ class Traces:
             yield from joined
 
 
-def _read(steps: dict[str, Step]) -> tuple[list[tuple[str, Conversation]], list[Bad]]:
+def _read(steps: dict[str, Traced]) -> tuple[list[tuple[str, Conversation]], list[Bad]]:
     calls, bad = [], []
     for time, place, record in steps.values():
         try:
