@@ -9,9 +9,11 @@ from typing import Any
 import click
 
 from workbench.cli import analyse, batch, draft, export, init, measure, review, triggers, verify, versions, watch
+from workbench.cli.install_skill import install_skill
 
 SECTIONS = {
     "Set up": [init.init, draft.draft, draft.approve, export.exact, draft.label, draft.tune_judge, measure.check],
+    "Let your coding agent drive": [install_skill],
     "Measure and improve": [
         measure.logs,
         measure.baseline,
