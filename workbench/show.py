@@ -4,6 +4,7 @@
 from workbench.views.baseline import failing_outputs, heat_map, steady_and_flaky
 from workbench.views.compare import lift_plot, lift_table, model_table
 from workbench.views.compare import overview as comparison_overview
+from workbench.views.logs import by_field as failures_by_field
 from workbench.views.patterns import kept_edits, main_findings, ranking
 from workbench.views.patterns import overview as failure_overview
 from workbench.views.patterns import together as failing_together
@@ -12,4 +13,5 @@ from workbench.views.trends import across as failures_by
 from workbench.views.trends import timeline
 from workbench.widgets.dashboard import baseline as live_baseline
 from workbench.widgets.dashboard import improve as live_improve
+from workbench.widgets.dashboard import logs as live_logs
 from workbench.widgets.explorer import explore

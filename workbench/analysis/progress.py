@@ -1,5 +1,6 @@
 """Where a run stands: its state, its rounds, its edits, and each criterion at the start and now."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
@@ -44,6 +45,8 @@ def status(record: Record, *, running: bool = False) -> Status:
     budget, phase, spend = record.settings.budget, _phase(record), record.spend
     if phase == "search":
         done = _budget_used(record, budget)
+    elif record.progress:
+        done = record.progress.done / (record.progress.total or math.inf)
     else:
         waiting = sum(planned == phase for planned, _ in record.pending.values())
         done = len(record.samples) / max(len(record.samples) + waiting, 1)
@@ -117,6 +120,8 @@ def _state(record: Record, running: bool) -> State:
 def _phase(record: Record) -> str:
     if record.kind.endswith("improve"):
         return "confirm" if record.stopped else "search"
+    if record.progress:
+        return record.progress.doing
     if record.pending:
         return next(reversed(record.pending.values()))[0]
     return next(reversed(record.samples.values())).phase if record.samples else ""

@@ -165,6 +165,16 @@ class Judged:
 
 
 @dataclass(frozen=True)
+class Progressed:
+    """How far a run is through a log, for whoever watches."""
+
+    doing: str
+    done: int
+    total: int | None
+    type: Literal["progress"] = "progress"
+
+
+@dataclass(frozen=True)
 class WorkDone:
     """The calls of this scope are not to be replayed."""
 
@@ -292,7 +302,7 @@ class RolledBack:
 FileEvent = Saved | Discarded | Promoted | RolledBack  # what was done to the skill's files
 Event = (
     (Header | StudyRead | Moved | Started | Finished | Failed)
-    | (VersionMade | Planned | Call | Unjudged | Sampled | Judged | WorkDone)
+    | (VersionMade | Planned | Call | Unjudged | Sampled | Judged | Progressed | WorkDone)
     | (Proposed | Decided | RoundEnded | Released | SearchStopped)
     | (Chosen | Cached | Rescored | FillsIn | Voted | Kept)
     | FileEvent

@@ -1,6 +1,7 @@
 """Which files a study reads, when it loads and when it runs."""
 
 import os
+from itertools import chain
 from pathlib import Path
 
 from workbench.domain.settings import ROLES
@@ -16,14 +17,16 @@ def study_files(spec: StudySpec) -> list[Path]:
     names += [argument for command in commands(spec) for argument in command]
     rivals = [spec.folder / Path(rival.path).expanduser() for rival in settings.rivals if rival.path]
     skills = (file for rival in rivals for file in (rival, *rival.glob("*.md"), *rival.glob("*/SKILL.md")))
-    return _existing([spec.path, *spec.files, *python_files(spec), *skills, *(spec.folder / name for name in names)])
+    return _existing(
+        [spec.path, *spec.files, *spec.logs, *python_files(spec), *skills, *(spec.folder / name for name in names)]
+    )
 
 
 def python_files(spec: StudySpec) -> list[Path]:
     """Those of criteria, models, tools and commands, and the files beside them that they import."""
     settings = spec.settings
     models = (settings.models.for_role(role) for role in ROLES)
-    names = {c.argument for case in spec.cases for c in case.criteria if c.kind == "python"}
+    names = {c.argument for c in chain(spec.shared, *(case.criteria for case in spec.cases)) if c.kind == "python"}
     names |= {part.python for part in (*models, *settings.tools) if part.python}  # type: ignore[attr-defined]
     names = {name.rpartition(":")[0] if ".py:" in name else name for name in names}
     names |= {argument for command in commands(spec) for argument in command if argument.endswith(".py")}

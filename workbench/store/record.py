@@ -51,6 +51,7 @@ class Record:
         self.unjudged: dict[SampleKey, Output] = {}  # of pending samples whose judge has yet to answer
         self.judged: dict[str, tuple[Verdict, ...]] = {}  # by recorded conversation
         self.judge_failed: set[str] = set()  # those of them on which the judge gave no usable reply
+        self.progress: events.Progressed | None = None
         self.repeats: Counter[tuple[str, str]] = Counter()  # planned so far, by version and case
         self.replies: defaultdict[str, list[Call]] = defaultdict(list)  # paid for, by work not yet finished
         self.spend = Spend()
@@ -161,6 +162,8 @@ class Record:
                 self.judged[name] = event.verdicts
                 (self.judge_failed.add if event.failed else self.judge_failed.discard)(name)
                 self.replies.pop(judged_scope(name), None)
+            case events.Progressed():
+                self.progress = event
             case events.Planned():
                 for key in event.samples:
                     self.pending[key] = (event.phase, event.round)

@@ -5,11 +5,12 @@ import time
 from workbench.analysis import progress
 from workbench.analysis.progress import Status
 from workbench.domain.errors import WAITING
-from workbench.domain.results import ConfirmedResult
+from workbench.domain.results import ConfirmedResult, LogsResult
 from workbench.domain.wording import dollars, duration
 from workbench.store.record import Record
 from workbench.store.versions import saved_path
 from workbench.views.html import Html, Template, join, ui
+from workbench.views.progress_bar import LOG_PHASES
 from workbench.views.progress_chart import score_chart
 from workbench.views.tables import as_rows
 from workbench.views.words import CONCLUSIONS, PHASES, lift_figure
@@ -70,6 +71,8 @@ def progress_line(record: Record, status: Status) -> str:
     """For a terminal."""
     limit = status.budget.call_limit if status.phase in ("search", "confirm") else None
     parts = [f"{record.spend.calls:,} of {limit:,} calls" if limit else f"{record.spend.calls:,} calls"]
+    if record.kind == "logs":
+        parts.insert(0, f"{_through_log(record)} conversations")
     if record.rounds:
         parts.append(f"round {len(record.rounds) - 1}, estimated score {record.rounds[-1].score:.0%}")
     if status.seconds_left is not None:
@@ -80,7 +83,7 @@ def progress_line(record: Record, status: Status) -> str:
 
 def activity(status: Status) -> str:
     if status.state == "running":
-        return PHASES.get(status.phase, "Running")
+        return (PHASES | LOG_PHASES).get(status.phase, "Running")
     return "Waiting for replies" if status.state == "waiting" else status.state.capitalize()
 
 
@@ -92,9 +95,19 @@ def _scores(record: Record, status: Status) -> dict[str, str]:
     result = _confirmed(record, status.live)
     if result and (lift := lift_figure(result)):
         return {lift.label: lift.value}
+    if record.kind == "logs":
+        return {"conversations": _through_log(record)}
     if not record.rounds:
         return {"outputs scored": f"{len(record.samples):,}"}
     return {"score, by the search's estimate": f"{record.rounds[0].score:.0%} → {record.rounds[-1].score:.0%}"}
+
+
+def _through_log(record: Record) -> str:
+    if isinstance(record.outcome, LogsResult):
+        return f"{record.outcome.conversations:,}"
+    if not (step := record.progress):
+        return "0"
+    return f"{step.done:,} of {step.total:,}" if step.total else f"{step.done:,}"
 
 
 def _ending(record: Record, status: Status) -> Html | None:
