@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -62,6 +63,7 @@ def shorten(text: str, limit: int = EVIDENCE_CHARACTERS) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
+@lru_cache(1024)
 def quoted(*texts: str) -> str:
     return shorten(", ".join(f'"{shorten(text, 80)}"' for text in texts), 300)
 

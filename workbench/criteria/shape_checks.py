@@ -11,6 +11,7 @@ from workbench.domain.samples import Output
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 _NEEDS_DICTIONARY = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
 _SPACE_THAT_MAY_END = regex.compile(r"(?<=[\p{Thai}\p{Lao}]) +(?=[\p{Thai}\p{Lao}])")
+_WITHOUT_SIGNS = {code: code if chr(code).isalnum() or chr(code).isspace() else None for code in range(128)}
 _BETWEEN_WORDS = regex.compile("[—፡་]")
 _ASKS = regex.compile(r"[?？؟፧\u037e]|\p{Greek};")
 _LAST_LETTER = regex.compile(r"(?r)[\p{L}\p{N}]")
@@ -33,11 +34,10 @@ _SENTENCE_END = regex.compile(
 
 def count_words(text: str) -> int:
     """Runs of text between spaces that hold a letter or digit. A Chinese or Japanese character is one word."""
-    if not text.isascii():
-        text = _NEEDS_DICTIONARY.sub(_spaced, _UNSPACED.sub(" x ", _BETWEEN_WORDS.sub(" ", text)))
-    words = text.split()
-    unsure = (word for word in words if not word[0].isalnum())
-    return len(words) - sum(not _LETTER.search(word) for word in unsure)
+    if text.isascii():
+        return len(text.translate(_WITHOUT_SIGNS).split())
+    text = _NEEDS_DICTIONARY.sub(_spaced, _UNSPACED.sub(" x ", _BETWEEN_WORDS.sub(" ", text)))
+    return sum(1 for word in text.split() if word[0].isalnum() or _LETTER.search(word))
 
 
 def _spaced(run: "regex.Match[str]") -> str:

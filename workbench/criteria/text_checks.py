@@ -187,8 +187,8 @@ def _has_number(criterion: Criterion, case: Case, output: Output) -> Observation
 
 def _opposite(function: Look[Observation]) -> Look[Observation]:
     def check(criterion: Criterion, case: Case, output: Output) -> Observation:
-        result = function(criterion, case, output)
-        return result._replace(passed=not result.passed)
+        passed, reason, evidence = function(criterion, case, output)
+        return Observation(not passed, reason, evidence)
 
     return check
 

@@ -38,8 +38,7 @@ class Conversation:
         """Each message but the tools', with its index and role. A tool's result is in the step that called it."""
         for index, message in enumerate(self.messages):
             if message["role"] != "tool":
-                steps = self._steps(index) if "tool_calls" in message else ()
-                yield index, message["role"], Turn(message["content"] or "", steps)
+                yield index, message["role"], Turn(message["content"] or "", self._steps(index))
 
     def case(self, criteria: Sequence[Criterion] = ()) -> "RecordedCase":
         """The user's side, up to the last reply."""
@@ -56,15 +55,16 @@ class Conversation:
 
     def output(self) -> Output:
         """The assistant's side, whole."""
-        last = self.last_reply
-        own = ((index, turn) for index, role, turn in self.turns() if role == "assistant")
-        earlier = (turn if index < last else Turn("", turn.steps) for index, turn in own if index < last or turn.steps)
+        last, earlier = self.last_reply, []
+        for index, message in enumerate(self.messages):
+            if message["role"] == "assistant" and (index < last or "tool_calls" in message):
+                earlier.append(Turn((index < last and message["content"]) or "", self._steps(index)))
         return Output(self.messages[last]["content"] or "", turns=tuple(earlier))
 
     def _steps(self, index: int) -> tuple[Step, ...]:
         """Logs reuse the ids of calls or leave them out, so each call takes the next result that fits it."""
         steps, taken = [], set()
-        for call in self.messages[index]["tool_calls"]:
+        for call in self.messages[index].get("tool_calls", ()):
             later = (at for at in range(index + 1, len(self.messages)) if at not in taken)
             found = next((at for at in later if self.messages[at].get("tool_call_id") == call["id"]), None)
             taken.add(found)

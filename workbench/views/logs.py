@@ -3,10 +3,10 @@
 from workbench.analysis.patterns import Patterns
 from workbench.views.html import Html, Template, join, ui
 from workbench.views.patterns import NOTHING
-from workbench.views.trends import MOST_COLUMNS, MOST_ROWS, failed_of, heat
+from workbench.views.trends import MOST_COLUMNS, MOST_ROWS, square
 
 MOST_TABLES = 5
-_page = Template("logs", heat=heat, failed_of=failed_of)
+_page = Template("logs", square=square)
 
 
 def by_field(patterns: Patterns, field: str | None = None) -> Html:

@@ -35,6 +35,7 @@ def failed_of(rates: Mapping[Any, Any]) -> str:
 
 
 _page = Template("trends", heat=heat, failed_of=failed_of)
+square = _page.square
 
 
 def across(patterns: Patterns, what: str) -> Html:

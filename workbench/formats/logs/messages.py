@@ -37,7 +37,9 @@ def chat_messages(given: Iterable[Any]) -> list[Message]:
     for number, item in enumerate(given, 1):
         if not isinstance(item, dict):
             raise Unreadable(f"message {number} is not an object")
-        if role := _role(item):
+        if len(item) == 2 and item.get("role") in ("user", "assistant") and isinstance(item.get("content"), str):
+            messages.append(item)  # most are in that form already
+        elif role := _role(item):
             messages += _messages(role, item)
         elif item.get("type") in (*_CALLS, *_RESULTS):  # the Responses API gives these apart from any message
             messages += _messages("assistant" if item["type"] in _CALLS else "tool", {"content": [item]})
