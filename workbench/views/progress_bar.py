@@ -11,6 +11,7 @@ from workbench.domain.events import Decided, Event, Planned, RoundEnded
 from workbench.store.record import Record
 from workbench.views.words import PHASES
 
+LOG_PHASES = {"read": "Reading the log", "check": "Running the code checks", "judge": "Judging a sample"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
