@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.domain.edits import unified_diff
-from workbench.domain.results import ConfirmedResult, Interval, Measurement, VerifyResult, VersionResult
+from workbench.domain.results import (
+    ConfirmedResult,
+    Interval,
+    LogsResult,
+    Measurement,
+    RuleRate,
+    VerifyResult,
+    VersionResult,
+)
 from workbench.store import versions
 from workbench.store.journal import existing_run_folder
 from workbench.store.live_record import LiveRecord
@@ -102,6 +110,15 @@ class Run:
     def conversations(self) -> Log:
         """Those that a logs run scored: iterate over them, or take one by its id, which the frames call `case`."""
         return Log(self.record)
+
+    @property
+    def rules(self) -> "pd.DataFrame":
+        """The skill's rules, the most often broken first, if this run checked them against a log."""
+        import pandas as pd
+
+        rules = self.record.outcome.rules if isinstance(self.record.outcome, LogsResult) else ()
+        frame = pd.DataFrame([dict(rule) for rule in rules], columns=list(RuleRate.model_fields))
+        return frame.astype(dict.fromkeys(("rate", "low", "high", "share"), float))
 
     def patterns(self, version: str | None = None) -> "Patterns":
         """Where the original fails. `version` may also be best, measured or all."""

@@ -118,17 +118,22 @@ class Study:
         self.plan.require_runnable()
         return self.start("audit", audit, name, progress=progress, require=require_auditable)
 
-    def logs(self, *files: "Logs", name: str | None = None, progress: bool = True) -> "Run":
-        """Score recorded conversations, by default the study's `logs`. The target is never called."""
-        return self.start_logs(*files, name=name, progress=progress).wait()
+    def logs(self, *files: "Logs", name: str | None = None, rules: bool | None = None, progress: bool = True) -> "Run":
+        """Score recorded conversations, by default the study's `logs`. The target is never called.
 
-    def start_logs(self, *files: "Logs", name: str | None = None, progress: bool = False) -> "Job[Run]":
+        `rules` checks each rule of the skill as well, which a study with no criteria does by default.
+        """
+        return self.start_logs(*files, name=name, rules=rules, progress=progress).wait()
+
+    def start_logs(
+        self, *files: "Logs", name: str | None = None, rules: bool | None = None, progress: bool = False
+    ) -> "Job[Run]":
         from workbench.start import start_run
         from workbench.tasks.logs import LogScoring, most_judged, plan_logs
         from workbench.views.progress_bar import track_conversations
 
         paths = [path for each in files if each for path in ([each] if isinstance(each, str | Path) else each)]
-        plan, found = plan_logs(self.plan, paths)
+        plan, found = plan_logs(self.plan, paths, rules)
         procedure = LogScoring(found, track_conversations) if progress else LogScoring(found)
         return start_run(plan, "logs", procedure, name, progress=progress and most_judged(plan) != 0)
 

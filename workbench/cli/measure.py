@@ -26,9 +26,10 @@ def check(study: "Study") -> Outcome:
 @partial(takes_study, draft=True)
 @click.argument("files", metavar="FILE...", nargs=-1, type=click.Path())
 @name_option
-def logs(study: "Study", files: tuple[str, ...], name: str | None) -> Outcome:
+@click.option("--rules/--no-rules", default=None, help="Check each rule of the skill. [default: if it has no criteria]")
+def logs(study: "Study", files: tuple[str, ...], name: str | None, rules: bool | None) -> Outcome:
     """Score recorded conversations. The target is never called."""
-    return Outcome.of(study.logs(files, name=name))
+    return Outcome.of(study.logs(files, name=name, rules=rules))
 
 
 @command

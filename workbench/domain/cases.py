@@ -7,7 +7,8 @@ from typing import Any
 
 from workbench.domain.digest import digest
 
-JUDGED_KINDS = ("judge", "rubric")
+SKILL_RULE = "skill_rule"  # the kind of a rule of the skill, which a logs run checks as it is written
+JUDGED_KINDS = ("judge", "rubric", SKILL_RULE)
 CANNOT_RUN = "cannot_run"  # the kind of an assertion from another tool that is always unscored; its argument says why
 REAL_FAILURE = "real-failure"  # the tag of a case that a first edit was written for, so it is never held out
 

@@ -136,6 +136,21 @@ class LogVersion(Value):
     interval: Interval | None
 
 
+class RuleRate(Value):
+    """How often a rule of the skill was broken. The counts are of the judge's sample, and the rates of the log."""
+
+    criterion: str
+    rule: str
+    line: int
+    broken: int
+    applicable: int
+    cannot_tell: int
+    rate: float | None  # where it applies
+    low: float | None
+    high: float | None
+    share: float | None  # of all conversations
+
+
 class LogsResult(Measurement):
     """Its scores are of the whole log."""
 
@@ -147,6 +162,7 @@ class LogsResult(Measurement):
     bad: tuple[str, ...]  # the first few, each with its place
     prompts: int
     versions: dict[str, LogVersion]  # the commonest
+    rules: tuple[RuleRate, ...] = ()  # the most often broken first
 
 
 class Change(Value):

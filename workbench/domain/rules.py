@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from workbench.domain.digest import digest
+
 _BULLET = r"[ \t]*(?:[-*+•]|\d{1,3}[.)])[ \t]+"
 _RULER = r"[ \t]*(?:[-*_=][ \t]*){3,}$"
 _GOES_ON = rf"\n(?![ \t]*$|{_BULLET}|[ \t]*(?:\#{{1,6}}\s|```|~~~|\|)|{_RULER})"
@@ -52,6 +54,15 @@ def split_rules(body: str) -> list[Rule]:
                 text = body[start:end].rstrip()
                 line = body.count("\n", 0, start) + 1
                 rules.append(Rule(text, start, start + len(text), line, kind, tuple(headings.values())))
+    return rules
+
+
+def rules_by_id(body: str) -> dict[str, Rule]:
+    """Those that a conversation can be held to. An id comes from the words, so it outlasts edits elsewhere."""
+    rules: dict[str, Rule] = {}
+    for rule in split_rules(body):
+        if rule.kind != "code":
+            rules.setdefault(f"rule-{digest(rule.section, rule.words)[:7]}", rule)
     return rules
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from statistics import fmean
 
 from workbench.criteria.functions import load_criteria
+from workbench.criteria.rule_judge import in_calls
 from workbench.domain.calls import Call
-from workbench.domain.cases import Case, Criterion
+from workbench.domain.cases import SKILL_RULE, Case, Criterion
 from workbench.domain.copies import mark_copies
 from workbench.domain.errors import BudgetError, StudyError
 from workbench.domain.events import Fingerprint, Planned
@@ -101,7 +102,8 @@ class Plan:
 
     def judge_calls(self, criteria: Iterable[Criterion]) -> int:
         """For one output."""
-        return int(any(criterion.judged for criterion in criteria))
+        judged = [criterion for criterion in criteria if criterion.judged]
+        return any(criterion.kind != SKILL_RULE for criterion in judged) + len(in_calls(judged))
 
     def roles(self, *, improving: bool = False) -> list[Role]:
         needed = (self.runner.uses_target, any(map(_judged, self.spec.cases)), improving)

@@ -10,6 +10,7 @@ from workbench.domain.samples import Abstention
 from workbench.stats.sampling import effective_count
 from workbench.stats.scores import share_interval
 from workbench.store.log import READ, Log
+from workbench.tasks.log_rules import rule_rates
 
 MOST_VERSIONS = 20  # whose text and score are kept
 
@@ -30,20 +31,22 @@ def summarise_log(log: Log) -> LogsResult:
     owner, criterion = owner.astype(int), criterion.astype(int)
     weight = stands * np.array([each.weight for each in log.criteria.values()])[criterion]
 
-    def estimate(chosen: np.ndarray) -> Estimate | None:
+    def estimate(chosen: np.ndarray, weight: np.ndarray = weight) -> Estimate | None:
+        chosen = chosen & (weight > 0)
         if not chosen.any():
             return None
         passed, whole = (np.bincount(owner[chosen], values[chosen]) for values in (score * weight, weight))
         return share_interval(passed[whole > 0], whole[whole > 0], effective_count(stands[chosen]))
 
     overall = estimate(owner >= 0)
-    criteria = {name: found for name, number in numbers.items() if (found := estimate(criterion == number))}
+    criteria = {name: found for name, number in numbers.items() if (found := estimate(criterion == number, stands))}
     version_of = np.array([listed.version for listed in log.index.values()])
+    read = {log.index[name].version for name in log.record.judged}
     sizes, versions = Counter(version_of.tolist()), {}
     for version, size in sizes.most_common(MOST_VERSIONS):
         own = (version_of == version)[owner]
         # Without any of the judge's verdicts, its score would be on other criteria than the rest.
-        found = estimate(own) if len(np.unique(criterion[own])) == len(criteria) else None
+        found = estimate(own) if version in read or not read else None
         versions[version] = LogVersion(
             conversations=size, score=found.value if found else None, interval=found.interval if found else None
         )
@@ -57,6 +60,7 @@ def summarise_log(log: Log) -> LogsResult:
         checked={name: int((criterion == numbers[name]).sum()) for name in criteria},
         prompts=len(sizes),
         versions=versions,
+        rules=rule_rates(log, criteria),
         samples=len(log),
         errors=len(unscored),
         unscored_checks=unscored.total(),

@@ -11,7 +11,8 @@ from typing import Any
 
 from workbench.criteria.checks import CHECKS
 from workbench.criteria.functions import run_function
-from workbench.domain.cases import Case, Criterion
+from workbench.criteria.rule_judge import in_calls, judge_rules
+from workbench.domain.cases import SKILL_RULE, Case, Criterion
 from workbench.domain.conversations import Conversation, as_body
 from workbench.domain.errors import BudgetSpent, CallFailed, Inconclusive, StudyError
 from workbench.domain.events import Judged, VersionMade
@@ -32,6 +33,7 @@ from workbench.runners.runner import Runner
 from workbench.stats.sampling import judging_order
 from workbench.store.log import BAD_RECORDS, READ, Log, checking, copying
 from workbench.store.record import judged_scope
+from workbench.tasks.log_rules import rules_to_check
 from workbench.tasks.log_summary import MOST_VERSIONS, summarise_log
 
 STAND_IN = "the log"  # the id of the one case of a logs run, which holds its criteria and a hash of its files
@@ -52,8 +54,8 @@ class Recorded(Runner):
         return "logs"
 
 
-def plan_logs(plan: Plan, paths: Sequence[str | Path], extra: Sequence[Criterion] = ()) -> tuple[Plan, list[Path]]:
-    """The study with its log in place of its cases, and the log's files. `extra` criteria join the study's."""
+def plan_logs(plan: Plan, paths: Sequence[str | Path], rules: bool | None = None) -> tuple[Plan, list[Path]]:
+    """The study with its log in place of its cases, and the log's files."""
     spec = plan.spec
     if not (paths or spec.logs):
         raise StudyError("No log is named. Give its file or folder, or list it under `logs` in study.yaml.")
@@ -64,7 +66,7 @@ def plan_logs(plan: Plan, paths: Sequence[str | Path], extra: Sequence[Criterion
         notes.append(f"A log does not tell what these check, so they are left out: {', '.join(left_out)}.")
     if own := spec.criteria.keys() - {criterion.id for criterion in spec.shared}:
         notes.append(f"Criteria that belong to single cases ({len(own):,}) do not apply to a log.")
-    case = Case(STAND_IN, "", (*criteria, *extra), source=content_hash(files))
+    case = Case(STAND_IN, "", (*criteria, *rules_to_check(spec, rules)), source=content_hash(files))
     spec = replace(spec, cases=(case,), problems=(), notes=tuple(notes), files=(*spec.files, *files))
     return Plan(spec, Recorded(spec), plan.runs_dir), files
 
@@ -169,7 +171,18 @@ class _Judging:
     async def _judge(self, name: str) -> None:
         session, conversation, scope = self.session, self.log[name], judged_scope(name)
         caller = Caller(session.client, scope, session.record.replies.get(scope, ()))
-        verdicts, failure = await score(session.spec, conversation.case(self.questions), conversation.output(), caller)
+        case = conversation.case([each for each in self.questions if each.kind != SKILL_RULE])
+
+        async def check(rules: Sequence[Criterion]) -> tuple[tuple[Verdict, ...], CallFailed | None]:
+            try:
+                return tuple(await judge_rules(rules, session.spec.skill.body, conversation, caller)), None
+            except CallFailed as error:
+                return tuple(Verdict(rule.id, None, str(error)) for rule in rules), error
+
+        asked = score(session.spec, case, conversation.output(), caller)
+        parts = await together([asked, *map(check, in_calls(self.questions))])
+        verdicts = tuple(verdict for some, _ in parts for verdict in some)
+        failure = next((error for _, error in parts if error), None)
         session.record.log(Judged(name, verdicts, failed=failure is not None))
         self._failure = failure or self._failure
         self._failed_in_a_row = self._failed_in_a_row + 1 if failure else 0
@@ -179,7 +192,7 @@ class _Judging:
     def _require_answers(self, most: float) -> None:
         failed = self.session.record.judge_failed
         if len(failed) > most * len(self.judged):
-            cause = self.judged[min(failed)][0].reason
+            cause = next(verdict.reason for verdict in self.judged[min(failed)] if verdict.unscored)
             said = f"The judge gave no verdict on {len(failed):,} of {len(self.judged):,} conversations. {cause}"
             raise provider_down(said) if self._failure and self._failure.outage else Inconclusive(said)
 

@@ -11,7 +11,7 @@ MOST_NAMED = 5
 
 
 def log_remarks(record: Record, result: LogsResult) -> Iterator[str]:
-    if not result.criteria:
+    if not result.criteria and not result.rules:
         yield "Nothing was scored. Add `criteria` to the study, and run this again."
     if 0 < result.judged < result.conversations:
         extra = ", with extra weight on complaints" if 0 < result.complaints < result.conversations else ""
@@ -32,6 +32,10 @@ def log_caveats(record: Record, result: LogsResult) -> Iterator[str]:
         shown = "; ".join(result.bad[:MOST_NAMED])
         rest = f" All are listed in {record.folder / BAD_RECORDS}." if result.bad_records > MOST_NAMED else ""
         yield f"{count(result.bad_records, 'record')} could not be read, and count in no score: {shown}.{rest}"
+    own = result.versions.get(record.skill.version)
+    if result.rules and own and own.conversations < result.conversations:
+        others = count(result.conversations - own.conversations, "conversation")
+        yield f"The rules are those of {record.skill.path.name}. {others} of other prompts are held to them too."
     if result.prompts > MOST_NAMED:
         yield "If the prompts differ only by a date or a name, write {{date}} or {{name}} at that place in the skill."
     elif record.skill.version not in result.versions:

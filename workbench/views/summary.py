@@ -1,6 +1,6 @@
 """A run as plain text, for the terminal, `repr` and commit messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from workbench.domain.cases import TriggerQuery
 from workbench.domain.results import (
@@ -10,12 +10,13 @@ from workbench.domain.results import (
     DraftedQueriesResult,
     LogsResult,
     QueryRate,
+    RuleRate,
     ThemesResult,
     TriggersImproveResult,
     TriggersResult,
     VerifyResult,
 )
-from workbench.domain.wording import INTERVAL, shorten, signed
+from workbench.domain.wording import INTERVAL, count, shorten, signed
 from workbench.store.record import Record
 from workbench.store.versions import saved_path
 from workbench.views import trigger_words
@@ -36,9 +37,12 @@ def summarise_run(record: Record, diff: str | None = None) -> str:
 def _listing(record: Record) -> Iterator[str]:
     match result := record.outcome:
         case BaselineResult() | LogsResult():
-            ranked = sorted(result.criteria.items(), key=lambda item: item[1].score)
+            rules = result.rules if isinstance(result, LogsResult) else ()
+            listed_below = {rule.criterion for rule in rules}
+            ranked = sorted((c for c in result.criteria.items() if c[0] not in listed_below), key=lambda c: c[1].score)
             rows = [f"{c.score:>4.0%} ({c.interval[0]:>4.0%} to {c.interval[1]:>4.0%})  {name}" for name, c in ranked]
             yield from _first(rows, "more criteria, which score no lower")
+            yield from _broken_rules(rules)
         case VerifyResult():
             changes = result.compared.criteria
             yield from _first([f"{changes[n].before:>4.0%} to {changes[n].after:>4.0%}  {n}" for n in result.fell])
@@ -50,6 +54,22 @@ def _listing(record: Record) -> Iterator[str]:
             yield from (f"  {_wanted(query)}  {query.query}" for query in result.drafted_queries)
         case ThemesResult():
             yield from (f"  {theme}" for theme in result.themes)
+
+
+def _broken_rules(rules: Sequence[RuleRate]) -> Iterator[str]:
+    rows = [
+        f"{rule.rate:>4.0%} ({rule.low:>4.0%} to {rule.high:>4.0%})  {rule.broken:>3} of {rule.applicable:<3}  "
+        f"{rule.criterion}  {shorten(rule.rule, 70)}"
+        for rule in rules
+        if rule.broken
+    ]
+    if rules:
+        yield f"Of {count(len(rules), 'rule')}, the judge found {len(rows)} broken." + (
+            " The most often broken first, with the rate where each applies:" if rows else ""
+        )
+    yield from _first(rows)
+    if rows:
+        yield "`workbench add-rule STUDY ID` makes one a criterion, and `workbench spot-check RUN` checks the judge."
 
 
 def _rules(result: AuditResult, saved: bool) -> Iterator[str]:
