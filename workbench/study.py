@@ -129,13 +129,11 @@ class Study:
         self, *files: "Logs", name: str | None = None, rules: bool | None = None, progress: bool = False
     ) -> "Job[Run]":
         from workbench.start import start_run
-        from workbench.tasks.logs import LogScoring, most_judged, plan_logs
-        from workbench.views.progress_bar import track_conversations
+        from workbench.tasks.logs import plan_logs, score_log
 
         paths = [path for each in files if each for path in ([each] if isinstance(each, str | Path) else each)]
         plan, found = plan_logs(self.plan, paths, rules)
-        procedure = LogScoring(found, track_conversations) if progress else LogScoring(found)
-        return start_run(plan, "logs", procedure, name, progress=progress and most_judged(plan) != 0)
+        return start_run(plan, "logs", partial(score_log, files=found), name, progress=progress)
 
     def name_themes(self, name: str | None = None, *, progress: bool = True) -> "Run":
         """Have the proposer model group the assertions and match them to rules. Failure patterns then use that."""

@@ -151,13 +151,11 @@ def test_a_table_keeps_what_was_said_as_text_and_locates_a_bad_row(tmp_path):
     found, bad = read(tmp_path, text, "log.csv")
     assert [[m["content"] for m in each.messages] for each in found] == [
         ["007", "1.50"],
+        ["Hi", ""],
         ['{"a": 1}', '{"role": "user"}'],
     ]
     assert (found[0].fields, found[0].complaint, found[1].complaint) == ({"Rating": 1, "Zip": "01234"}, True, False)
-    assert bad == [
-        "log.csv, line 4: it has no reply from the assistant",
-        "log.csv, line 3: it has more cells than the header",
-    ]
+    assert bad == ["log.csv, line 3: it has more cells than the header"]
 
 
 def test_a_cell_may_hold_the_messages(tmp_path):

@@ -127,10 +127,9 @@ class LogCopy:
         self._prompt_offsets: dict[int, int] = {}
         self.index: list[Listed] = []
 
-    def add(self, conversation: Conversation, version: str, prompt: int) -> None:
-        """`prompt` is the same number for all with the same system prompt."""
+    def add(self, conversation: Conversation, version: str) -> None:
         offset = self._file.tell()
-        first = self._prompt_offsets.setdefault(prompt, offset)
+        first = self._prompt_offsets.setdefault(hash(conversation.system), offset)
         fields = {name: getattr(conversation, name) for name in Conversation.__slots__}
         self._file.write(_line(fields if first == offset else fields | {"system": ""}, conversation.id))
         self.index.append(Listed(conversation.id, version, conversation.complaint, offset, first))
@@ -139,13 +138,14 @@ class LogCopy:
 @contextmanager
 def copying(folder: Path) -> Iterator[LogCopy]:
     with _writing(folder, CONVERSATIONS, "wb") as file:
-        (folder / CHECKS).unlink(missing_ok=True)
+        for earlier in (CHECKS, BAD_RECORDS):
+            (folder / earlier).unlink(missing_ok=True)
         yield (copy := LogCopy(file))
         (folder / INDEX).write_bytes(orjson.dumps(copy.index, default=list))
 
 
 class Checked:
-    """Adds each conversation's code verdicts, in the log's order. `done` were there already."""
+    """Adds each conversation's code verdicts, in the log's order. `done` counts them, with any that were there."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -156,6 +156,7 @@ class Checked:
 
     def add(self, verdicts: Sequence[Verdict]) -> None:
         self._file.write(_line(verdicts, *(verdict.criterion for verdict in verdicts)))
+        self.done += 1
 
 
 @contextmanager

@@ -18,7 +18,7 @@ MOST_VERSIONS = 20  # whose text and score are kept
 def summarise_log(log: Log) -> LogsResult:
     numbers = {name: number for number, name in enumerate(log.criteria)}
     rows, unscored = array("d"), Counter[int]()  # four numbers for each scored verdict, since there may be millions
-    abstained = Counter[Abstention]()
+    abstained, reasons = Counter[Abstention](), Counter[str]()
     for row, (_, verdicts) in enumerate(log.verdicts()):
         for verdict, stands_for in verdicts:
             if verdict.score is not None:
@@ -27,6 +27,7 @@ def summarise_log(log: Log) -> LogsResult:
                 abstained[verdict.abstained] += 1
             else:
                 unscored[row] += 1
+                reasons[verdict.reason] += 1
     owner, criterion, score, stands = np.array(rows).reshape(-1, 4).T
     owner, criterion = owner.astype(int), criterion.astype(int)
     weight = stands * np.array([each.weight for each in log.criteria.values()])[criterion]
@@ -50,6 +51,8 @@ def summarise_log(log: Log) -> LogsResult:
         versions[version] = LogVersion(
             conversations=size, score=found.value if found else None, interval=found.interval if found else None
         )
+    reading = log.record.choices[READ]
+    why = [f"The commonest reason for an unscored check: {reason}" for reason, _ in reasons.most_common(1)]
     return LogsResult(
         conversations=len(log),
         complaints=sum(listed.complaint for listed in log.index.values()),
@@ -67,5 +70,7 @@ def summarise_log(log: Log) -> LogsResult:
         abstained=abstained,
         cut_off=0,
         tools=None,
-        **log.record.choices[READ],
+        bad_records=reading["bad_records"],
+        bad=reading["bad"],
+        notes=(*reading["notes"], *why),
     )

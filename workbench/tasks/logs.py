@@ -1,21 +1,23 @@
 """Scores recorded conversations: code checks on all of them, and the judge on a sample. The target is never called."""
 
 import asyncio
+import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from workbench.criteria.checks import CHECKS
 from workbench.criteria.functions import run_function
 from workbench.criteria.rule_judge import in_calls, judge_rules
 from workbench.domain.cases import SKILL_RULE, Case, Criterion
 from workbench.domain.conversations import Conversation, as_body
+from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetSpent, CallFailed, Inconclusive, StudyError
-from workbench.domain.events import Judged, VersionMade
+from workbench.domain.events import Judged, Progressed, VersionMade
+from workbench.domain.redaction import redact
 from workbench.domain.results import LogsResult
 from workbench.domain.samples import Verdict
 from workbench.domain.settings import DEFAULT_CALLS
@@ -38,9 +40,8 @@ from workbench.tasks.log_summary import MOST_VERSIONS, summarise_log
 
 STAND_IN = "the log"  # the id of the one case of a logs run, which holds its criteria and a hash of its files
 MOST_BAD_SHOWN = 20
-AT_A_TIME = 500  # conversations between looks for a stop
+TELL_EVERY, PAUSE_EVERY = 1.0, 0.05  # seconds
 _NOT_IN_LOGS = ("max_seconds", "max_tokens", "file_exists", "file_matches", "reference_read")
-Track = Callable[[Iterable[Any], str, int | None], Iterable[Any]]  # shows progress: the items, what is done, how many
 
 
 class Recorded(Runner):
@@ -66,71 +67,84 @@ def plan_logs(plan: Plan, paths: Sequence[str | Path], rules: bool | None = None
         notes.append(f"A log does not tell what these check, so they are left out: {', '.join(left_out)}.")
     if own := spec.criteria.keys() - {criterion.id for criterion in spec.shared}:
         notes.append(f"Criteria that belong to single cases ({len(own):,}) do not apply to a log.")
-    case = Case(STAND_IN, "", (*criteria, *rules_to_check(spec, rules)), source=content_hash(files))
+    case = Case(
+        STAND_IN, "", (*criteria, *rules_to_check(spec, rules)), source=digest(content_hash(files), spec.complaints)
+    )
     spec = replace(spec, cases=(case,), problems=(), notes=tuple(notes), files=(*spec.files, *files))
     return Plan(spec, Recorded(spec), plan.runs_dir), files
 
 
-def most_judged(plan: Plan) -> int | None:
+def _most_judged(plan: Plan) -> int | None:
     """The size of the judge's sample. None if only spending the budget will tell."""
     settings, each = plan.spec.settings, plan.judge_calls(plan.spec.cases[0].criteria)
     budget = settings.budget
     runs_out = (budget.usd or budget.hours) and not settings.models.for_role("judge").is_handoff
     calls = budget.calls or (None if runs_out else DEFAULT_CALLS)
-    return calls and calls // each if each else 0
+    return calls // each if calls else None
 
 
-@dataclass(frozen=True)
-class LogScoring:
-    files: Sequence[Path]
-    track: Track = lambda items, doing, total: items
+async def score_log(session: Session, files: Sequence[Path]) -> LogsResult:
+    if READ not in session.record.choices:
+        await _copy(session, files)
+    log, criteria = Log(session.record), session.cases[STAND_IN].criteria
+    _journal_versions(session, log)
+    await _check(session, log, [criterion for criterion in criteria if not criterion.judged])
+    if questions := [criterion for criterion in criteria if criterion.judged]:
+        await _Judging(session, log, questions).run()
+    result = summarise_log(log)
+    if result.unscored_checks and not result.criteria:
+        raise Inconclusive(f"No check could be scored. {result.notes[-1]}")
+    return result
 
-    async def __call__(self, session: Session) -> LogsResult:
-        if READ not in session.record.choices:
-            await self._copy(session)
-        log, criteria = Log(session.record), session.cases[STAND_IN].criteria
-        await self._check(session, log, [criterion for criterion in criteria if not criterion.judged])
-        if questions := [criterion for criterion in criteria if criterion.judged]:
-            await _Judging(session, log, questions).run()
-        result = summarise_log(log)
-        if criteria and result.unscored_checks and not result.criteria:
-            cause = next(verdict.reason for _, verdicts in log.verdicts() for verdict, _ in verdicts)
-            raise Inconclusive(f"No check could be scored. {cause}")
-        return result
 
-    async def _copy(self, session: Session) -> None:
-        record, reader = session.record, LogReader(self.files, session.spec.complaints)
-        versions = _Versions(record.skill)
-        with copying(record.folder) as copy:
-            for batch in _batches(self.track(reader, "Reading", None), AT_A_TIME):
-                for conversation in batch:
-                    copy.add(conversation, versions.of(conversation.system), hash(conversation.system))
-                await asyncio.sleep(0)
-        if reader.bad:
-            write_text(record.folder / BAD_RECORDS, "".join(f"{bad}.\n" for bad in reader.bad))
-        bad = {"bad_records": len(reader.bad), "bad": list(map(str, reader.bad[:MOST_BAD_SHOWN]))}
-        record.choose(READ, lambda: bad | {"notes": reader.notes})
+async def _copy(session: Session, files: Sequence[Path]) -> None:
+    record, reader = session.record, LogReader(files, session.spec.complaints)
+    versions, progress = _Versions(record.skill), _Progress(session, "read")
+    with copying(record.folder) as copy:
+        for conversation in reader:
+            copy.add(conversation, versions.of(conversation.system))
+            await progress.reach(len(copy.index))
+    if reader.bad:
+        write_text(record.folder / BAD_RECORDS, redact("".join(f"{bad}.\n" for bad in reader.bad)))
+    bad = {"bad_records": len(reader.bad), "bad": list(map(str, reader.bad[:MOST_BAD_SHOWN]))}
+    record.choose(READ, lambda: bad | {"notes": reader.notes})
 
-    async def _check(self, session: Session, log: Log, criteria: Sequence[Criterion]) -> None:
-        _journal_versions(session, log)
-        folder, functions = session.spec.folder, any(criterion.kind == "python" for criterion in criteria)
 
-        async def check(conversation: Conversation) -> list[Verdict]:
-            case, output = conversation.case(criteria), conversation.output()
-            return [
-                _lacks_expected(each, case)
-                or score_by_code(each, case, output)
-                or await run_function(each, case, output, folder)
-                for each in criteria
-            ]
+async def _check(session: Session, log: Log, criteria: Sequence[Criterion]) -> None:
+    async def check(conversation: Conversation) -> list[Verdict]:
+        case, output = conversation.case(criteria), conversation.output()
+        return [
+            _lacks_expected(each, case)
+            or score_by_code(each, case, output)
+            or await run_function(each, case, output, session.spec.folder)
+            for each in criteria
+        ]
 
-        with checking(log.folder) as checked:
-            rest = self.track(log.pick(islice(log.index, checked.done, None)), "Checking", len(log) - checked.done)
-            for batch in _batches(rest, session.spec.settings.concurrency if functions else AT_A_TIME):
-                # A function may wait on a service, so those run side by side.
-                for verdicts in await together(map(check, batch)) if functions else [await check(c) for c in batch]:
-                    checked.add(verdicts)
-                await asyncio.sleep(0)
+    # A function may wait on a service, so those run side by side.
+    at_once = session.spec.settings.concurrency if any(each.kind == "python" for each in criteria) else 1
+    progress = _Progress(session, "check", len(log))
+    with checking(log.folder) as checked:
+        rest = log.pick(islice(log.index, checked.done, None))
+        while some := list(islice(rest, at_once)):
+            for verdicts in await together(map(check, some)) if at_once > 1 else [await check(some[0])]:
+                checked.add(verdicts)
+            await progress.reach(checked.done)
+
+
+class _Progress:
+    """Now and then, tells the journal how far a step is, and lets a stop be heard."""
+
+    def __init__(self, session: Session, doing: str, total: int | None = None) -> None:
+        self._record, self._doing, self._total = session.record, doing, total
+        self._told = self._paused = time.monotonic()
+
+    async def reach(self, done: int) -> None:
+        if (now := time.monotonic()) > self._told + TELL_EVERY:
+            self._told = now
+            self._record.log(Progressed(self._doing, done, self._total))
+        if now >= self._paused + PAUSE_EVERY:
+            self._paused = now
+            await asyncio.sleep(0)
 
 
 class _Judging:
@@ -146,13 +160,16 @@ class _Judging:
         session, index = self.session, self.log.index
         seed = session.record.choose("seed", lambda: session.spec.settings.seed)
         order = judging_order({name: listed.complaint for name, listed in index.items()}, seed)
-        queue = iter([name for name in order[: most_judged(session.plan)] if not self._is_done(name)])
+        sample = order[: _most_judged(session.plan)]
+        queue = iter([name for name in sample if not self._is_done(name)])
+        progress = _Progress(session, "judge", len(sample))
         waiting: list[Waiting] = []
 
         async def work() -> None:
             for name in queue:
                 try:
                     await self._judge(name)
+                    await progress.reach(len(self.judged))
                 except BudgetSpent:
                     list(queue)  # or cheaper conversations would take the place of this one
                 except Waiting as handed_off:  # go on, so that all the requests are written at once
@@ -236,9 +253,3 @@ def _lacks_expected(criterion: Criterion, case: Case) -> Verdict | None:
     if case.expected is None and criterion.kind in CHECKS and CHECKS[criterion.kind].needs_expected:
         return Verdict(criterion.id, None, "The record has no field `expected`.")
     return None
-
-
-def _batches(items: Iterable[Conversation], size: int) -> Iterator[list[Conversation]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch

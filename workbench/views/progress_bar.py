@@ -3,11 +3,9 @@
 import re
 import sys
 import textwrap
-from collections.abc import Iterable
-from typing import Any
 
 from workbench.domain.calls import Call
-from workbench.domain.events import Decided, Event, Planned, RoundEnded
+from workbench.domain.events import Decided, Event, Planned, Progressed, RoundEnded
 from workbench.store.record import Record
 from workbench.views.words import PHASES
 
@@ -20,30 +18,37 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
-def _bar(items: Iterable[Any] | None = None, **options: Any) -> Any:
-    from tqdm import tqdm
-
-    interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
-    return tqdm(items, file=sys.stderr, mininterval=0.3 if interactive else 5, miniters=1, leave=False, **options)
-
-
-def track_conversations(conversations: Iterable[Any], doing: str, total: int | None) -> Iterable[Any]:
-    """With a bar, once they have taken a second."""
-    yield from _bar(conversations, desc=doing, total=total, unit=" conversations", delay=1)
-
-
 class Progress:
     """Listens to a live record."""
 
     def __init__(self, record: Record, expected_calls: int | None) -> None:
+        from tqdm import tqdm
+
         self._record = record
         self._announced: dict[str, str] = {}
-        self._bar = _bar(desc=record.name, total=expected_calls, initial=record.spend.calls, unit=" calls")
+        self._step = ""  # of a logs run, whose bar counts conversations
+        interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
+        self._bar = tqdm(
+            desc=record.name,
+            total=None if record.kind == "logs" else expected_calls,
+            initial=record.spend.calls,
+            unit=" conversations" if record.kind == "logs" else " calls",
+            file=sys.stderr,
+            mininterval=0.3 if interactive else 5,
+            miniters=1,
+            leave=False,
+        )
 
     def __call__(self, event: Event) -> None:
         match event:
-            case Call():
+            case Call() if self._record.kind != "logs":
                 self._bar.update()
+            case Progressed(doing=step):
+                if step != self._step:
+                    self._step, self._bar.total = step, event.total
+                    self._bar.set_description(f"{self._record.name}: {LOG_PHASES[step]}", refresh=False)
+                    self._bar.reset()
+                self._bar.update(event.done - self._bar.n)
             case Planned(phase=phase) if phase in PHASES:
                 self._bar.set_description(f"{self._record.name}: {PHASES[phase]}", refresh=False)
             case RoundEnded():

@@ -26,7 +26,7 @@ from workbench.widgets.kernel import attended
 from workbench.widgets.stop_button import StopButton
 
 if TYPE_CHECKING:
-    from workbench.study import Logs, Study
+    from workbench.study import Study
 
 REDRAW = 0.4  # seconds
 REPORT = 10.0  # seconds between lines of progress within a round, when nobody is watching
@@ -46,11 +46,11 @@ async def improve(study: "Study", name: str | None = None) -> Run:
     return await watch(study.start_improve(name))
 
 
-async def logs(study: "Study", files: "Logs" = None, name: str | None = None) -> Run:
-    """Score recorded conversations, or attach to the run of that name if another process is writing it."""
+async def logs(study: "Study", name: str | None = None, *, rules: object = None) -> Run:
+    """Score the study's logs, or attach to the run of that name if another process is writing it."""
     if _written_elsewhere(study, name, "logs"):
         return await watch(str(name), study.runs_dir)
-    return await watch(study.start_logs(files, name=name))
+    return await watch(study.start_logs(name=name, rules=None if rules in (None, "") else flag("rules", rules)))
 
 
 async def watch(run: Job[Run] | str, runs_dir: str | Path | None = None) -> Run:

@@ -67,7 +67,7 @@ def first(fields: dict[str, Any], *keys: str) -> Any:
 
 def _role(item: dict[str, Any]) -> str | None:
     named = first(item, *ROLE_KEYS) or ("content" in item and item.get("type"))
-    return _ROLES.get(named.lower()) if isinstance(named, str) else None
+    return _ROLES.get(named.strip().lower()) if isinstance(named, str) else None
 
 
 def _messages(role: str, item: dict[str, Any]) -> Iterator[Message]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TextIO
 
 import orjson
 
-from workbench.formats.logs.chat import is_known_column
+from workbench.formats.logs.chat import NAMES, is_known_column, plain
 from workbench.formats.tables.read import TABLE_SUFFIXES, read_table
 
 CHUNK = 1 << 20  # characters
@@ -44,7 +44,7 @@ def read_records(path: Path, name: str, notes: list[str]) -> Iterator[Entry | Ba
             start = file.read(CHUNK).lstrip()
             file.seek(0)
             # Names mislead: .json often holds lines, and .jsonl a list. Each line may itself be a list of messages.
-            is_list = start.startswith("[") and not re.search(r"\]\s*\n\[", start)
+            is_list = bool(re.match(r"\[\s*[\[{]", start)) and not re.search(r"\]\s*\n\[", start)
             if is_list or re.match(r"\{\s*\n", start):
                 yield from _values(file, name, in_list=is_list)
             else:
@@ -99,7 +99,9 @@ def _values(file: TextIO, name: str, *, in_list: bool) -> Iterator[Entry | Bad]:
 def _rows(path: Path, name: str, notes: list[str]) -> Iterator[Entry | Bad]:
     split: list[int] = []
     for row in read_table(path, is_known_column, notes, split):
-        yield Entry(f"{name}, {row.unit} {row.line}", {key: _cell(key, text) for key, text in row.items() if text})
+        # An empty output is a reply that failed, and must not drop out of the score.
+        cells = {key: _cell(key, text) for key, text in row.items() if text or plain(key) in NAMES["output"]}
+        yield Entry(f"{name}, {row.unit} {row.line}", cells)
     yield from (Bad(f"{name}, line {line}", "it has more cells than the header") for line in split)
 
 
