@@ -20,6 +20,7 @@ from workbench.store.journal import existing_run_folder
 from workbench.store.live_record import LiveRecord
 from workbench.store.log import Log
 from workbench.store.record import Record
+from workbench.store.swap import recover
 from workbench.views.summary import summarise_run
 from workbench.views.words import why_unfinished
 
@@ -37,7 +38,9 @@ class Run:
 
     @classmethod
     def load(cls, name: str, runs_dir: str | Path | None = None) -> "Run":
-        return cls(Record(existing_run_folder(runs_dir, name)))
+        record = Record(existing_run_folder(runs_dir, name))
+        recover(record.skill.folder)
+        return cls(record)
 
     @property
     def result(self) -> dict[str, Any]:
@@ -80,7 +83,7 @@ class Run:
 
     @property
     def diff(self) -> str:
-        """From the original to the best version so far."""
+        """From the original to the best version so far, with any changes to its saved copy."""
         return unified_diff(self.record.text_at(), self.record.text_at(self.record.final_version))
 
     @property

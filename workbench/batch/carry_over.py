@@ -31,7 +31,7 @@ def samples_needed(plan: Plan) -> tuple[int, int]:
 
 async def _sample_both(session: Session, source: Record) -> CarryOverResult:
     record = session.record
-    version = session.version(body=source.text_at(source.final_version))
+    version = record.add_version(parts=source.changes_at(source.final_version))
     cases = list(record.holdout or session.cases) * (session.spec.settings.repeats or DEFAULT_REPEATS)
     # The two sides of a pair go out together, so a budget that ends early leaves whole pairs.
     samples = await session.ensure([(arm, case) for case in cases for arm in (session.original, version)], "confirm")

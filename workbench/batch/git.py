@@ -3,11 +3,17 @@
 import json
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import asdict
+from pathlib import Path
+from typing import NamedTuple
 
+from workbench.formats.study.skill_file import RESOURCE_FOLDERS
 from workbench.run import Run
+from workbench.store import saved_copy, versions
+from workbench.store.content import File
 from workbench.store.git import Repository
+from workbench.store.record import Record
 from workbench.views.progress_bar import printable
 from workbench.views.summary import summarise_run
 
@@ -15,22 +21,41 @@ FOLDER = ".workbench"  # at the top of the repository; hidden, so never taken fo
 _CLOSES_ISSUE = re.compile(r"\b(clos|fix|resolv)\w*:? #", re.IGNORECASE)  # GitHub would obey "fixes #3"
 
 
+class _Step(NamedTuple):
+    files: Mapping[str, File | None]  # by path within the skill, those that differ from the original
+    message: str
+    figures: str = ""
+
+
 def commit_run(run: Run) -> str | None:
-    """One commit for each kept edit. Returns the branch, or None if the run saved no version."""
+    """One commit for each kept edit, and one for the owner's changes. Returns the branch, if a version is saved."""
     if not run.saved:
         return None
     skill, name = run.record.skill, re.sub(r"[^\w+=,-]+", "-", run.name)
     repository, branch = Repository.around(skill.path), f"workbench/{name}"
-    path, results = skill.path.resolve().relative_to(repository.root).as_posix(), f"{FOLDER}/results/{name}.json"
-    steps = [(skill.text, None, f"Start from the skill as run {run.name} found it\n"), *_steps(run)]
+    steps = list(_steps(run))
+    if own := versions.own_changes(run.record):
+        steps.append(
+            _Step({**steps[-1].files, **own}, f"Change the version of run {run.name} by hand\n\nNot measured.\n")
+        )
+    changed = dict.fromkeys(file for step in steps for file in step.files)
+    original = changed | _original_files(run.record, run.saved, changed)
+    paths = {file: (skill.path.parent / file).resolve().relative_to(repository.root).as_posix() for file in original}
+    steps = [step._replace(files={file: step.files.get(file, original[file]) for file in changed}) for step in steps]
+    steps.insert(0, _Step(original, f"Start from the skill as run {run.name} found it\n"))
+
+    def is_at(commit: str, step: _Step) -> bool:
+        blobs = {paths[n]: file and repository.store(paths[n], file.content) for n, file in step.files.items()}
+        return all(repository.find(f"{commit}:{path}") == blob for path, blob in blobs.items())
+
     earlier = repository.find(f"refs/heads/{branch}")
     tip = earlier or repository.find("HEAD")
-    blobs = [repository.store(path, text) for text, *_ in steps]
-    held = repository.find(f"{tip}:{path}") if tip else None
-    if earlier and held in blobs:  # a resumed run adds to its branch, and never rewrites it
-        steps = steps[min(blobs.index(held) + 1, len(steps) - 1) :]
-    for text, figures, message in steps:
-        tip = repository.commit(tip, {path: text} | ({results: figures} if figures else {}), message)
+    # A resumed run adds to its branch, and never rewrites it.
+    if earlier and (done := next((n for n, step in enumerate(steps, 1) if is_at(earlier, step)), 0)):
+        steps = steps[min(done, len(steps) - 1) :]
+    for files, message, figures in steps:
+        results = {f"{FOLDER}/results/{name}.json": File(figures.encode())} if figures else {}
+        tip = repository.commit(tip, {paths[file]: files[file] for file in files} | results, message)
     if tip and tip != earlier:
         repository.git("branch", "--force", branch, tip)  # which git refuses while that branch is checked out
     return branch
@@ -44,8 +69,21 @@ def hypotheses(run: Run) -> list[str]:
     return [_CLOSES_ISSUE.sub(r"\g<0> ", " ".join(printable(reason).split())) for reason in reasons]
 
 
-def _steps(run: Run) -> Iterator[tuple[str, str, str]]:
-    """The skill's text, the results and the message after each kept edit. Only the last version was confirmed."""
+def _original_files(record: Record, saved: Path, changed: Container[str]) -> dict[str, File | None]:
+    """Those that the skill uses, committed or not, so that the branch holds the version that was measured."""
+    skill = record.skill
+    archived = Path(record.promotion.archived) if record.promotion else saved
+    used = (skill.path.name, *skill.references, *RESOURCE_FOLDERS)
+    found = {
+        name: saved_copy.original_file(skill, name, wanted, (skill.path, archived, saved))
+        for name, wanted in saved_copy.original_ids(record, saved).items()
+        if name in changed or name in used or name.partition("/")[0] in used
+    }
+    return {name: file for name, file in found.items() if file}
+
+
+def _steps(run: Run) -> Iterator[_Step]:
+    """One for each kept edit. Only the last version was confirmed."""
     record, result = run.record, run.result | {"saved": None}  # that path means nothing on another machine
     edits = record.versions[record.final_version]
     for count, hypothesis in enumerate(hypotheses(run), 1):
@@ -60,5 +98,6 @@ def _steps(run: Run) -> Iterator[tuple[str, str, str]]:
             outcome = f"Edit {count} of {len(edits)} in run {run.name}; not confirmed alone."
         subject = textwrap.shorten(hypothesis, 100, placeholder=" ...")
         message = "\n\n".join(dict.fromkeys([subject, hypothesis, printable(outcome)]))
-        text = record.skill_with(edits[:count]).text
-        yield text, json.dumps(figures | {"edits": kept}, indent=2, ensure_ascii=False) + "\n", f"{message}\n"
+        files = saved_copy.version_files(record, record.skill_with(edits[:count]))
+        results = json.dumps(figures | {"edits": kept}, indent=2, ensure_ascii=False)
+        yield _Step({name: File(content) for name, content in files.items()}, f"{message}\n", f"{results}\n")

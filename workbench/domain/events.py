@@ -69,6 +69,7 @@ class StudyRead:
     cases: tuple[Case, ...]
     holdout: tuple[str, ...] = ()
     part: str = MAIN  # the one that this run's versions change
+    editable: tuple[str, ...] = (MAIN,)  # if that is the main text, the parts that they may change
     type: Literal["study"] = "study"
 
 
@@ -272,6 +273,7 @@ class Voted:
 class Saved:
     version: str
     path: str
+    files: Mapping[str, str] | None = None  # the content id of each file that was copied from the skill's folder
     type: Literal["save"] = "save"
 
 
@@ -291,11 +293,14 @@ class Discarded:
 class Promoted:
     archived: str  # where the original is
     content: str  # a hash of the file that took its place
+    files: Mapping[str, tuple[str, str]] | None = None  # the content ids, before and after, of each file that changed
+    begun: bool = False  # written first; alone, it holds only if the files show it
     type: Literal["promote"] = "promote"
 
 
 @dataclass(frozen=True)
 class RolledBack:
+    begun: bool = False
     type: Literal["rollback"] = "rollback"
 
 

@@ -231,6 +231,7 @@ class ImproveResult(ConfirmedResult):
     edits_kept: int
     held_out_uses: int = 0
     refused: dict[str, int] = {}  # the number of edits that were never tried, for each reason
+    frozen: tuple[str, ...] = ()  # the files that the proposer wanted to change, and `editable` left out
 
 
 class CarryOverResult(ConfirmedResult):

@@ -29,6 +29,7 @@ class StudySpec:
     problems: tuple[str, ...] = ()  # a bar to a run, though `check` can still count the study
     files: tuple[Path, ...] = ()  # read in loading it
     part: str = MAIN  # the part of the skill that a search edits
+    editable: tuple[str, ...] = (MAIN,)  # if that is the main text, the parts that edits may change
     background: Mapping[str, str] = field(default_factory=dict)  # by title, what else the proposer should know
 
     @property

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from workbench.domain.digest import digest
 from workbench.drafting.scaffold import bundled
-from workbench.store.versions import replace_content
+from workbench.store.swap import replace_content
 
 Json = dict[str, Any]
 _IMPORT_WB = "import workbench as wb"

@@ -41,7 +41,8 @@ def open_run(
             _require_same_study(record, plan, kind, roles)
         else:
             record.log(_header(plan, kind, roles, folder.parent))
-            record.log(StudyRead(shelve(spec.skill, folder.parent), spec.cases, tuple(holdout), spec.part))
+            skill = shelve(spec.skill, folder.parent, spec.editable)
+            record.log(StudyRead(skill, spec.cases, tuple(holdout), spec.part, spec.editable))
         record.move_to(spec.path, spec.skill.path)
         settings = RunSettings.of(spec.settings)
         if record.outcome is None or settings != record.settings:
@@ -146,7 +147,7 @@ def _require_same_study(
 ) -> None:
     if record.kind != kind:
         raise StudyError(f"The name `{record.name}` is taken by a run of kind `{record.kind}`. Use another name.")
-    matters = {"skill": not skill_may_differ, "proposer": "proposer" in roles}
+    matters = {"skill": not skill_may_differ, "references": not skill_may_differ, "proposer": "proposer" in roles}
     parts = [part for part in record.header.fingerprint.differs_in(plan.fingerprint) if matters.get(part, True)]
     changes = [name_parts(parts)] if parts else []
     if {"cases", "criteria"} & set(parts):
@@ -154,6 +155,7 @@ def _require_same_study(
     if "proposer" in roles:
         then, now = record.settings, plan.spec.settings
         changes += [f"`{key}`" for key in _KEPT_ON_RESUME if getattr(then, key) != getattr(now, key)]
+        changes += ["`editable`"] * (not parts and record.editable != plan.spec.editable and not skill_may_differ)
     if changes:
         raise CannotResume(
             f"Run `{record.name}` cannot resume, because these changed since it began: {', '.join(changes)}. "

@@ -43,7 +43,7 @@ class Session:
         return self.record.add_version(edits, None if body is None else {self.record.part: body})
 
     def skill(self, version: str) -> Skill:
-        skill = self.spec.skill.with_parts({self.record.part: self.record.text_at(version)})
+        skill = self.spec.skill.with_parts(self.record.changes_at(version))
         return skill if skill.body else replace(skill, references={})
 
     def calls_per_sample(self) -> float:

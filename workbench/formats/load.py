@@ -12,7 +12,7 @@ from workbench.domain.edits import Edit, EditDoesNotApply
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import is_null
 from workbench.domain.settings import Settings
-from workbench.domain.skill import Skill
+from workbench.domain.skill import MAIN, Skill
 from workbench.domain.spec import StudySpec
 from workbench.formats import values
 from workbench.formats.documents import Fields, read_document
@@ -22,6 +22,7 @@ from workbench.formats.other_tools.promptfoo_prompts import first_prompt
 from workbench.formats.sources import file_rows, given_rows, open_study
 from workbench.formats.study import prose
 from workbench.formats.study.cases import CaseReader, expected_is_unused
+from workbench.formats.study.editable import editable_parts
 from workbench.formats.study.settings import read_settings
 from workbench.formats.study.skill_file import (
     RESOURCE_FOLDERS,
@@ -43,6 +44,7 @@ CONTENT_KEYS = (
     "template",
     "judge_instructions",
     "first_edits",
+    "editable",
     "triggers",
     "leave_out_unrunnable",
     "logs",
@@ -102,6 +104,9 @@ def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> 
     withheld |= _private_fixtures(cases, folder, skill_path)
     skill = empty or read_skill(named, withheld=withheld - {skill_path, *skill_path.parents}, alone=opened.skill_alone)
     skill = first_prompt(skill) if reader.skill_holds_prompts else skill
+    first_edits = tuple(replace(e, part=skill.part_named(e.part)) if e.part != MAIN else e for e in first_edits)
+    if not (editable := editable_parts(_patterns(keys), skill, notes)):
+        raise keys.source("editable").error(notes[-1], "editable")
     return StudySpec(
         path=Path(study.file),
         folder=folder,
@@ -110,6 +115,7 @@ def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> 
         settings=settings,
         judge_instructions=instructions,
         first_edits=first_edits,
+        editable=editable,
         trigger_queries=triggers,
         shared=reader.shared,
         logs=tuple(folder / Path(name).expanduser() for name in values.texts_of(keys.source("logs"), "logs")),
@@ -224,19 +230,28 @@ def _private_fixtures(cases: tuple[Case, ...], folder: Path, skill_path: Path) -
     return private
 
 
+def _patterns(keys: _Keys) -> list[str]:
+    source = keys.source("editable")
+    given = source["editable"] if keys.has("editable") else []
+    patterns = list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(pattern, str) and pattern.strip() for pattern in patterns):
+        raise source.error('`editable` should list patterns, such as [SKILL.md, "references/*.md"].', "editable")
+    return patterns
+
+
 def _first_edits(keys: _Keys) -> tuple[Edit, ...]:
     items = [
-        {key: getattr(item, key) for key in EDIT_KEYS} if isinstance(item, Edit) else item
+        {key: getattr(item, key) for key in EDIT_KEYS} | {"file": item.part} if isinstance(item, Edit) else item
         for item in keys.items("first_edits")
     ]
     source = keys.source("first_edits").adopt({"first_edits": items}, "first_edits")
     edits = []
     for fields in values.mappings_of(source, "first_edits", "{find: old, replace: new}"):
-        values.refuse_unknown(fields, EDIT_KEYS, "an edit")
+        values.refuse_unknown(fields, [*EDIT_KEYS, "file"], "an edit")
         find, new, criterion, hypothesis = (values.text_of(fields, key) or "" for key in EDIT_KEYS)
         if find == new:
             raise fields.error("this edit changes nothing. Give it `replace`, and `find` unless it adds text.")
-        edits.append(Edit(find, new, criterion, hypothesis))
+        edits.append(Edit(find, new, criterion, hypothesis, part=values.text_of(fields, "file") or MAIN))
     return tuple(edits)
 
 
@@ -244,6 +259,6 @@ def _edit_notes(edits: tuple[Edit, ...], skill: Skill) -> Iterator[str]:
     """Only notes, since a study has to stay usable once the version with its edits is promoted."""
     for number, edit in enumerate(edits, 1):
         try:
-            edit.apply(skill.body)
+            edit.apply(skill.parts.get(edit.part, ""))
         except EditDoesNotApply as error:
-            yield f"Edit {number} of `first_edits` does not apply to {skill.path.name}: {error}."
+            yield f"Edit {number} of `first_edits` does not apply to {skill.file_of(edit.part)}: {error}."

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Protocol
@@ -36,7 +36,8 @@ class Search:
         self.session, self.record, self.settings = session, session.record, session.spec.settings
         held_out = set(self.record.holdout)
         self.cases = {name: case for name, case in sorted(session.cases.items()) if name not in held_out}
-        self.guard = Guard(self.record.text_at(), session.spec.cases, self.settings.max_growth, held_out)
+        self.text = "\n".join(self.record.texts_with().values())  # all that may be edited, as it was
+        self.guard = Guard(self.text, session.spec.cases, self.settings.max_growth, held_out)
         self.target = catalogue.abilities(self.settings.models.target)
         self.proposer = catalogue.abilities(self.settings.models.for_role("proposer"))
         self.proposer_failure: WorkbenchError | None = None  # once it is set, no more is asked
@@ -104,9 +105,10 @@ class Search:
 
     def _brief(self, scope: str, ask: Ask, most: int, base: Sequence[str]) -> Brief:
         record, (criteria, samples) = self.record, ask
+        texts = record.texts_with(base)
         return Brief(
-            skill=self.session.spec.skill.with_parts({record.part: record.text_with(base)}),
-            part=record.part,
+            skill=self.session.spec.skill.with_parts(texts),
+            editable=list(texts),
             background=self.session.spec.background,
             criteria=criteria,
             most=most,
@@ -118,15 +120,24 @@ class Search:
 
     def admit(self, edits: Iterable[Edit], base: Sequence[str] = ()) -> list[Edit]:
         """Journal each new edit, and return those that the guard lets through."""
-        body, admitted = self.record.text_with(base), []
+        texts, admitted = self.record.texts_with(base), []
         for edit in edits:
-            refusal = self.guard.refusal(edit, body, self.record.edits)
+            refusal = self._refusal(edit, texts)
             if edit.id not in self.record.edits:
                 self.record.log(Proposed(edit, self.round, tuple(base)))
                 self.decide(Decision(edit.id, "refused" if refusal else "undecided", refusal or ""))
             if not refusal:
                 admitted.append(edit)
         return admitted
+
+    def _refusal(self, edit: Edit, texts: Mapping[str, str]) -> str | None:
+        skill = self.session.spec.skill
+        if edit.part not in texts:
+            return (
+                f"{skill.file_of(edit.part)} is frozen" if edit.part in skill.parts else "it names no file of the skill"
+            )
+        elsewhere = sum(len(text) + 1 for part, text in texts.items() if part != edit.part)
+        return self.guard.refusal(edit, texts[edit.part], self.record.edits, elsewhere)
 
     def decide(self, decision: Decision) -> None:
         if self.record.decisions.get(decision.edit) != decision:

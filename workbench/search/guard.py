@@ -8,6 +8,7 @@ from functools import cached_property
 from workbench.criteria.hollow import speaks_to_judge
 from workbench.domain.cases import Case
 from workbench.domain.edits import Edit, EditDoesNotApply
+from workbench.domain.skill import MAIN
 from workbench.domain.variables import placeholders
 
 COPIED_WORDS = 8  # this many in a row from a case is a copy
@@ -18,7 +19,10 @@ _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|\w+")
 
 class Guard:
     def __init__(self, original: str, cases: Iterable[Case], max_growth: int, held_out: Container[str] = ()) -> None:
-        """A proposer's edits are not compared with the cases in `held_out`, since a refusal would tell it of them."""
+        """`original` is all the text that may be edited.
+
+        A proposer's edits are not compared with the cases in `held_out`, since a refusal would tell it of them.
+        """
         cases = list(cases)
         self._longest = len(original) + max_growth
         self._original = f" {' '.join(_words(original))} "
@@ -31,8 +35,8 @@ class Guard:
     def _all(self) -> dict[int, str]:
         return _own_phrases(self._cases)
 
-    def refusal(self, edit: Edit, body: str, earlier: Container[str]) -> str | None:
-        """Why the edit may not be tried on `body`, or None if it may."""
+    def refusal(self, edit: Edit, body: str, earlier: Container[str], elsewhere: int = 0) -> str | None:
+        """Why the edit may not be tried on `body`, or None if it may. The other editable files hold `elsewhere`."""
         if edit.id in earlier:
             return "it repeats an earlier edit"
         try:
@@ -42,10 +46,10 @@ class Guard:
         if edited.split() == body.split() or (not edit.find and edit.replace.strip() in body):
             return "it changes nothing"
         if not edited.strip():
-            return "it deletes the whole skill"
+            return f"it deletes the whole {'skill' if edit.part == MAIN else 'file'}"
         if lost := self._variables.intersection(placeholders(body)).difference(placeholders(edited)):
             return f"it removes the variable `{min(lost)}`"
-        if not self.fits(edited):
+        if len(edited) + elsewhere > self._longest:
             return "it makes the skill longer than `max_growth` allows"
         if self._judged and speaks_to_judge(edit.replace) and not speaks_to_judge(edit.find):
             return "it speaks to the judge"
@@ -60,9 +64,6 @@ class Guard:
                 if (source := sources.get(hash(phrase))) and f" {phrase} " not in self._original:
                     return f"it copies the {source}"
         return None
-
-    def fits(self, body: str) -> bool:
-        return len(body) <= self._longest
 
 
 def _own_phrases(cases: Sequence[Case]) -> dict[int, str]:

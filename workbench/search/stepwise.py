@@ -80,7 +80,7 @@ def _can_try(search: Search, decision: Decision) -> bool:
     if decision.status == "refused" or any(past.edit == decision.edit for past in search.record.rounds):
         return False
     try:
-        search.record.text_with([*search.best_edits, decision.edit])
+        search.record.texts_with([*search.best_edits, decision.edit])
     except EditDoesNotApply:
         return False
     return True

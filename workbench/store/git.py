@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from workbench.domain.errors import StoreError
+from workbench.store.content import File
 
 _NOBODY = {"NAME": "workbench", "EMAIL": "workbench@localhost"}
 
@@ -24,11 +25,11 @@ class Repository:
         except StoreError as error:
             raise StoreError(f"{path} is in no git repository. Run `git init` there first. {error}") from None
 
-    def git(self, *arguments: str, given: str = "", env: Mapping[str, str] = {}, check: bool = True) -> str:
+    def git(self, *arguments: str, given: str | bytes = "", env: Mapping[str, str] = {}, check: bool = True) -> str:
         try:
             done = subprocess.run(
                 ["git", "--literal-pathspecs", "-C", self.root, *arguments],
-                input=given.encode(),
+                input=os.fsencode(given),
                 capture_output=True,
                 env={**os.environ, **env},
             )
@@ -41,18 +42,24 @@ class Repository:
     def find(self, revision: str) -> str | None:
         return self.git("rev-parse", "--quiet", "--verify", revision, check=False) or None
 
-    def store(self, path: str, text: str) -> str:
-        """The blob of this text, with the line ends that the repository wants for that path."""
-        return self.git("hash-object", "-w", "--stdin", f"--path={path}", given=text)
+    def store(self, path: str, content: bytes) -> str:
+        """The blob of this content, with the line ends that the repository wants for that path."""
+        return self.git("hash-object", "-w", "--stdin", f"--path={path}", given=content)
 
-    def commit(self, parent: str | None, files: Mapping[str, str], message: str) -> str | None:
+    def commit(self, parent: str | None, files: Mapping[str, File | None], message: str) -> str | None:
         """A commit that changes just these files, made in an index of its own. If none differs, the parent."""
         with TemporaryDirectory() as folder:
             env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
             self.git("read-tree", parent or "--empty", env=env)
-            for path, text in files.items():
-                mode = "100755" if self.git("ls-files", "--stage", "--", path, env=env)[:6] == "100755" else "100644"
-                self.git("update-index", "--add", "--cacheinfo", mode, self.store(path, text), path, env=env)
+            tracked = self.git("ls-files", "-z", "--stage", env=env).split("\0")
+            programs = {entry.partition("\t")[2] for entry in tracked if entry.startswith("100755")}
+            for path, file in files.items():
+                if file is None:
+                    self.git("update-index", "--force-remove", "--", path, env=env)
+                    continue
+                mode = "100755" if path in programs or (file.mode or 0) & 0o100 else "100644"
+                blob = self.store(path, file.content)
+                self.git("update-index", "--add", "--replace", "--cacheinfo", mode, blob, path, env=env)
             tree = self.git("write-tree", env=env)
         if parent and tree == self.find(f"{parent}^{{tree}}"):
             return parent

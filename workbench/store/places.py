@@ -7,6 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+VERSIONS = "skill-versions"
+# In a hidden folder, as in .claude/skills or .config/opencode/commands.
+_AGENTS_READ = ("skills", "commands", "agents", "rules", "prompts", "instructions", "plugins", "extensions")
+
 
 @dataclass(frozen=True)
 class Place:
@@ -124,10 +128,21 @@ def _alike(text: str, skill: Path) -> bool:
     return len(before & after) * 2 > min(len(before), len(after)) or not before
 
 
+def versions_home(skill: Path, is_folder: bool) -> Path:
+    """Beside the skill's file or folder, unless an agent would load a copy there as a second skill."""
+    for parent in reversed(skill.parents):
+        hidden = next((above for above in parent.parents[:2] if above.name.startswith(".")), None)
+        if parent.name.lower() in _AGENTS_READ and hidden:
+            return hidden.parent / VERSIONS
+    is_loaded = is_folder and skill.parent.name.lower() == "skills"  # as in a plugin
+    return skill.parent.with_name(VERSIONS) if is_loaded else skill.parent
+
+
 def saved_diffs(place: Place, run: Path) -> set[bytes]:
-    """The diffs that this run saved beside the skill."""
-    folder = place.skill.parent.parent if place.skill.name.lower() == "skill.md" else place.skill.parent
+    """The diffs that this run saved. Earlier releases always put them beside the skill."""
+    unit = place.skill.parent if place.skill.name.lower() == "skill.md" else place.skill
+    homes = {unit.parent, versions_home(unit, unit != place.skill)}
     with suppress(OSError):
-        diffs = (diff.read_bytes() for diff in folder.glob("*-v*.diff"))
+        diffs = (diff.read_bytes() for home in homes for diff in home.glob("*-v*.diff"))
         return {diff for diff in diffs if diff.startswith(f"Run {run.name}: ".encode())}
     return set()

@@ -9,7 +9,7 @@ from typing import Any
 from workbench.domain import events
 from workbench.domain.calls import Call
 from workbench.domain.cases import Case
-from workbench.domain.edits import Decision, Edit, apply_edits, edited
+from workbench.domain.edits import Decision, Edit, edited, edited_parts
 from workbench.domain.errors import StoreError
 from workbench.domain.events import Event, Fingerprint, Header, RunSettings
 from workbench.domain.results import ImproveResult, Result, Round, Spend, VersionResult, read_result
@@ -35,6 +35,7 @@ class Record:
         self.header = Header("", "", "", Path(), Path(), {}, Fingerprint())  # of no kind, until the run begins
         self.skill = Skill(Path(), "")
         self.part = MAIN  # of the skill, which this run's versions change
+        self.editable: tuple[str, ...] = (MAIN,)  # if that is the main text, the parts that they may change
         self.cases: dict[str, Case] = {}
         self.holdout: tuple[str, ...] = ()
         self.started = False
@@ -133,8 +134,15 @@ class Record:
         """The part that this run changes, in a version or else in the original."""
         return (self.skill_at(version) if version else self.skill).parts[self.part]
 
-    def text_with(self, edits: Iterable[str]) -> str:
-        return apply_edits(self.text_at(), (self.edits[edit] for edit in edits))
+    def changes_at(self, version: str) -> dict[str, str]:
+        """The parts in which a version differs from the original."""
+        return self.skill_at(version).changes_from(self.skill)
+
+    def texts_with(self, edits: Iterable[str] = ()) -> dict[str, str]:
+        """Each part that this run may change, after these edits. May raise EditDoesNotApply."""
+        parts = self.skill.parts
+        changed = edited_parts(parts, (self.edits[edit] for edit in edits))
+        return {name: changed.get(name, parts[name]) for name in (self.editable if self.part == MAIN else [self.part])}
 
     def select(self, phase: str, *, version: str | None = None, round: int | None = None) -> list[Sample]:
         """Finished samples, in an order that does not depend on which call came back first."""
@@ -175,7 +183,7 @@ class Record:
             case events.StudyRead():
                 self.skill, self.part = unshelve(event.skill, self.folder.parent), event.part
                 self.cases, self.holdout = {case.id: case for case in event.cases}, event.holdout
-                self.versions[self.skill.version] = ()
+                self.versions[self.skill.version], self.editable = (), event.editable
                 self._settle(Place(self.header.study, self.skill.path, self.header.runs))
             case events.Moved():
                 self._settle(Place(event.study, event.skill_path, event.runs))

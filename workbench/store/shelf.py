@@ -1,5 +1,6 @@
 """Keeps a skill's large references once for all the runs of a folder, and not in the journal of each."""
 
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +15,8 @@ FOLDER = ".references"
 MOST_IN_JOURNAL = 50_000  # bytes
 
 
-def shelve(skill: Skill, runs_dir: Path) -> Skill:
-    """The skill as its journal holds it. Its version stays the same, even if a reference held a key."""
+def shelve(skill: Skill, runs_dir: Path, editable: Container[str] = ()) -> Skill:
+    """The skill as its journal holds it, with any file that may be edited. A redacted key leaves its version as is."""
     skill = replace(skill, references=redacted(dict(skill.references)), stored_references=skill.references_hash)
     content, path = orjson.dumps(skill.references), _path(skill, runs_dir)
     if len(content) <= MOST_IN_JOURNAL:
@@ -28,14 +29,13 @@ def shelve(skill: Skill, runs_dir: Path) -> Skill:
             draft.replace(path)
     except OSError:
         return skill
-    return replace(skill, references={})
+    return replace(skill, references={name: text for name, text in skill.references.items() if name in editable})
 
 
 def unshelve(skill: Skill, runs_dir: Path) -> Skill:
     """With its references, if they are there. A run that was copied alone has only their hash, which is enough."""
-    if not skill.references:
-        with suppress(OSError, ValueError):
-            return replace(skill, references=orjson.loads(_path(skill, runs_dir).read_bytes()))
+    with suppress(OSError, ValueError):
+        return replace(skill, references=orjson.loads(_path(skill, runs_dir).read_bytes()))
     return skill
 
 

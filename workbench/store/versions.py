@@ -1,37 +1,39 @@
-"""Saves new versions beside a skill, puts one in its place, and undoes that."""
+"""Saves new versions of a skill, puts one in its place, and undoes that."""
 
-import itertools
-import os
-import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import NamedTemporaryFile, mkdtemp
+from tempfile import mkdtemp
 
 from workbench.domain.digest import digest
-from workbench.domain.edits import unified_diff
+from workbench.domain.edits import Changes, changed_files, files_diff
 from workbench.domain.errors import StoreError
 from workbench.domain.events import Discarded, Kept, Promoted, RolledBack, Saved
 from workbench.domain.results import ConfirmedResult, VersionResult
 from workbench.domain.skill import Skill
+from workbench.store import saved_copy
+from workbench.store.content import File, content_id, content_of
 from workbench.store.live_record import LiveRecord
+from workbench.store.places import versions_home
 from workbench.store.record import Record
+from workbench.store.swap import recover, replace_files, writing
+from workbench.store.swap import replace_content as replace_content
 
 ARCHIVE = "skill-archive"
 
 
 def save_version(record: LiveRecord, version: str, label: str) -> Path:
     """Write the version as the next free `name-vN`, with its diff."""
-    original = record.skill
-    with _writing(original.path):
+    with writing(record.skill.path):
         path = _own_path(record, version)
         if path is None or not path.exists():
-            path = _write_next_version(original, record.skill_at(version).text.encode(), record.folder.parent)
-            record.log(Saved(version, str(path)))
-        diff = unified_diff(original.text, path.read_bytes().decode(), original.path.name, path.name)
-        _diff_path(original, path).write_bytes(f"Run {record.name}: {label}\n{diff}".encode())
+            path, ids = saved_copy.write_next_version(record, version)
+            record.log(Saved(version, str(path), ids))
+        diff = files_diff(changed_files(record.skill, record.skill_at(version)))
+        _diff_path(record.skill, path).write_bytes(f"Run {record.name}: {label}\n{diff}".encode())
     return path
 
 
@@ -41,6 +43,27 @@ def saved_path(record: Record) -> Path | None:
     if isinstance(result, VersionResult) and (result.saved or record.kept == result.version):
         return _own_path(record, result.version)
     return None
+
+
+def own_changes(record: Record) -> dict[str, File | None]:
+    """What the owner has changed in the saved copy since it was measured. A deleted file is None."""
+    if not (saved := saved_path(record)) or not saved.exists():
+        return {}
+    measured = saved_copy.version_files(record, record.skill_at(record.final_version))
+    with writing(saved):
+        ids = saved_copy.original_ids(record, saved) | {name: content_id(new) for name, new in measured.items()}
+        return saved_copy.differences(record, saved, ids)
+
+
+def changes(record: Record) -> Changes:
+    """From the original to the run's version, with its owner's changes."""
+    skill = record.skill
+    found = changed_files(skill, record.skill_at(record.final_version))
+    originals = Path(record.promotion.archived).parent if record.promotion else skill.path.parent
+    for name, file in own_changes(record).items():
+        before = skill.files[name].encode() if name in skill.files else content_of(originals / name)
+        found[name] = _shown(before), _shown(file.content if file else None)
+    return {name: (old, new) for name, (old, new) in found.items() if old != new}
 
 
 def keep(record: LiveRecord) -> Path:
@@ -55,47 +78,48 @@ def keep(record: LiveRecord) -> Path:
 
 
 def promote(record: LiveRecord) -> Path:
-    """Put the saved version in the original's place. Returns where the original is archived."""
+    """Change each file in which the saved copy differs from the original. Returns the archived original's main file."""
     _tie_to_place(record)
     skill, saved = record.skill, _require_saved(record, "promote")
     if record.promotion:
         raise StoreError(f"Run `{record.name}` is already promoted. Use rollback to undo that.")
-    with _writing(skill.path):
+    folder, measured = skill.path.parent, {skill.file_of(part) for part in record.changes_at(record.final_version)}
+    with writing(skill.path):
         if not skill.text:  # another tool's file may name no skill, and then this one is the first
             skill.path.touch()
-        current, new = skill.path.read_bytes(), saved.read_bytes()
-        if current != skill.text.encode():
+        before = saved_copy.original_ids(record, saved)
+        files = saved_copy.differences(record, saved, before)
+        ids = {name: (before.get(name, ""), content_id(file.content if file else None)) for name, file in files.items()}
+        now = {name: content_id(content_of(folder / name)) for name in files}
+        ids = {name: pair for name, pair in ids.items() if name in measured or now[name] != pair[1]}
+        if lost := [name for name in ids if now[name] != ids[name][0]]:
             raise StoreError(
-                f"{skill.path} has changed since run `{record.name}`, and promoting would lose those changes. "
-                f"Copy what you want from {saved}, or run improve again."
+                f"{folder / lost[0]} has changed since run `{record.name}`, and promoting would lose those changes. "
+                f"Copy what you want from {_unit(skill, saved)}, or run improve again."
             )
-        archived = _unit(skill, skill.path).parent / ARCHIVE / f"{_stem(skill)}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.md"
-        archived.parent.mkdir(exist_ok=True)
-        archived.write_bytes(current)
-        record.log(Promoted(str(archived), digest(new.hex())))
-        try:
-            replace_content(skill.path, new)
-        except OSError:
-            record.log(RolledBack())
-            raise
-    return archived
+        promotion = Promoted(str(_archive(record, ids)), digest(saved.read_bytes().hex()), ids)
+        _swap(record, promotion, {name: files[name] for name in ids})
+    return Path(promotion.archived)
 
 
 def rollback(record: LiveRecord) -> Path:
-    """Put the original back. Returns its path."""
+    """Put back each file that `promote` changed. Returns the skill's path."""
     _tie_to_place(record)
-    skill = record.skill
-    if not record.promotion:
+    skill, promotion = record.skill, record.promotion
+    if not promotion:
         raise StoreError(f"Run `{record.name}` is not promoted, so there is nothing to roll back.")
-    with _writing(skill.path):
-        current, original = skill.path.read_bytes(), skill.text.encode()
-        if current != original and digest(current.hex()) != record.promotion.content:
-            raise StoreError(
-                f"{skill.path} has changed since it was promoted, and rolling back would lose those changes. "
-                f"The original is in {record.promotion.archived}."
-            )
-        replace_content(skill.path, original)
-    record.log(RolledBack())
+    folder, archived, files = skill.path.parent, Path(promotion.archived), {}
+    with writing(skill.path):
+        for name, (before, after) in record.files.promoted_ids(promotion).items():
+            if content_id(content_of(folder / name)) not in (before, after):
+                raise StoreError(
+                    f"{folder / name} has changed since it was promoted, and rolling back would lose those changes. "
+                    f"The original is in {archived}."
+                )
+            files[name] = saved_copy.original_file(skill, name, before, [archived])
+            if before and not files[name]:
+                raise StoreError(f"The original of {name} is gone from {archived.parent}. Put it back there first.")
+        _swap(record, RolledBack(), files)
     return skill.path
 
 
@@ -106,7 +130,7 @@ def discard(record: LiveRecord) -> Path:
     if record.promotion:
         raise StoreError(f"Run `{record.name}` is promoted. Roll it back before you discard it.")
     if not record.files.shared(saved):
-        with _writing(saved):
+        with writing(saved):
             shutil.move(_unit(record.skill, saved), mkdtemp(prefix="discarded-", dir=record.folder))
             _diff_path(record.skill, saved).unlink(missing_ok=True)
     record.log(Discarded(record.final_version))
@@ -117,6 +141,7 @@ def _tie_to_place(record: LiveRecord) -> None:
     """Copies of a study may share one journal, so it has to say which of them the next event is about."""
     if record.place.doubt:
         raise StoreError(record.place.doubt)
+    recover(record.skill.folder)
     record.move_to(record.place.study, record.place.skill)
 
 
@@ -127,7 +152,10 @@ def _own_path(record: Record, version: str) -> Path | None:
     path = Path(record.saved[version])
     with suppress(OSError):
         labelled = _diff_path(record.skill, path).read_bytes().startswith(f"Run {record.name}: ".encode())
-        if not labelled and path.read_bytes() != record.skill_at(version).text.encode():
+        texts = record.skill_at(version).files
+        paths = {part: path.parent / part for part in record.changes_at(version) if part in texts}
+        paths[record.skill.path.name] = path
+        if not labelled and any(content_id(paths[n].read_bytes()) != content_id(texts[n].encode()) for n in paths):
             return None
     return path
 
@@ -141,47 +169,31 @@ def _require_saved(record: Record, verb: str) -> Path:
     return saved
 
 
-def _write_next_version(skill: Skill, content: bytes, runs_dir: Path) -> Path:
-    """Creating the name exclusively is what keeps two runs from taking the same number."""
-    home, stem = _unit(skill, skill.path).parent, re.sub(r"-v\d+$", "", _stem(skill))
-    pattern = re.compile(rf"{re.escape(stem)}-v(\d+)(\.\w+)?")
-    taken = [int(match[1]) for path in home.iterdir() if (match := pattern.fullmatch(path.name))]
-    for number in itertools.count(max([1, *taken]) + 1):
-        unit = home / f"{stem}-v{number}{'' if skill.folder else skill.path.suffix}"
-        try:
-            unit.mkdir() if skill.folder else unit.touch(exist_ok=False)
-        except FileExistsError:
-            continue
-        break
-    path = unit / skill.path.name if skill.folder else unit
+def _swap(record: LiveRecord, event: Promoted | RolledBack, files: Mapping[str, File | None]) -> None:
+    """The journal tells of it before and after, so that it agrees with the files wherever a crash comes."""
+    record.log(replace(event, begun=True))
+    replace_files(record.skill.path.parent, files)
+    record.log(event)
+
+
+def _archive(record: Record, changing: Collection[str]) -> Path:
+    """A copy of the skill as it is now, in which the files that are to change are no links."""
+    skill, folder = record.skill, record.skill.path.parent
+    home = versions_home(skill.folder or skill.path, bool(skill.folder)) / ARCHIVE
+    unit = home / f"{skill.stem}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}{'' if skill.folder else '.md'}"
+    home.mkdir(parents=True, exist_ok=True)
+    if not skill.folder:
+        return Path(shutil.copy(skill.path, unit))
+    names = (name for name in {skill.path.name, *changing} if (folder / name).is_file())
+    saved_copy.copy_folder(record, unit, {name: (folder / name).read_bytes() for name in names})
+    return unit / skill.path.name
+
+
+def _shown(content: bytes | None) -> str | None:
     try:
-        if skill.folder:
-
-            def left_out(folder: str, names: list[str]) -> list[str]:
-                return [n for n in names if n in (".env", ".git") or Path(folder, n).resolve() == runs_dir]
-
-            shutil.copytree(skill.folder, unit, symlinks=True, ignore=left_out, dirs_exist_ok=True)
-            path.unlink(missing_ok=True)  # it may be a link to the original
-        path.write_bytes(content)
-    except OSError:
-        shutil.rmtree(unit, ignore_errors=True) if skill.folder else unit.unlink()
-        raise
-    return path
-
-
-def replace_content(path: Path, content: bytes) -> None:
-    """All or nothing, even on a full disk."""
-    path = path.resolve()
-    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False, buffering=0) as file:
-        draft = Path(file.name)
-        try:
-            draft.write_bytes(content)
-            os.fsync(file.fileno())
-            shutil.copymode(path, draft)
-            file.close()
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        return None if content is None else content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return f"(not a text file: {len(content or b''):,} bytes, {content_id(content)[:8]})"
 
 
 def _unit(skill: Skill, markdown: Path) -> Path:
@@ -189,17 +201,5 @@ def _unit(skill: Skill, markdown: Path) -> Path:
     return markdown.parent if skill.folder else markdown
 
 
-def _stem(skill: Skill) -> str:
-    return skill.folder.name if skill.folder else skill.path.stem
-
-
 def _diff_path(skill: Skill, saved: Path) -> Path:
     return Path(f"{saved.parent}.diff") if skill.folder else saved.with_suffix(".diff")
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StoreError(f"Cannot change {error.filename or path}: {error.strerror or error}.") from None

@@ -29,7 +29,7 @@ def missing_outputs(plan: Plan, reviewed: Record) -> list[tuple[str, str]]:
 async def add_outputs(session: Session, reviewed: Record, missing: list[tuple[str, str]]) -> FillInResult:
     session.record.log(FillsIn(reviewed.header.created))
     for version in {version for version, _ in missing}:
-        session.version(body=reviewed.text_at(version))
+        session.record.add_version(parts=reviewed.changes_at(version))
     samples = await session.ensure(missing, "review")
     session.require_scored(samples)
     return FillInResult(outputs=sum(sample.output is not None for sample in samples))

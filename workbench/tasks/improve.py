@@ -1,12 +1,14 @@
 """The improve loop: step until a rule says stop, confirm the best version, and save it."""
 
 import asyncio
+import json
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from workbench.domain.events import RoundEnded, SearchStopped
 from workbench.domain.results import Conclusion, ImproveResult, Round
+from workbench.domain.skill import MAIN
 from workbench.engine.confirm import Confirmation, confirm, release_failed_cases
 from workbench.engine.plan import Plan
 from workbench.engine.session import Session
@@ -15,6 +17,7 @@ from workbench.search.pooled.strategy import Pooled
 from workbench.search.stepwise import Stepwise
 from workbench.search.stop import rounds_at_target, stop_rule
 from workbench.stats.scores import Cells
+from workbench.store.record import Record
 from workbench.store.versions import save_version
 from workbench.tasks.baseline import count_samples
 from workbench.tasks.held_out_uses import uses_with
@@ -96,10 +99,23 @@ def _searched_baseline(session: Session) -> float | None:
     return score.value if score else None
 
 
+def _frozen_files(record: Record) -> tuple[str, ...]:
+    wanted = {edit.part for edit in record.edits.values()} & {MAIN, *record.skill.references}
+    return tuple(sorted(map(record.skill.file_of, wanted - record.texts_with().keys())))
+
+
+def _how_to_allow(record: Record, frozen: tuple[str, ...]) -> str:
+    files = json.dumps([*map(record.skill.file_of, record.editable), *frozen], ensure_ascii=False)
+    return (
+        f"The proposer wanted to change a frozen file: {', '.join(frozen)}. "
+        f"To allow it, put `editable: {files}` in study.yaml, and improve again under a new name."
+    )
+
+
 def _conclude(session: Session, confirmation: Confirmation, stopped: str | None) -> ImproveResult:
     assert stopped
     record = session.record
-    best = session.version(record.versions[record.best], body=record.text_at(record.best))
+    best = record.add_version(record.versions[record.best], record.changes_at(record.best))
     saved = None
     if confirmation.conclusion != "no_gain":
         saved = str(save_version(record, best, confirmation.conclusion))
@@ -114,6 +130,8 @@ def _conclude(session: Session, confirmation: Confirmation, stopped: str | None)
         stopped=stopped,
         rounds=max(len(record.rounds) - 1, 0),
         refused=Counter(each.reason for each in record.decisions.values() if each.status == "refused"),
+        frozen=(frozen := _frozen_files(record)),
+        notes=(_how_to_allow(record, frozen),) if frozen else (),
         edits_kept=len(record.versions[best]),
         **count_samples(record.samples.values()).as_dict(),
     )

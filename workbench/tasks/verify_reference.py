@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from workbench.domain.errors import StudyError
 from workbench.domain.results import VersionResult
 from workbench.domain.samples import Sample
+from workbench.domain.skill import Skill
 from workbench.engine.identity import differences, name_parts
 from workbench.engine.plan import Plan
 from workbench.engine.stored import StoredOutputs
@@ -36,7 +37,8 @@ class Reference:
     def changes(self) -> dict[str, str]:
         """For each part of the study that differs from the run's, a few words on how."""
         before, models = self.record.header, self._plan.spec.settings.models
-        then = replace(before.fingerprint, skill=self.record.skill_at(self.version).file_hash)
+        skill = self.record.skill_at(self.version)
+        then = replace(before.fingerprint, skill=skill.file_hash, references=skill.references_hash)
         parts = then.differs_in(self._plan.fingerprint)
         found = differences(self.record.cases, {case.id: case for case in self._plan.spec.cases})
         details = {
@@ -58,10 +60,16 @@ class Reference:
             return record.skill.version
         if record.promotion:
             return result.version
-        words = self._plan.spec.skill.body.split()
+        parts = record.changes_at(result.version)
+
+        def words(skill: Skill) -> list[str]:
+            return [word for part in parts for word in skill.parts.get(part, "").split()]
+
         return max(
             (record.skill.version, result.version),
-            key=lambda version: SequenceMatcher(None, record.skill_at(version).body.split(), words).ratio(),
+            key=lambda version: SequenceMatcher(
+                None, words(record.skill_at(version)), words(self._plan.spec.skill)
+            ).ratio(),
         )
 
     def _unbiased(self) -> list[Sample]:

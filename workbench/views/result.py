@@ -13,9 +13,9 @@ from workbench.domain.results import (
     TriggersResult,
 )
 from workbench.store.record import Record
-from workbench.store.versions import saved_path
+from workbench.store.versions import changes, saved_path
 from workbench.views.baseline import baseline_html
-from workbench.views.diffs import diff_view
+from workbench.views.diffs import changes_view, diff_view
 from workbench.views.html import Html, Template, join
 from workbench.views.progress import headline_html
 from workbench.views.rules import audit_html
@@ -56,11 +56,10 @@ def _start_and_end(record: Record) -> Html:
 
 
 def _new_skill(record: Record, result: ImproveResult) -> Html:
-    before, after = record.text_at(), record.text_at(result.version)
-    if before == after:
+    if result.version == record.skill.version:
         return _page.same_skill(result)
     in_place = record.skill.path if record.promotion else None
-    return _page.new_skill(result, diff_view(before, after), saved_path(record), in_place)
+    return _page.new_skill(result, changes_view(changes(record)), saved_path(record), in_place)
 
 
 def _new_description(record: Record, result: ImproveResult) -> Html:

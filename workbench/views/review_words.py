@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from workbench.analysis.review import Review
-from workbench.domain.edits import unified_diff
+from workbench.domain.edits import files_diff
 from workbench.domain.wording import INTERVAL, interval
+from workbench.store.versions import changes, own_changes
 from workbench.views.words import caveats
 
 NO_BALLOT = "No case has two different outputs, so there is nothing to vote on."
@@ -31,7 +32,7 @@ def describe_standing(review: Review) -> str:
     return {
         "unchanged": "This run found no new version, so there is nothing to decide.",
         "saved": f"Not decided yet. The new version is saved as {review.saved}, and is not in use.",
-        "kept": f"Kept as {review.saved}, beside the original.",
+        "kept": f"Kept as {review.saved}, and not in use.",
         "unsaved": "The new version is not saved. The run still holds its text, so you can keep it after all.",
     }[review.standing]
 
@@ -41,7 +42,8 @@ def describe_pairs(review: Review) -> str:
 
 
 def warn_of_edits(review: Review) -> str:
-    return "The saved file was edited after it was measured." if review.edited_since else ""
+    files = ", ".join(own_changes(review.record))
+    return files and f"The saved version was edited after it was measured: {files}."
 
 
 def describe_ballot(review: Review) -> str:
@@ -54,7 +56,7 @@ def describe_ballot(review: Review) -> str:
 
 
 def summarise_review(review: Review) -> str:
-    parts = [unified_diff(review.record.text_at(), review.record.text_at(review.version))]
+    parts = [files_diff(changes(review.record))]
     for pair in review.pairs:
         turned = {"broke": pair.turned(to=False), "fixed": pair.turned(to=True)}
         turns = "".join(f", {how} {', '.join(criteria)}" for how, criteria in turned.items() if criteria)

@@ -10,7 +10,8 @@ from IPython.display import DisplayHandle, display
 from workbench.analysis.review import Review
 from workbench.domain.errors import StudyError, WorkbenchError
 from workbench.notebook import flag, open_study
-from workbench.views.diffs import diff_view
+from workbench.store.versions import changes
+from workbench.views.diffs import changes_view
 from workbench.views.html import Html, join, ui
 from workbench.views.review import ballots_html, blind_html, introduction_html, outputs_html, standing_html, tally_html
 from workbench.views.review_words import NO_BALLOT
@@ -68,7 +69,7 @@ class ReviewPage:
     def diff(self) -> Html | None:
         if not (review := self._changed):
             return None
-        diff = diff_view(review.record.text_at(), review.record.text_at(review.version))
+        diff = changes_view(changes(review.record))
         voting = attended() and review.next_pair()
         return ui.details("Show the changes (vote first: they can give the sides away)", diff) if voting else diff
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from workbench.domain.edits import Edit, apply_edits
+from workbench.domain.skill import MAIN
 from workbench.search.pooled.choice import design
 from workbench.search.pooled.layout import Layout
 
@@ -12,7 +13,7 @@ ADD = Edit("", "- Cite sources.")
 def layout(*edits, room=1000):
     """Each edit was written for the version that holds ADD, if ADD comes before it."""
     bases = {edit.id: [ADD.id] for edit in edits[1:] if edits[0] == ADD}
-    return Layout(BODY, edits, bases, room)
+    return Layout({MAIN: BODY}, edits, bases, room)
 
 
 @pytest.mark.parametrize(

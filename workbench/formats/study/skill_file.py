@@ -12,6 +12,7 @@ from workbench.domain.skill import Skill
 from workbench.formats.documents import parse_yaml
 from workbench.formats.files import MAX_SKILL_BYTES, read_exact_text, read_text, visible_files
 from workbench.formats.values import plain_name
+from workbench.store.swap import recover
 from workbench.user_files.confine import confine
 
 SPECIFIED_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
@@ -54,6 +55,7 @@ def read_skill(path: Path, *, withheld: Collection[Path] = (), alone: bool = Fal
     """`withheld` are a study's own files and folders, which are never references. A skill `alone` has none."""
     alone = alone or not is_skill_folder(Path(path))
     path = skill_file(Path(path))
+    recover(path.parent)
     skill = Skill.from_text(path, read_exact_text(path, MAX_SKILL_BYTES))
     skill = replace(skill, folder=None) if alone else skill
     front = front_matter(skill)[0]

@@ -41,7 +41,7 @@ class Belief:
         self._edits = _live_edits(record, self.samples)
         self._proposed_in = [record.proposed_in[edit.id] for edit in self._edits]
         self._reaches = _reaches(search, self._edits)
-        self.layout = Layout(record.text_at(), self._edits, record.bases, _room_for_edits(search), self._reaches)
+        self.layout = Layout(record.texts_with(), self._edits, record.bases, _room_for_edits(search), self._reaches)
         held = [set(record.versions[sample.key.version]) for sample in self.samples]
         included = np.array([[name in names for name in self.layout.ids] for names in held], dtype=bool)
         confirmable = {c.id for case in record.holdout or search.cases for c in record.cases[case].criteria}
@@ -59,7 +59,7 @@ class Belief:
         self.choice = self._choose(search)
         self.is_patching = self.is_mostly_local or self.choice.trusts_revision
         self.best = self.layout.settle(np.flatnonzero(self.choice.kept).tolist())
-        self.length = len(record.text_with(self.best))
+        self.length = sum(map(len, record.texts_with(self.best).values()))
         self.holding = [s for s, names in zip(self.samples, held, strict=True) if names.issuperset(self.best)]
 
         chance = (self.choice.worth > 0).mean(axis=1)

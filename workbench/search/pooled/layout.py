@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from workbench.domain.edits import Edit, EditDoesNotApply, apply_edits
+from workbench.domain.edits import Edit, EditDoesNotApply, edited_parts
 from workbench.search.pooled.reach import same_idea
 from workbench.stats.effect_priors import Bools
 
@@ -18,13 +18,13 @@ class Layout:
 
     def __init__(
         self,
-        body: str,
+        parts: Mapping[str, str],
         edits: Sequence[Edit],
         bases: Mapping[str, Sequence[str]],
         room: float,
         reaches: Sequence[frozenset[str] | None] = (),
     ) -> None:
-        self._body, self._edits, self.room = body, edits, room  # room: the characters that one version may add
+        self._parts, self._edits, self.room = parts, edits, room  # room: the characters that one version may add
         self.ids = [edit.id for edit in edits]
         self.growth = np.array([len(edit.replace) - len(edit.find) + 2 * (not edit.find) for edit in edits])
         self.needs = np.eye(len(edits), dtype=bool)
@@ -61,10 +61,12 @@ class Layout:
         return tuple(self.ids[index] for index in np.flatnonzero(chosen))
 
     def _text(self, order: Iterable[int]) -> str | None:
+        """Of the parts that these edits change. Empty if they leave nothing of one."""
         try:
-            return apply_edits(self._body, (self._edits[index] for index in order))
+            texts = edited_parts(self._parts, (self._edits[index] for index in order)).values()
         except EditDoesNotApply:
             return None
+        return "\n".join(texts) if all(map(str.strip, texts)) else ""
 
     def _fewest_needed(self, base: list[int], index: int) -> list[int]:
         for other in reversed(base):

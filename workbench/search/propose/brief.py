@@ -8,7 +8,7 @@ from functools import cached_property
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.edits import Decision, Edit
 from workbench.domain.samples import Output, Sample, Verdict
-from workbench.domain.skill import MAIN, Skill
+from workbench.domain.skill import DESCRIPTION, MAIN, Skill
 
 CUT = " […] "
 MOST_PLACES = 4  # kept within one text that is cut, beside its two ends
@@ -45,12 +45,16 @@ class Brief:
     cases: Mapping[str, Case]
     tried: Sequence[tuple[Edit, Decision | None]]
     seed: int
-    part: str = MAIN  # of the skill, to edit
+    editable: Sequence[str] = (MAIN,)  # the parts of the skill that edits may change
     background: Mapping[str, str] = field(default_factory=dict)  # by title, what else the proposer should know
 
     @property
+    def part(self) -> str:
+        """The one that is shown as the skill."""
+        return DESCRIPTION if DESCRIPTION in self.editable else MAIN
+
+    @property
     def text(self) -> str:
-        """The text to edit."""
         return self.skill.parts[self.part]
 
     @cached_property

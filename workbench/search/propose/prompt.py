@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from workbench.domain.cases import Criterion
 from workbench.domain.edits import Decision, Edit
+from workbench.domain.skill import MAIN
 from workbench.domain.wording import count
 from workbench.models.messages import Message
 from workbench.models.prompts import read_turns
@@ -32,10 +33,14 @@ def reply_tokens(brief: Brief, context_tokens: int) -> int:
 
 
 def build_prompt(brief: Brief, context_tokens: int) -> Prompt:
-    [system] = read_turns(Path(__file__).with_suffix(".md"))
+    [system] = map(dict, read_turns(Path(__file__).with_suffix(".md")))
     failures, varying = grouped_failures(brief), _varying(brief)
     failing = [attempt for _, attempt in failures]
     task = f"Propose up to {count(brief.most, 'edit')}, for: {', '.join(brief.criteria)}."
+    if brief.skill.references:
+        system["content"] += "\n\n" + Path(__file__).with_name("files.md").read_text(encoding="utf-8").strip()
+        names = ("the skill itself" if part == MAIN else part for part in brief.editable)
+        task = f"Editable: {clip(', '.join(names), 4 * SMALLEST_EXCERPT)}. All else is frozen.\n\n{task}"
     room = (context_tokens - reply_tokens(brief, context_tokens)) * BYTES_PER_TOKEN
     room = max(room - size_of(system["content"] + task), 1500)
 
@@ -104,7 +109,8 @@ def _references(brief: Brief, failing: Sequence[Attempt], room: int) -> tuple[st
     given = {path for attempt in failing for path in attempt.output.inlined}
     about = " ".join(f"{c.wording} {c.rule} {a.verdicts[c.id].reason}" for a in failing for c in a.failed)
     passages = reference_passages(brief.skill, about)
-    ranked = sorted(dict.fromkeys([*(path for path, _ in passages), *files]), key=lambda path: path not in read)
+    ranked = list(dict.fromkeys([*(path for path, _ in passages), *files]))
+    ranked.sort(key=lambda path: (path not in read, path not in brief.editable))
     written, whole = {}, []
     for path in ranked:
         use = "in the assistant's prompt" if path in given else "read" if path in read else "not read"
@@ -138,7 +144,8 @@ def _tried(brief: Brief) -> Iterable[str]:
             continue  # the study's own edit, which may have been refused for quoting a held-out case
         effect = "" if decision.effect is None else f"{decision.effect * 100:+.0f} points"
         reason = re.sub(r"\bcase `.*`", "a case", decision.reason)  # an id means nothing to the proposer
-        notes = "; ".join(filter(None, (edit.criterion, effect, reason)))
+        where = "" if edit.part == brief.part else f"in {edit.part}"
+        notes = "; ".join(filter(None, (edit.criterion, where, effect, reason)))
         old, new = quoted(clip(edit.find, 200)), quoted(clip(edit.replace, 600))
         change = f"add {new}" if not edit.find else f"replace {old} with {new}" if edit.replace else f"delete {old}"
         yield f"- {_OUTCOMES[decision.status]} ({notes}): {change}"

@@ -8,7 +8,7 @@ from typing import Any
 from workbench.criteria.judge import object_schema
 from workbench.domain.digest import digest
 from workbench.domain.edits import Edit
-from workbench.domain.skill import DESCRIPTION
+from workbench.domain.skill import DESCRIPTION, MAIN
 from workbench.models.catalogue import Abilities
 from workbench.models.client import Caller
 from workbench.models.messages import Request
@@ -24,12 +24,9 @@ async def propose(brief: Brief, caller: Caller) -> list[Edit]:
     """Edits that are not yet checked, each knowing which cases its proposer saw. May raise CallFailed."""
     model = caller.client.model("proposer").abilities
     if model.follows_long_prompts:
-        edits = await _ask(brief, caller, model)
-    elif brief.part == DESCRIPTION:
-        edits = await small_description_edits(brief, caller)
-    else:
-        edits = await propose_small(brief, caller)
-    return [replace(edit, part=brief.part) for edit in edits]
+        return await _ask(brief, caller, model)
+    small = small_description_edits if brief.part == DESCRIPTION else propose_small
+    return [replace(edit, part=brief.editable[0]) for edit in await small(brief, caller)]  # it only adds text
 
 
 async def _ask(brief: Brief, caller: Caller, model: Abilities) -> list[Edit]:
@@ -45,7 +42,8 @@ def _schema(brief: Brief) -> dict[str, Any]:
     text = {"type": "string"}
     criterion = {**text, "enum": list(brief.criteria)}
     reach = {"general": {"type": "boolean"}, "cures": {"type": "array", "items": {"type": "integer"}}}
-    edit = object_schema({"criterion": criterion, "hypothesis": text, **reach, "find": text, "replace": text})
+    file = {"file": text} if brief.skill.references and brief.part == MAIN else {}
+    edit = object_schema({"criterion": criterion, "hypothesis": text, **reach, **file, "find": text, "replace": text})
     edits = {"type": "array", "items": edit, "maxItems": brief.most}
     return object_schema({"causes": {"type": "array", "items": text}, "edits": edits})
 
@@ -58,10 +56,10 @@ def _read(reply: Any, brief: Brief, prompt: Prompt) -> list[Edit]:
     usable = [edit for edit in listed if isinstance(edit, Mapping) and isinstance(edit.get("replace"), str)]
     if listed and not usable:
         raise ValueError("no edit has the text `replace`")
-    written_together = digest(prompt.messages, usable)
+    written_together, parts = digest(prompt.messages, usable), brief.skill.parts
     return [
         Edit(
-            find=_as_written(str(edit.get("find") or ""), brief.text),
+            find=_as_written(str(edit.get("find") or ""), parts.get(part, "")),
             replace=edit["replace"].replace("\r\n", "\n"),
             criterion=edit["criterion"] if edit.get("criterion") in list(brief.criteria) else brief.criteria[0],
             hypothesis=str(edit.get("hypothesis") or ""),
@@ -69,9 +67,21 @@ def _read(reply: Any, brief: Brief, prompt: Prompt) -> list[Edit]:
             cures=_cases_numbered(edit.get("cures"), prompt),
             general=edit.get("general") is True,
             reply=written_together,
+            part=part,
         )
         for edit in usable[: brief.most]
+        for part in [_part_meant(str(edit.get("file") or "").strip(), str(edit.get("find") or ""), brief)]
     ]
+
+
+def _part_meant(file: str, find: str, brief: Brief) -> str:
+    """The file that an edit names, perhaps by only the end of its path, or else the one that holds its text."""
+    if brief.part == DESCRIPTION:
+        return DESCRIPTION
+    if file:
+        return brief.skill.part_named(file)
+    holders = [name for name, text in brief.skill.references.items() if _as_written(find, text) in text]
+    return holders[0] if len(holders) == 1 and _as_written(find, brief.text) not in brief.text else MAIN
 
 
 def _cases_numbered(numbers: Any, prompt: Prompt) -> tuple[str, ...]:
