@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class Example(NamedTuple):
     sample: Sample
     case: Case
     criteria: list[str]  # the ids that were asked about
+    folder: Path  # of its run
 
 
 def verdicts_about(patterns: Patterns, key: str, value: str, verdicts: pd.DataFrame) -> pd.DataFrame:
@@ -62,7 +64,8 @@ def examples(patterns: Patterns, verdicts: pd.DataFrame, most: int = 3, skip: in
     for number, (run, version, case, repeat) in zip(chosen.index, chosen.to_numpy(), strict=True):
         asked = checks.assertions["id"].take(verdicts["assertion"][verdicts["sample"] == number])
         label = checks.labels.get(version, "another prompt" if checks.of_log else "trial version")
-        found.append(Example(run, label, *_stored(checks, run, SampleKey(version, case, int(repeat))), list(asked)))
+        stored = _stored(checks, run, SampleKey(version, case, int(repeat)))
+        found.append(Example(run, label, *stored, list(asked), checks.source.runs_dir / run))
     return found, len(outputs)
 
 

@@ -95,6 +95,16 @@ class Runs:
         return self.frame("versions")
 
     @cached_property
+    def traces(self) -> pd.DataFrame:
+        """One row for each tool call of each sample."""
+        return self.frame("traces")
+
+    @cached_property
+    def files(self) -> pd.DataFrame:
+        """One row for each file that a sample left."""
+        return self.frame("files")
+
+    @cached_property
     def conversations(self) -> pd.DataFrame:
         """One row for each recorded conversation, with a column for each field of its record."""
         return self.frame("conversations")

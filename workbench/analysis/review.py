@@ -17,6 +17,7 @@ from workbench.domain.wording import LEVEL
 from workbench.store import versions
 from workbench.store.journal import existing_run_folder, read_header, run_folders
 from workbench.store.live_record import LiveRecord
+from workbench.store.produced import ProducedFiles
 from workbench.store.record import Record
 from workbench.tasks.fill_in import outputs_run
 
@@ -38,6 +39,7 @@ class Pair:
     new: Sample
     held_out: bool
     salt: str  # differs by run, so that nobody learns which side the new version takes
+    run: Path  # the folder that keeps their files
 
     @property
     def id(self) -> str:
@@ -57,6 +59,18 @@ class Pair:
     @property
     def blind(self) -> dict[str, str]:
         return {side: _text(getattr(self, version)) for side, version in self.sides.items()}
+
+    @property
+    def files(self) -> dict[str, dict[str, str]]:
+        """For A and B, where each of its files is kept."""
+        store, outputs = (
+            ProducedFiles(self.run),
+            {s: getattr(self, version).output for s, version in self.sides.items()},
+        )
+        return {
+            side: {name: str(path) for name, stored in output.kept.items() if (path := store.find(stored))}
+            for side, output in outputs.items()
+        }
 
     def turned(self, *, to: bool) -> list[str]:
         """The criteria that pass in the new version and fail in the original, or the reverse."""
@@ -209,9 +223,10 @@ class Review:
     def ballot_facts(self) -> dict[str, Any]:
         """The next pair, blind, or the tally once there is none."""
         if pair := self.next_pair():
+            files = {"files": pair.files} if any(pair.files.values()) else {}
             return {
                 "run": self.name,
-                "next": {"case": pair.case.id, "input": pair.case.input, **pair.blind},
+                "next": {"case": pair.case.id, "input": pair.case.input, **pair.blind, **files},
                 "votes": None,
             }
         return {"run": self.name, "next": None, "votes": self.tally()}
@@ -226,7 +241,7 @@ class Review:
             if sample.output:
                 first.setdefault(sample.key[:2], sample)
         return [
-            Pair(case, old, new, name in record.holdout, record.header.created)
+            Pair(case, old, new, name in record.holdout, record.header.created, record.folder)
             for name, case in record.cases.items()
             if (old := first.get((record.skill.version, name))) and (new := first.get((self.version, name)))
         ]
@@ -244,7 +259,7 @@ def _why_not(record: Record) -> str:
 
 def _content(sample: Sample) -> object:
     output = sample.output
-    return ([reply.strip() for reply in output.replies], output.files) if output else None
+    return ([reply.strip() for reply in output.replies], output.files, output.kept) if output else None
 
 
 def _text(sample: Sample) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.analysis.acts import file_rows, steps, trace_rows
 from workbench.analysis.fields import pack_fields
 from workbench.domain.calls import Call
 from workbench.domain.cases import Criterion
@@ -41,6 +42,8 @@ _COLUMNS = {
     "tokens:int seconds:float",
     "verdicts": "version case repeat:int phase criterion passed:bool score:float weight:float reason evidence "
     "abstained stands_for:float",
+    "traces": "version case repeat:int phase step:int tool arguments result",
+    "files": "version case repeat:int phase file bytes:int path text dropped",
     "edits": "edit number:int criterion hypothesis kind find replace status reason effect:float low:float high:float",
     "calls": "role model scope time:time input_tokens:int output_tokens:int cached_tokens:int usd:float seconds:float "
     "cut_off:bool unusable",
@@ -78,6 +81,7 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
         scored = _of_log(record) if record.kind == "logs" else _of_cases(record)
         rows: dict[str, Iterable[Row]] = {
             "runs": [_run(record, scored["samples"])] if record.kind else [],
+            "files": file_rows(record),
             "edits": _edits(record),
             "calls": map(_call, record.calls),
             "versions": _versions(record),
@@ -96,6 +100,7 @@ def _of_cases(record: Record) -> dict[str, pa.Table]:
         ],
         "criteria": [(case.id, *_criterion(criterion)) for case in cases for criterion in case.criteria],
         "conversations": [],
+        "traces": list(trace_rows(record)),
     }
     tables = {name: _table(record.name, SCHEMAS[name], rows[name]) for name in rows}
     return tables | {"verdicts": _verdicts(record, tables["samples"])}
@@ -105,7 +110,8 @@ def _of_log(record: Record) -> dict[str, pa.Table]:
     """Each conversation is a case with one sample. They go a few at a time, since tuples take far more room."""
     log = Log(record)
     parts = {
-        name: [SCHEMAS[name].empty_table()] for name in ("conversations", "cases", "samples", "verdicts", "criteria")
+        name: [SCHEMAS[name].empty_table()]
+        for name in ("conversations", "cases", "samples", "verdicts", "criteria", "traces")
     }
     scored = zip(log.verdicts(), log, strict=False)
     while some := list(islice(scored, 2000)):
@@ -128,6 +134,7 @@ def _conversation(
     yield "cases", (name, case.input, case.expected, ["complaint"] * conversation.complaint, False, name, name)
     scores = _scores(asked, [verdict for verdict, _ in verdicts])
     yield "samples", (*key, 0, *scores, messages[conversation.last_reply]["content"] or "", None, False, None, None)
+    yield from (("traces", (*key, *step)) for step in steps(conversation.output()))
     for criterion, (v, stands_for) in zip(asked, verdicts, strict=True):
         said = (v.reason, v.evidence, v.abstained, stands_for)
         yield "verdicts", (*key, v.criterion, v.passed, v.score, criterion.weight, *said)

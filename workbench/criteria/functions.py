@@ -3,9 +3,11 @@
 import asyncio
 import inspect
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from workbench.criteria import metric_script
@@ -17,10 +19,11 @@ from workbench.domain.dialogue import as_messages
 from workbench.domain.errors import StudyError
 from workbench.domain.samples import Output, Verdict
 from workbench.domain.variables import with_variables
+from workbench.store.produced import NotKept, ProducedFiles
 from workbench.user_files.functions import UserFunction, call_function, read_function, source_digest
 
 TIMEOUT_SECONDS = 120.0
-PARAMETERS = ("input", "expected", "variables", "case", "trace", "files", "messages", "fields")
+PARAMETERS = ("input", "expected", "variables", "case", "trace", "files", "messages", "fields", "folder")
 
 
 def validate_function(criterion: Criterion, folder: Path) -> str:
@@ -46,8 +49,10 @@ def load_criteria(cases: Iterable[Case], folder: Path) -> None:
         _require_callable(signature, criterion)
 
 
-async def run_function(criterion: Criterion, case: Case, output: Output, folder: Path, skill: str = "") -> Verdict:
-    """`skill` is the text that the output was written under."""
+async def run_function(
+    criterion: Criterion, case: Case, output: Output, folder: Path, skill: str = "", run: Path = Path()
+) -> Verdict:
+    """`skill` is the text that the output was written under, and `run` the folder that keeps its files."""
     if output.cut_off:
         return Verdict(criterion.id, 0.0, CUT_OFF, output.text[-80:])
     try:
@@ -57,11 +62,35 @@ async def run_function(criterion: Criterion, case: Case, output: Output, folder:
             function = _pinned(criterion.argument, folder, criterion.source).load()
             keywords = _keywords(inspect.signature(function), criterion, case, output, skill)
             async with asyncio.timeout(TIMEOUT_SECONDS):
+                if "folder" in keywords and "folder" not in criterion.options.get("with", {}):
+                    return await _with_folder(function, keywords, criterion, output, ProducedFiles(run))
                 result = await call_function(function, output.text, **keywords)
+    except NotKept as error:
+        return Verdict(criterion.id, None, f"{error}.")
     except (Exception, SystemExit) as error:
         detail = str(error) or (f"no result in {TIMEOUT_SECONDS:g} s" if isinstance(error, TimeoutError) else "")
         return Verdict(criterion.id, None, f"{criterion.argument} raised {type(error).__name__}: {shorten(detail)}")
     return _verdict(criterion, result)
+
+
+async def _with_folder(
+    function: Callable[..., Any],
+    keywords: Mapping[str, Any],
+    criterion: Criterion,
+    output: Output,
+    store: ProducedFiles,
+) -> Verdict:
+    """A missing file is the skill's failure. Left unscored, the worst outputs would drop out of the score."""
+    with TemporaryDirectory(prefix="workbench-", ignore_cleanup_errors=True) as scratch:
+        copy = Path(scratch).resolve()
+        await call_function(store.restore, output, copy)
+        try:
+            verdict = _verdict(criterion, await call_function(function, output.text, **{**keywords, "folder": copy}))
+        except FileNotFoundError as error:
+            if not (missing := Path(str(error.filename))).is_relative_to(copy):
+                raise
+            return Verdict(criterion.id, 0.0, f"No file is at {missing.relative_to(copy).as_posix()}.")
+    return replace(verdict, reason=verdict.reason.replace(str(copy), "."))
 
 
 @cache
@@ -86,7 +115,17 @@ def _keywords(
     wanted = list(signature.parameters)[1:]
     messages = as_messages(case, output, with_variables(skill, case.skill_values)) if "messages" in wanted else None
     fields = dict(case.conversation.fields if isinstance(case, RecordedCase) else case.variables)
-    values = (case.input, case.expected, dict(case.variables), case, output.trace, dict(output.files), messages, fields)
+    values = (
+        case.input,
+        case.expected,
+        dict(case.variables),
+        case,
+        output.trace,
+        dict(output.files),
+        messages,
+        fields,
+        None,
+    )
     offered = {name: value for name, value in zip(PARAMETERS, values, strict=True) if name in wanted}
     return offered | criterion.options.get("with", {})
 

@@ -8,6 +8,7 @@ from workbench.criteria.check import quoted
 from workbench.criteria.checks import asked_for, forbids
 from workbench.criteria.text_checks import TEXT_CHECKS
 from workbench.domain.cases import Case, Criterion
+from workbench.domain.matching import BINARY
 from workbench.domain.samples import Output, Sample
 
 MOST = 2 / 3  # of the distinct cases
@@ -123,7 +124,8 @@ def _gist(output: Output) -> str:
         return REFUSAL
     if not output.text.strip() and not output.files:
         return NOTHING
-    return repr((_plain(output.text), [(step.tool, step.arguments) for step in output.trace], output.files))
+    files = {name: output.kept.get(name) if text == BINARY else text for name, text in output.files.items()}
+    return repr((_plain(output.text), [(step.tool, step.arguments) for step in output.trace], files))
 
 
 def _plain(text: str) -> str:

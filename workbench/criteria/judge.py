@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+from workbench.criteria.images import image_parts
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.dialogue import dialogue
 from workbench.domain.digest import digest
@@ -13,6 +14,8 @@ from workbench.domain.variables import as_lines
 from workbench.models.client import Caller
 from workbench.models.messages import Request
 from workbench.models.prompts import read_turns
+from workbench.store.produced import ProducedFiles
+from workbench.user_files.functions import call_function
 
 _ANSWERS = {"yes": 1.0, "true": 1.0, "pass": 1.0, "no": 0.0, "false": 0.0, "fail": 0.0}
 _RATINGS = {str(rating): (rating - 1) / 4 for rating in range(1, 6)}
@@ -45,13 +48,18 @@ async def judge(
     temperature: float = 0,
 ) -> list[Verdict]:
     """A verdict for each criterion, or CallFailed. The judge never learns which version wrote the output."""
-    local = caller.client.model("judge").abilities.local
+    model = caller.client.model("judge").abilities
+    local = model.local
     instructions = instructions or default_instructions()
     questions = {f"q{number}": criterion for number, criterion in enumerate(criteria, 1)}
     asked = [_list_questions(questions, local), material(case, output)]
     if case.history or len(output.replies) > 1:  # said here, since a study may replace the instructions
         asked.insert(1, str(read_turns(_CONVERSATION_RULE)[0]["content"]))
-    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": "\n\n".join(asked)}]
+    content: Any = "\n\n".join(asked)
+    store = ProducedFiles(caller.client.run_folder)
+    if model.sees and output.kept and (images := await call_function(image_parts, output, store, case.files)):
+        content = [{"type": "text", "text": content}, *images]
+    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": content}]
     schema = object_schema({key: _answer_schema(criterion, local) for key, criterion in questions.items()})
     limit = {"max_tokens": sum(LOCAL_ANSWER_TOKENS + len(str(c.argument)) // 2 for c in criteria)} if local else {}
     return await caller.ask_json(

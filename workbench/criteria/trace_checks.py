@@ -13,7 +13,7 @@ from workbench.criteria.check import CASE_OPTION, Check, Count, Observation, Tex
 from workbench.criteria.patterns import TIMEOUT_SECONDS, Pattern
 from workbench.domain import wording
 from workbench.domain.cases import Case, Criterion
-from workbench.domain.matching import BINARY, NOT_STORED, has_arguments, path_ends_with, path_matches
+from workbench.domain.matching import BINARY, NOT_STORED, UNREADABLE, has_arguments, path_ends_with, path_matches
 from workbench.domain.samples import Output, Step
 from workbench.domain.strict import Strict
 from workbench.domain.tools import REFERENCE_TOOL, TOOL_ERROR
@@ -118,7 +118,7 @@ def _file_matches(criterion: Criterion, case: Case, output: Output) -> Observati
     texts = {path: output.files[path] for path in _files_at(where, output)}
     flags = regex.MULTILINE | (regex.IGNORECASE if criterion.options.get("ignore_case") else 0)
     count, evidence = 0, ""
-    for text in (text for text in texts.values() if text not in (BINARY, NOT_STORED)):
+    for text in (text for text in texts.values() if text not in (BINARY, NOT_STORED, UNREADABLE)):
         for match in islice(regex.finditer(pattern, text, flags, timeout=TIMEOUT_SECONDS), _MOST_MATCHES):
             count, evidence = count + 1, evidence or around(text, *match.span())
     passed, bound = _within_counts(criterion, count)

@@ -5,9 +5,10 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Any
 
-# What stands in Output.files for content that is not kept.
+# What stands in Output.files for a file whose text it lacks.
 NOT_STORED = "(content not stored)"
 BINARY = "(not a text file)"
+UNREADABLE = "(a document that cannot be opened)"
 
 
 def path_matches(path: str, pattern: str) -> bool:

@@ -43,9 +43,11 @@ class Output:
     seconds: float = 0.0
     turns: tuple[Turn, ...] = ()  # before the last reply
     tools: str | None = None  # live, fixed or mixed; None when it had no tools
-    files: Mapping[str, str] = field(default_factory=dict)  # the workspace afterwards
+    files: Mapping[str, str] = field(default_factory=dict)  # the text of the workspace afterwards
     inlined: Sequence[str] = field(default_factory=list)  # reference files given in the prompt
     withheld: Withheld | None = None
+    kept: Mapping[str, str] = field(default_factory=dict)  # for each file that the run keeps, its name there
+    dropped: Mapping[str, str] = field(default_factory=dict)  # for each other, why not
 
     @property
     def replies(self) -> list[str]:
@@ -74,6 +76,7 @@ class Verdict:
     reason: str = ""
     evidence: str = ""  # words of the output
     abstained: Abstention | None = None
+    turn: int | None = None  # in a recorded conversation, the message that decides it, from 1
 
     @property
     def unscored(self) -> bool:

@@ -28,6 +28,7 @@ class ModelSettings(Strict):
     max_tokens: PositiveInt | None = None
     params: dict[str, Any] = {}  # further arguments for litellm, such as reasoning_effort
     tool_calling: bool | None = None
+    vision: bool | None = None  # whether, as judge, it is sent images
     timeout: PositiveFloat | None = None  # seconds
     context: PositiveInt | None = None  # tokens
     input_price: NonNegativeFloat | None = None  # dollars for a million tokens
@@ -98,7 +99,8 @@ class ModelSettings(Strict):
     @property
     def identity(self) -> dict[str, Any]:
         """What decides this model's replies, with nothing that could hold a key."""
-        identity = self.model_dump(include={"model", "temperature", "max_tokens", "tool_calling"}, exclude_none=True)
+        deciding = {"model", "temperature", "max_tokens", "tool_calling", "vision"}
+        identity = self.model_dump(include=deciding, exclude_none=True)
         if self.api_base:
             url = urlsplit(self.api_base)
             identity["api_base"] = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"

@@ -30,7 +30,8 @@ async def score(
         elif criterion.judged:
             questions.append(criterion)
         else:
-            verdicts[criterion.id] = await run_function(criterion, case, output, spec.folder, spec.skill.body)
+            run = caller.client.run_folder
+            verdicts[criterion.id] = await run_function(criterion, case, output, spec.folder, spec.skill.body, run)
     failure = None
     if questions:
         try:

@@ -9,6 +9,7 @@ from workbench.engine.plan import Plan
 from workbench.engine.score import score
 from workbench.engine.session import Session, together
 from workbench.models.model import provider_down
+from workbench.store.produced import ProducedFiles
 from workbench.store.record import Record, sample_scope
 
 
@@ -34,7 +35,8 @@ class StoredOutputs:
     def adopt(self, session: Session) -> None:
         """Make them the session's own samples, which it scores when it is asked for them."""
         for sample in self.samples:
-            if sample.key not in session.record.samples:
+            if sample.output and sample.key not in session.record.samples:
+                ProducedFiles(session.record.folder).adopt(sample.output)
                 session.record.log(Planned(sample.phase, sample.round, (sample.key,)))
                 session.log_sample(sample.key, sample.output, self._standing(sample))
 

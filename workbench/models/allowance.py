@@ -31,7 +31,8 @@ class Quote:
     def of(cls, settings: ModelSettings, abilities: Abilities, request: Request) -> "Quote":
         if (price := abilities.price) is None:
             return cls()
-        size = len(orjson.dumps([request.messages, request.tools, request.schema], default=str))
+        texts, image_tokens = request.apart_from_images()
+        size = len(orjson.dumps([texts, request.tools, request.schema], default=str))
         given = {
             **request.defaults,
             **settings.model_dump(include={"max_tokens"}, exclude_none=True),
@@ -39,7 +40,7 @@ class Quote:
         }
         limits = (given.get("max_completion_tokens"), given.get("max_tokens"), abilities.longest_reply)
         own_limit = 0 if settings.is_function else next(filter(None, limits), math.inf)
-        prompt = price.input * size / BYTES_PER_TOKEN
+        prompt = price.input * (size / BYTES_PER_TOKEN + image_tokens)
         return cls(prompt, price.output, own_limit, prompt + price.output * abilities.lowest_limit)
 
     def ceiling(self, usd: float) -> int | None:

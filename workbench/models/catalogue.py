@@ -39,6 +39,7 @@ class Abilities:
     local: bool  # llama.cpp runs it on this computer: one call at a time, slow to read a new text, and it may run on
     follows_long_prompts: bool  # if not, it can copy a worked turn and little more
     calls_tools: bool  # by itself. A Python function does if it takes `tools`, which only its signature says
+    sees: bool  # it takes images
     caches_only_marked: bool  # others find the stable start of a prompt by themselves
     context: int  # tokens of a request and its reply
     longest_reply: int | None  # tokens, if that is known
@@ -50,10 +51,12 @@ def abilities(settings: ModelSettings) -> Abilities:
     local, listed = _is_local(settings), listing(settings)
     calls_tools = not local and bool(listed.get("supports_function_calling", True))
     openai_route = provider_name(settings) == "openai" or (settings.api_base and "/" not in settings.model)
+    takes_parts = not (local or settings.is_handoff or settings.preset)
     return Abilities(
         local=local,
         follows_long_prompts=not local or embedded.follows_long_prompts(settings.model),
         calls_tools=calls_tools if settings.tool_calling is None else settings.tool_calling,
+        sees=takes_parts and bool(listed.get("supports_vision") if settings.vision is None else settings.vision),
         caches_only_marked="claude" in settings.model and not openai_route,
         context=settings.context or _context(settings),
         longest_reply=listed.get("max_output_tokens"),

@@ -45,7 +45,7 @@ class Client:
         run_folder: Path = Path(),
     ) -> None:
         self.settings, self.log_call = settings, log_call
-        self._folder, self._run_folder = folder, run_folder
+        self._folder, self.run_folder = folder, run_folder
         self.secrets = Secrets(folder)
         self.meter = Meter(settings, spend)
         self._models: dict[Role, Model] = {}
@@ -58,7 +58,7 @@ class Client:
             abilities = catalogue.abilities(settings)
             source: Source
             if settings.is_handoff:
-                source = Handoff(role, self._run_folder, self._waiting)
+                source = Handoff(role, self.run_folder, self._waiting)
             elif settings.preset:
                 source = AgentModel(settings, abilities.price, self.secrets)
             elif settings.is_function:

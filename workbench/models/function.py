@@ -40,6 +40,9 @@ class FunctionModel:
             raise ModelError(f"{name} returned {type(answer).__name__}. A model function returns the reply's text.")
         usd = None
         if self._price:  # no tokenizer is known, so the cost goes by length
-            sent = sum(len(str(message["content"])) for message in messages)
+            texts, image_tokens = request.apart_from_images()
+            sent = (
+                sum(len(str(message["content"])) for message in texts) + image_tokens * catalogue.CHARACTERS_PER_TOKEN
+            )
             usd = self._price.of(sent, len(answer)) / catalogue.CHARACTERS_PER_TOKEN
         return without_reasoning(Reply(answer, usd=usd), request)

@@ -8,6 +8,7 @@ from typing import Any
 from workbench.domain.samples import Withheld
 
 Message = Mapping[str, Any]
+IMAGE_TOKENS = 2000  # about the most that a provider counts for one of the size that is sent
 WITHHELD: dict[Withheld, str] = {
     "refusal": "it refused to answer",
     "filter": "the provider's content filter withheld the reply",
@@ -32,6 +33,16 @@ class Request(Question):
     @property
     def question(self) -> Question:
         return Question(self.messages, self.schema, self.tools, self.defaults)
+
+    def apart_from_images(self) -> tuple[list[Message], int]:
+        """The messages with their text alone, and the tokens that their images take."""
+        texts, images = [], 0
+        for message in self.messages:
+            if isinstance(parts := message.get("content"), list):
+                images += sum(part["type"] == "image_url" for part in parts)
+                message = {**message, "content": "\n".join(part.get("text", "") for part in parts)}
+            texts.append(message)
+        return texts, images * IMAGE_TOKENS
 
     @property
     def form(self) -> str:

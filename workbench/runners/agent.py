@@ -22,13 +22,14 @@ from workbench.formats.files import read_bytes, visible_files
 from workbench.formats.study.skill_file import RESOURCE_FOLDERS
 from workbench.models.agents.preset import Installed
 from workbench.models.agents.source import PRESETS
-from workbench.models.client import Caller
+from workbench.models.client import Caller, Client
 from workbench.models.messages import Reply
-from workbench.models.secrets import Secrets
+from workbench.runners.keep import with_files
 from workbench.runners.runner import Runner
 from workbench.runners.tools.tool import clipped, safe_name
 from workbench.runners.workspace import Workspace, fresh_workspace, text_or_binary
 from workbench.user_files.confine import OutsideFolder, confine
+from workbench.user_files.functions import call_function
 from workbench.user_files.programs import EndedProgram, named_files_digest, run_program, study_file
 
 SKILLS_FOLDER = ".agents/skills"
@@ -88,7 +89,7 @@ class AgentRunner(Runner):
         replies: list[Reply] = []
 
         async def send(usd: float | None) -> Reply:
-            replies.append(await self._launch(skill, case, caller.client.secrets, usd))
+            replies.append(await self._launch(skill, case, caller.client, usd))
             return replies[-1]
 
         try:
@@ -103,10 +104,10 @@ class AgentRunner(Runner):
             raise CallFailed(f"The runner `{self._name}` gave no result: {reply.unusable}")
         return Output.from_dict(orjson.loads(reply.text))
 
-    async def _launch(self, skill: Skill, case: Case, secrets: Secrets, usd: float | None) -> Reply:
+    async def _launch(self, skill: Skill, case: Case, client: Client, usd: float | None) -> Reply:
         """The reply's text is the whole output as JSON, so that a resumed run replays its trace and files too."""
         settings = self._settings
-        environment = secrets.environment(settings.env, self._preset.keys if self._preset else ())
+        environment = client.secrets.environment(settings.env, self._preset.keys if self._preset else ())
         with fresh_workspace(case, self.spec.folder) as workspace:
             installed = self._install(skill, workspace.path)
             prompt_file = workspace.path.with_name("prompt.txt")
@@ -118,7 +119,7 @@ class AgentRunner(Runner):
                 target = self.spec.settings.models.target
                 arguments += target.preset_flags if target.preset == settings.preset else ()
             finished = await run_program(arguments, workspace.path, prompt_file, environment, settings.timeout)
-            return self._read(finished, installed, workspace)
+            return await call_function(self._read, finished, installed, workspace, client.run_folder)
 
     def _install(self, skill: Skill, root: Path) -> str | None:
         """The skill's folder, from the workspace. With no skill, nothing is installed."""
@@ -157,7 +158,7 @@ class AgentRunner(Runner):
             arguments.append(str(file or filled))
         return arguments
 
-    def _read(self, finished: EndedProgram, installed: str | None, workspace: Workspace) -> Reply:
+    def _read(self, finished: EndedProgram, installed: str | None, workspace: Workspace, run_folder: Path) -> Reply:
         def cleaned(text: str) -> str:
             """The scratch folder's own path differs every time, and means nothing afterwards."""
             return redact(text, message=False).replace(f"{workspace.path}/", "").replace(str(workspace.path), ".")
@@ -170,8 +171,8 @@ class AgentRunner(Runner):
         if reply.unusable:
             return replace(reply, text="")
         turns = [Turn(turn.text, tuple(replace(s, result=clipped(s.result)) for s in turn.steps)) for turn in turns]
-        files = workspace.snapshot(workspace.path / installed if installed else None)
-        output = Output(reply.text, reply.cut_off, reply.answer_tokens, finished.seconds, tuple(turns), "live", files)
+        output = Output(reply.text, reply.cut_off, reply.answer_tokens, finished.seconds, tuple(turns), "live")
+        output = with_files(output, workspace, run_folder, workspace.path / installed if installed else None)
         output = redacted(replace(output, withheld=reply.withheld))
         return replace(reply, text=orjson.dumps(output).decode())
 

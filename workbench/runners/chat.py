@@ -18,12 +18,15 @@ from workbench.models import catalogue
 from workbench.models.client import Caller
 from workbench.models.failures import Rejected
 from workbench.models.messages import Message, Reply
+from workbench.runners.keep import with_files
+from workbench.runners.needs import unmet_needs
 from workbench.runners.references import inline, listing, reference_tool, those_that_fit, unreadable_note
 from workbench.runners.runner import Runner
 from workbench.runners.tools.calling import NativeCalling, PromptedCalling, assistant_message, calls_tools
 from workbench.runners.tools.tool import Toolbox
 from workbench.runners.tools.toolset import Toolset
 from workbench.runners.workspace import checks_files, fixtures, fresh_workspace, text_or_binary
+from workbench.user_files.functions import call_function
 
 TOOL_TURNS = 2  # typical, for planning
 INLINE_BYTES_PER_TOKEN = 2  # of the context; text takes about four, so the rest is left for the case and the reply
@@ -57,7 +60,12 @@ class ChatRunner(Runner):
     @property
     def notes(self) -> list[str]:
         references = self.spec.skill.references
-        notes = [*unreadable_note(self.spec.skill), *self.toolset.notes, *self._unreadable_fixtures()]
+        notes = [
+            *unreadable_note(self.spec.skill),
+            *unmet_needs(self.spec),
+            *self.toolset.notes,
+            *self._unreadable_fixtures(),
+        ]
         if not references or self.expects_native:
             return notes
         left_out = [path for path in references if path not in self.fitting_references]
@@ -86,19 +94,8 @@ class ChatRunner(Runner):
             talk = _Talk(calling, toolbox, caller)
             for turns in stretches(script):
                 await talk.answer(turns, self.spec.settings.max_turns)
-            files = workspace.snapshot() if workspace else {}
-        counts = [reply.answer_tokens for reply in talk.replies]
-        return Output(
-            text=talk.turns[-1].text,
-            cut_off=talk.cut_off,
-            tokens=None if None in counts else sum(filter(None, counts)),
-            seconds=talk.tool_seconds + sum(reply.seconds for reply in talk.replies),
-            turns=tuple(talk.turns[:-1]),
-            tools=toolbox.liveness,
-            files=files,
-            inlined=list(inlined),
-            withheld=talk.replies[-1].withheld,
-        )
+            output = talk.output(list(inlined))
+            return await call_function(with_files, output, workspace, caller.client.run_folder) if workspace else output
 
     @cached_property
     def _native(self) -> bool:
@@ -163,6 +160,19 @@ class _Talk:
         else:
             self.cut_off = True
         self.turns.append(Turn(reply.text))
+
+    def output(self, inlined: list[str]) -> Output:
+        counts = [reply.answer_tokens for reply in self.replies]
+        return Output(
+            text=self.turns[-1].text,
+            cut_off=self.cut_off,
+            tokens=None if None in counts else sum(filter(None, counts)),
+            seconds=self.tool_seconds + sum(reply.seconds for reply in self.replies),
+            turns=tuple(self.turns[:-1]),
+            tools=self._toolbox.liveness,
+            inlined=inlined,
+            withheld=self.replies[-1].withheld,
+        )
 
     async def _ask(self) -> Reply:
         request = self._calling.request(self._messages)

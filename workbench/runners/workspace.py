@@ -1,5 +1,6 @@
 """A scratch folder for one sample, which starts with the case's files."""
 
+import filecmp
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -10,17 +11,14 @@ from typing import Any
 
 from workbench.domain.cases import Case
 from workbench.domain.errors import CallFailed, StudyError
-from workbench.domain.matching import BINARY, NOT_STORED, path_matches
+from workbench.domain.matching import BINARY, path_matches
 from workbench.formats.files import MAX_FOLDER_FILES, read_text, visible_files
 from workbench.runners.references import listing, page, reading_parameters
 from workbench.runners.tools.tool import Arguments, Tool, ToolError, as_text, text_parameters
 from workbench.user_files.confine import confine
 
 FILE_CHECKS = ("file_exists", "file_matches")
-LARGEST_STORED_FILE = 1_000_000  # bytes
-MOST_STORED = 5_000_000  # bytes for one sample
-MOST_STORED_UNCHANGED = 20_000  # bytes of the case's own files, beyond those that a criterion reads
-_UNREAD_FOLDERS = (".git", ".venv", "node_modules", "__pycache__")
+UNREAD_FOLDERS = (".git", ".venv", "node_modules", "__pycache__")
 
 
 def checks_files(case: Case) -> bool:
@@ -60,58 +58,47 @@ class Workspace:
         except OSError as error:
             raise CallFailed(f"The files of case `{case.id}` cannot be copied: {error}") from None
 
-    def snapshot(self, leave_out: Path | None = None) -> dict[str, str]:
-        """The text of each file, within limits. An empty folder's name ends in a slash."""
-        files, room, room_for_unchanged = {}, MOST_STORED, MOST_STORED_UNCHANGED
-        for name in _entries(self.path, leave_out):
-            path = self.path / name
-            if name.endswith("/") or (size := path.stat().st_size) > min(LARGEST_STORED_FILE, room):
-                files[name] = "" if name.endswith("/") else NOT_STORED
-                continue
-            text = text_or_binary(path)
-            unread = name in self._fixtures and not self._is_checked(name)
-            unchanged = unread and text == text_or_binary(self._fixtures[name])
-            if text != BINARY and unchanged and size > room_for_unchanged:
-                text = NOT_STORED
-            elif text != BINARY:
-                room -= size
-                room_for_unchanged -= size if unchanged else 0
-            files[name] = text
-        return files
+    def is_unchanged(self, name: str) -> bool:
+        """Whether it is one of the case's files, as it was."""
+        return name in self._fixtures and filecmp.cmp(self._fixtures[name], self.path / name, shallow=False)
 
-    def _is_checked(self, name: str) -> bool:
+    def is_checked(self, name: str) -> bool:
         return any(
             c.kind == "python" or (c.kind == "file_matches" and path_matches(name, c.argument["path"]))
             for c in self._case.criteria
         )
 
 
-def _entries(root: Path, leave_out: Path | None = None) -> list[str]:
-    """Plain files and empty folders. Links are never followed, since they may lead anywhere."""
+def entries(root: Path, leave_out: Path | None = None) -> tuple[list[str], list[str]]:
+    """Plain files and empty folders, whose names end in a slash; then links and devices, which may lead anywhere."""
     found: list[str] = []
+    links: list[str] = []
+    if root.is_symlink():
+        return [], ["."]
     for parent, folders, names in os.walk(root):
         here = Path(parent)
         is_empty = not folders and not names and here != root
-        folders[:] = [] if here.name in _UNREAD_FOLDERS else [name for name in folders if here / name != leave_out]
-        if is_empty or here.name in _UNREAD_FOLDERS:
+        folders[:] = [] if here.name in UNREAD_FOLDERS else [name for name in folders if here / name != leave_out]
+        if is_empty or here.name in UNREAD_FOLDERS:
             found.append(f"{here.relative_to(root).as_posix()}/")
             continue
-        plain = (here / name for name in names if (here / name).is_file() and not (here / name).is_symlink())
-        found += [path.relative_to(root).as_posix() for path in plain]
-        if len(found) > MAX_FOLDER_FILES:
+        for path in (here / name for name in (*names, *folders)):
+            if path.is_symlink() or not path.is_dir():
+                (links if path.is_symlink() or not path.is_file() else found).append(path.relative_to(root).as_posix())
+        if len(found) + len(links) > MAX_FOLDER_FILES:
             raise CallFailed(f"The workspace holds more than {MAX_FOLDER_FILES:,} files, too many to store.")
-    return sorted(found)
+    return sorted(found), sorted(links)
 
 
 def _list_files(arguments: Arguments, root: Path) -> str:
     wanted = str(arguments.get("path") or ".")
-    return listing([name for name in _entries(root) if path_matches(name, wanted)]) or "There are no files."
+    return listing([name for name in entries(root)[0] if path_matches(name, wanted)]) or "There are no files."
 
 
 def _read_file(arguments: Arguments, root: Path) -> str:
     path = confine(root, str(arguments["path"]))
     if not path.is_file():
-        raise ToolError(f"there is no such file. The workspace holds: {listing(_entries(root)) or 'nothing'}")
+        raise ToolError(f"there is no such file. The workspace holds: {listing(entries(root)[0]) or 'nothing'}")
     if (text := text_or_binary(path)) == BINARY:
         raise ToolError("that is not a UTF-8 text file.")
     return page(text, arguments)

@@ -14,6 +14,7 @@ from workbench.engine.plan import Plan
 from workbench.engine.session import Session
 from workbench.engine.stored import StoredOutputs
 from workbench.stats.scores import Cells
+from workbench.store.produced import ProducedFiles
 from workbench.store.record import Record
 
 _SCORING_PARTS = {"criteria", "judge"}
@@ -87,7 +88,7 @@ def count_samples(samples: Collection[Sample]) -> SampleCounts:
 
 
 def find_stored_outputs(plan: Plan) -> Record | None:
-    """The latest baseline of this study, if only the scoring has changed since."""
+    """The latest baseline of this study, if only the scoring has changed since, and it still has its files."""
     baselines = (
         run for run in latest_runs(plan.runs_dir) if (run[1].kind, run[1].study) == ("baseline", plan.spec.path)
     )
@@ -99,6 +100,7 @@ def find_stored_outputs(plan: Plan) -> Record | None:
         return None
     with suppress(StoreError):
         stored = Record(folder)
-        if any(sample.output for sample in stored.select("baseline")):
+        outputs = [sample.output for sample in stored.select("baseline") if sample.output]
+        if outputs and not any(map(ProducedFiles(folder).has_lost, outputs)):
             return stored
     return None

@@ -56,4 +56,4 @@ def failing_outputs(record: Record) -> Html:
     """A few for each of the weakest criteria, with the first of them open."""
     failures = baseline.failing_outputs(record)
     weakest = [name for name in baseline.criterion_scores(record)["criterion"] if name in failures]
-    return _page.failing_outputs(weakest, failures, record.cases)
+    return _page.failing_outputs(weakest, failures, record.cases, record.folder)

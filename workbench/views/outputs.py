@@ -4,29 +4,40 @@ import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 from workbench.domain.cases import Case
 from workbench.domain.samples import Output, Sample, Verdict
 from workbench.domain.variables import as_lines
 from workbench.domain.wording import LONGEST_TEXT, clip
+from workbench.views.file_links import file_link
 from workbench.views.html import Html, Template
 
 LONGEST_ASIDE = 3000
 CONTEXT = 300  # characters around evidence that lies beyond the part shown
 
 
-def sample_view(sample: Sample, case: Case | None = None, *, title: object = None, only: Collection[str] = ()) -> Html:
-    """A card of the input, output and verdicts. `only` names the criteria to explain."""
+def sample_view(
+    sample: Sample,
+    case: Case | None = None,
+    *,
+    title: object = None,
+    only: Collection[str] = (),
+    run: Path | None = None,
+) -> Html:
+    """A card of the input, output and verdicts. `only` names the criteria to explain, and `run` is its folder."""
     verdicts = [verdict for verdict in sample.verdicts if not only or verdict.criterion in only]
-    return _page.sample(f"Case {sample.key.case}" if title is None else title, sample, case, verdicts)
+    return _page.sample(f"Case {sample.key.case}" if title is None else title, sample, case, verdicts, run)
 
 
 def input_view(case: Case) -> Html:
     return _page.input(case)
 
 
-def output_view(output: Output | None, verdicts: Sequence[Verdict] = (), *, error: str | None = None) -> Html:
-    return _page.output(output, verdicts, error)
+def output_view(
+    output: Output | None, verdicts: Sequence[Verdict] = (), *, error: str | None = None, run: Path | None = None
+) -> Html:
+    return _page.output(output, verdicts, error, run)
 
 
 def verdict_list(verdicts: Sequence[Verdict], case: Case | None = None) -> Html:
@@ -71,6 +82,7 @@ def _find(phrase: str, text: str, start: int, end: int) -> re.Match[str] | None:
 _page = Template(
     "outputs",
     highlight=highlight,
+    file_link=file_link,
     as_lines=as_lines,
     as_json=partial(json.dumps, ensure_ascii=False),
     LONGEST_ASIDE=LONGEST_ASIDE,

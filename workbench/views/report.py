@@ -13,6 +13,7 @@ from workbench.formats.outputs import require_output
 from workbench.store.record import Record
 from workbench.views import patterns as failures
 from workbench.views.baseline import baseline_html, heat_map
+from workbench.views.file_links import saved_in
 from workbench.views.html import Html, Template
 from workbench.views.progress import history_html
 from workbench.views.result import result_html
@@ -37,7 +38,8 @@ def write_report(record: Record, path: str | Path | None = None) -> Path:
     if path.suffix.lower() not in (".html", ".htm"):
         raise StudyError(f"Cannot write a report to {path.name}. End the name in .html.")
     require_output(path, record.folder.parent)
-    return write_text(path, report_page(record))
+    with saved_in(path.parent):
+        return write_text(path, report_page(record))
 
 
 def report_page(record: Record) -> str:

@@ -50,7 +50,8 @@ def describe_ballot(review: Review) -> str:
     """The next pair, blind. The tally waits for the last vote, since each step of it would give one away."""
     if not (pair := review.next_pair()):
         return describe_tally(review.tally()) if review.ballot else NO_BALLOT
-    sides = (f"--- {side} ---\n{text}" for side, text in pair.blind.items())
+    files = {side: "".join(f"\n{name}: {path}" for name, path in kept.items()) for side, kept in pair.files.items()}
+    sides = (f"--- {side} ---\n{text}{files[side]}" for side, text in pair.blind.items())
     ask = f"To vote: {shlex.join(['workbench', 'vote', review.name, pair.case.id])} A, B or tie."
     return "\n\n".join([f"--- Case {pair.case.id} ---\n{pair.case.input}", *sides, ask])
 

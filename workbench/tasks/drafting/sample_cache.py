@@ -33,6 +33,7 @@ def pair_id(case: Case, output: Output) -> str:
     """The same for whatever the judge cannot tell apart."""
     steps = [asdict(step) for step in output.trace]
     values = [dict(case.skill_values)] if case.skill_values else []
+    values += [dict(output.kept)] if output.kept else []
     return digest(
         case.prompt, case.history, case.expected, "\0".join(output.replies), steps, dict(output.files), *values
     )
