@@ -14,7 +14,7 @@ def choose_runs(runs_dir: str | Path | None, study: str | Path | None, name: str
     """The named run, or else all of one study: the one given, or the latest run's. And what was left out."""
     if name not in (None, ""):
         named = load_runs(runs_dir, str(name))
-        kinds = set(named.runs["kind"]) - set(QUALITY_KINDS)
+        kinds = set(named.runs["kind"]) - {*QUALITY_KINDS, "compare", "condense"}
         return named, [f"This run is of the kind {kind}, so these are not the skill's own criteria." for kind in kinds]
     everything = load_runs(runs_dir, warn=False)
     runs, notes = everything.runs, list(everything.skipped)

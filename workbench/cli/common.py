@@ -19,7 +19,7 @@ from workbench.domain.redaction import redact
 if TYPE_CHECKING:
     from workbench.run import Run
 
-FELL = 1  # the exit status for drift
+FELL = 1  # the exit status for drift, and for a worse B
 name_option = click.option("--name", help="The run's name. The same name again resumes it.")
 
 
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
         result, status = run.record.outcome, 0
         if result is not None and not run.record.finished:
             status = Interrupted.exit_status
-        elif isinstance(result, VerifyResult) and not result.passed:
+        elif (isinstance(result, VerifyResult) and not result.passed) or run.verdict == "worse":
             status = FELL
         return cls(run.result, repr(run), status, run)
 

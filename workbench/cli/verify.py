@@ -1,13 +1,13 @@
-"""The commands that check for drift, and that a schedule calls."""
+"""The commands for CI: the check for drift, the comparison, and what a schedule calls."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from workbench.cli.common import Outcome, command
+from workbench.cli.common import Outcome, command, name_option
 from workbench.cli.options import takes_study
 from workbench.domain.errors import WorkbenchError
 
@@ -25,25 +25,39 @@ def reported(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
     @click.option("--markdown", type=file, help="Write a Markdown summary here.")
     @functools.wraps(function)
     def run(junit: Path | None, markdown: Path | None, **arguments: Any) -> Outcome:
-        from workbench.formats.outputs import require_output
+        from workbench.formats.outputs import in_use, require_output
         from workbench.views.verify_reports import write_reports
 
+        write = functools.partial(write_reports, function.__name__, junit, markdown)
+        in_use.update(_skill_files([arguments[side] for side in "ab" if side in arguments], arguments["path"]))
         for path in filter(None, (junit, markdown)):
             require_output(path, arguments["runs_dir"], arguments["path"])
-        write_reports("The check was stopped before it ended.", junit, markdown)
+        write("The check was stopped before it ended.")
         try:
             outcome = function(**arguments)
         except click.ClickException:
             raise
         except Exception as error:  # uncaught, Python would exit with the status that means drift
             failure = error if isinstance(error, WorkbenchError) else WorkbenchError(f"{type(error).__name__}: {error}")
-            write_reports(str(failure), junit, markdown)
+            write(str(failure))
             raise failure from None
         assert outcome.run
-        write_reports(outcome.run.record, junit, markdown)
+        write(outcome.run.record)
         return outcome
 
     return run
+
+
+def _skill_files(sides: list[str], study: Path) -> Iterator[Path]:
+    """All that the sides of a comparison may name, from here or from the study's folder."""
+    from workbench.formats.files import visible_files
+    from workbench.formats.values import exists
+
+    for path in filter(
+        exists, (base / Path(side).expanduser() for side in sides for base in (Path(), study, study.parent))
+    ):
+        unit = path.parent if path.name == "SKILL.md" else path
+        yield from visible_files(unit) if unit.is_dir() else [unit]
 
 
 @command
@@ -55,6 +69,17 @@ def reported(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
 def verify(study: "Study", against: str, name: str | None, min_pass_rate: float | None) -> Outcome:
     """Run the cases afresh. Exit with 1 if the score or a criterion truly fell, and 3 if the provider is down."""
     return Outcome.of(study.verify(against, name, min_pass_rate=min_pass_rate))
+
+
+@command
+@reported
+@takes_study
+@click.argument("a")
+@click.argument("b")
+@name_option
+def compare(study: "Study", a: str, b: str, name: str | None) -> Outcome:
+    """Say whether B is better than A, and exit with 1 if it is worse. Each is a skill's path, git:REF or model:NAME."""
+    return Outcome.of(study.compare(a, b, name))
 
 
 @command

@@ -109,6 +109,7 @@ class VersionMade:
     id: str
     edits: tuple[str, ...]
     parts: Mapping[str, str] | None = None  # those that differ from the original's, unless the edits say it all
+    skill: Skill | None = None  # the whole of one that was not made from the original
     type: Literal["version"] = "version"
 
 

@@ -1,7 +1,7 @@
 """What a run spent, how it went round by round, and what it concluded: one result for each kind of run."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from workbench.domain.samples import Abstention, Withheld
 
 Conclusion = Literal["improved", "unproven", "no_gain"]
 Shorter = Literal["none", "worse", "unconfirmed", "confirmed"]
+Preference = Literal["better", "worse", "unclear"]
 Interval = tuple[float, float]
 
 
@@ -173,6 +174,7 @@ class Change(Value):
     lift: float
     lift_interval: Interval
     fell: bool
+    rose: bool = False  # only from a test that looks both ways
     p: float | None = None  # for drift: the chance of so clear a fall, anywhere, if nothing changed
 
 
@@ -190,12 +192,32 @@ class Changes(Value):
     def any_fell(self) -> bool:
         return self.score.fell or bool(self.fell)
 
+    @property
+    def rose(self) -> tuple[str, ...]:
+        return tuple(name for name, change in self.criteria.items() if change.rose)
+
+    @property
+    def any_rose(self) -> bool:
+        return self.score.rose or bool(self.rose)
+
+    @property
+    def notable_first(self) -> list[str]:
+        """The criteria that fell, those that rose, and then the rest, each by the size of its change."""
+        rank = {name: (not each.fell, not each.rose, -abs(each.lift)) for name, each in self.criteria.items()}
+        return sorted(rank, key=rank.__getitem__)
+
+    def amended(self, amend: Callable[[str | None, Change], dict[str, Any]]) -> "Changes":
+        """With new values for the fields of each criterion's change, and of the score's, whose name is None."""
+        criteria = {name: each.model_copy(update=amend(name, each)) for name, each in self.criteria.items()}
+        return Changes(cases=self.cases, score=self.score.model_copy(update=amend(None, self.score)), criteria=criteria)
+
 
 class VerifyResult(Measurement):
     against: str
     passed: bool
     drifted: bool
     fell: tuple[str, ...]  # criteria, the largest fall first
+    rose: tuple[str, ...] = ()
     lift: float
     lift_interval: Interval
     min_pass_rate: float | None
@@ -239,6 +261,29 @@ class CarryOverResult(ConfirmedResult):
     tuned_on: str | None  # that run's target model
 
 
+class Side(Value):
+    """A version on a model. Its calls, tokens and cost are the target's alone."""
+
+    label: str  # as the user named it
+    model: str | None  # None for a study's `runner`
+    score: float
+    samples: int
+    calls: int
+    tokens: dict[str, int]
+    usd: float | None
+
+
+class CompareResult(VersionResult):
+    """B, the run's version, against A, its original."""
+
+    conclusion: Preference = Field(validation_alias="verdict", serialization_alias="verdict")
+    rose: tuple[str, ...]  # criteria, the largest change first
+    fell: tuple[str, ...]
+    compared: Changes
+    a: Side
+    b: Side
+
+
 class RuleWorth(Value):
     rule: str
     line: int
@@ -250,13 +295,36 @@ class RuleWorth(Value):
     criterion: str | None  # the one that it bears on most
     left_out: int  # the samples without it
     dropped: bool
+    file: str | None = None  # within the skill; None for its main file
+    tested_by: str | None = None  # the criterion that was matched to it
+    untested: bool = False  # no criterion exercises it, and it showed no effect
 
 
-class AuditResult(VersionResult):
+class Saving(Value):
+    tokens: int  # of input
+    usd: float | None  # at the list price, with no discount for caching
+    measured: bool  # by the provider's counts; if not, each use is taken to read all the text once
+
+
+class ShorterResult(VersionResult):
     shorter: Shorter
-    rules: tuple[RuleWorth, ...]
-    tokens_before: int
+    tokens_before: int  # of the editable text
     tokens_saved: int
+    tokenizer: str | None = None  # None where tokens were estimated from the length
+    per_thousand_uses: Saving | None = None
+
+
+class AuditResult(ShorterResult):
+    rules: tuple[RuleWorth, ...]
+
+
+class CondenseResult(ShorterResult):
+    unit: str  # tokens, words or lines
+    size_before: int
+    size_wanted: int
+    size: int
+    untested_changed: tuple[str, ...]  # the rules whose new wording the confirmation cannot vouch for
+    refused: dict[str, int]  # the number of edits for each reason
 
 
 class QueryRate(Value):
@@ -314,10 +382,12 @@ RESULT_TYPES: dict[str, type[Result]] = {
     "baseline": BaselineResult,
     "logs": LogsResult,
     "verify": VerifyResult,
+    "compare": CompareResult,
     "improve": ImproveResult,
     "judge": ImproveResult,
     "carry-over": CarryOverResult,
     "audit": AuditResult,
+    "condense": CondenseResult,
     "triggers": TriggersResult,
     "triggers-improve": TriggersImproveResult,
     "triggers-draft": DraftedQueriesResult,

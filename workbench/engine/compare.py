@@ -12,6 +12,7 @@ from workbench.stats.abstentions import any_abstained, evened
 from workbench.stats.scores import Cells, paired_test
 from workbench.stats.shuffle import Scores, shuffle_test
 
+EACH_WAY = 0.025  # the risk of calling either of two equal versions the better
 Cases = Mapping[str, Case]
 # Only what is scored on both sides counts. None if nothing is.
 Test = Callable[[Sequence[Sample], Sequence[Sample], Cases], Changes | None]
@@ -25,7 +26,40 @@ def paired(*, these_cases_only: bool = False) -> Test:
 
 def shuffled(seed: int) -> Test:
     """For drift: shuffles of each case's samples, which keep false alarms rare however many criteria there are."""
-    return lambda before, after, cases: shuffle_test(_by_case(before), _by_case(after), cases, seed)
+    return _with_rises(lambda before, after, cases: shuffle_test(_by_case(before), _by_case(after), cases, seed))
+
+
+def either_way(seed: int) -> Test:
+    """For two versions on an equal footing: paired intervals, and a change is clear only if it passes both tests.
+
+    The shuffles keep luck in sampling from naming a winner. The paired test keeps a few odd cases from doing so.
+    """
+
+    def test(before: Sequence[Sample], after: Sequence[Sample], cases: Cases) -> Changes | None:
+        by_case, by_luck = paired()(before, after, cases), shuffle_test(_by_case(before), _by_case(after), cases, seed)
+        if by_case is None or by_luck is None:
+            return None
+
+        def fell(name: str | None, change: Change) -> dict[str, bool]:
+            one_case = change.lift_interval == (-1, 1)  # so it has no others to speak for
+            luck = by_luck.criteria.get(name) if name else by_luck.score
+            return {"fell": bool((change.fell or one_case) and luck and luck.fell and (luck.p or 0) <= EACH_WAY)}
+
+        return by_case.amended(fell)
+
+    return _with_rises(test)
+
+
+def _with_rises(test: Test) -> Test:
+    """A rise is a fall, seen from the other side."""
+
+    def both_ways(before: Sequence[Sample], after: Sequence[Sample], cases: Cases) -> Changes | None:
+        forth, back = test(before, after, cases), test(after, before, cases)
+        if forth is None or back is None:
+            return None
+        return forth.amended(lambda name, _: {"rose": name in back.fell if name else back.score.fell})
+
+    return both_ways
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,12 @@ class Session:
         self._failure: CallFailed | None = None
         self._failed_in_a_row = 0
 
+    def beside(self, plan: Plan) -> "Session":
+        """For another skill or target, in the same journal and within the same limits."""
+        other = Session(plan, self.record)
+        other.client, other.meter, other.room = self.client.with_models(plan.spec.settings), self.meter, self.room
+        return other
+
     def version(self, edits: Sequence[str] = (), *, body: str | None = None) -> str:
         """The id of the original with these edits applied in turn, or with this body. May raise EditDoesNotApply."""
         return self.record.add_version(edits, None if body is None else {self.record.part: body})

@@ -70,6 +70,7 @@ class Verification:
             passed=passed,
             drifted=compared.any_fell,
             fell=tuple(sorted(compared.fell, key=lambda name: compared.criteria[name].lift)),
+            rose=tuple(sorted(compared.rose, key=lambda name: -compared.criteria[name].lift)),
             lift=compared.score.lift,
             lift_interval=compared.score.lift_interval,
             min_pass_rate=self.min_pass_rate,

@@ -59,7 +59,7 @@ def _read(reply: Any, brief: Brief, prompt: Prompt) -> list[Edit]:
     written_together, parts = digest(prompt.messages, usable), brief.skill.parts
     return [
         Edit(
-            find=_as_written(str(edit.get("find") or ""), parts.get(part, "")),
+            find=as_written(str(edit.get("find") or ""), parts.get(part, "")),
             replace=edit["replace"].replace("\r\n", "\n"),
             criterion=edit["criterion"] if edit.get("criterion") in list(brief.criteria) else brief.criteria[0],
             hypothesis=str(edit.get("hypothesis") or ""),
@@ -80,8 +80,8 @@ def _part_meant(file: str, find: str, brief: Brief) -> str:
         return DESCRIPTION
     if file:
         return brief.skill.part_named(file)
-    holders = [name for name, text in brief.skill.references.items() if _as_written(find, text) in text]
-    return holders[0] if len(holders) == 1 and _as_written(find, brief.text) not in brief.text else MAIN
+    holders = [name for name, text in brief.skill.references.items() if as_written(find, text) in text]
+    return holders[0] if len(holders) == 1 and as_written(find, brief.text) not in brief.text else MAIN
 
 
 def _cases_numbered(numbers: Any, prompt: Prompt) -> tuple[str, ...]:
@@ -90,7 +90,7 @@ def _cases_numbered(numbers: Any, prompt: Prompt) -> tuple[str, ...]:
     return tuple(sorted(case for number, case in enumerate(prompt.failing, 1) if str(number) in named))
 
 
-def _as_written(find: str, body: str) -> str:
+def as_written(find: str, body: str) -> str:
     """The skill's own text for a quotation whose line breaks or quotation marks the model has tidied."""
     if not find.strip():
         return ""
