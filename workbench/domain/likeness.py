@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 Vector = dict[str, float]
@@ -92,3 +92,17 @@ def cluster(texts: Sequence[str], alike: float) -> list[list[int]]:
         for other in left:
             near[other] -= members
     return groups
+
+
+def varied(texts: Sequence[str], kinds: Sequence[Hashable] = ()) -> Iterator[int]:
+    """Every position: each next one is of the kind that has had the fewest, and least like any text before it."""
+    index, had, kinds = Index(texts), Counter[Hashable](), kinds or [None] * len(texts)
+    left = dict.fromkeys(range(len(texts)), 0.0)  # each with its likeness to the nearest that was taken
+    while left:
+        taken = min(left, key=lambda number: (had[kinds[number]], left[number]))
+        yield taken
+        del left[taken]
+        had[kinds[taken]] += 1
+        for number, score in index.likeness(index.vectors[taken]).items():
+            if number in left:
+                left[number] = max(left[number], score)
