@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from workbench.domain.errors import WorkbenchError as WorkbenchError
     from workbench.drafting.drafter import Drafter as Drafter
     from workbench.drafting.judge_check import JudgeCheck as JudgeCheck
+    from workbench.drafting.reading import Reading as Reading
     from workbench.models.handoff import Waiting as Waiting
     from workbench.notebook import flag as flag
     from workbench.notebook import open_study as open_study
@@ -24,17 +25,22 @@ if TYPE_CHECKING:
     from workbench.study import Study as Study
     from workbench.widgets.dashboard import watch as watch
     from workbench.widgets.drafting_page import DraftingPage as DraftingPage
+    from workbench.widgets.reading_page import ReadingPage as ReadingPage
     from workbench.widgets.review_page import ReviewPage as ReviewPage
+    from workbench.widgets.trigger_page import TriggerPage as TriggerPage
 
 # Imported on first use, so that `import workbench` and `--help` are instant.
 _HOMES = {
     "Drafter": "workbench.drafting.drafter",
     "DraftingPage": "workbench.widgets.drafting_page",
     "JudgeCheck": "workbench.drafting.judge_check",
+    "Reading": "workbench.drafting.reading",
+    "ReadingPage": "workbench.widgets.reading_page",
     "Review": "workbench.analysis.review",
     "ReviewPage": "workbench.widgets.review_page",
     "Run": "workbench.run",
     "Study": "workbench.study",
+    "TriggerPage": "workbench.widgets.trigger_page",
     "Waiting": "workbench.models.handoff",
     "WorkbenchError": "workbench.domain.errors",
     "by_model": "workbench.analysis.compare",

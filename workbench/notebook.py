@@ -1,19 +1,53 @@
 """Turns a notebook's parameters into a study."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from workbench.domain.errors import StudyError
+from workbench.domain.errors import StudyError, WorkbenchError
 from workbench.formats.load import load_spec
 from workbench.study import Study
 
 _NEARBY = ("study.yaml", "../study.yaml", "data/inputs/ticket-triage", "../data/inputs/ticket-triage")
 
 
+# What a message calls a setting or a command, and what a notebook has in its place.
+_IN_A_NOTEBOOK = {
+    r"^The arguments: `budget\.calls`": "`calls`",
+    r"^The arguments: `models\.target`": "`model`",
+    r"^The arguments: `seed`": "`seed`",
+    r"^The arguments:": "`settings`:",
+    r"(\d calls\b[^$]*?)Raise `budget`": r"\1Raise `calls`",
+    r"use fewer samples": "lower `samples`",
+    r"under models\.(judge|proposer)": r'in `settings`, as {"models": {"\1": "its name"}}',
+    r" \(--api-base \w+\)": " in `model`",
+    r",? with `workbench draft`": " in the notebook 01_draft_criteria",
+    r", or draft them with `workbench triggers STUDY --draft`": "",
+}
+
+
+def in_parameters(message: str) -> str:
+    for pattern, words in _IN_A_NOTEBOOK.items():
+        message = re.sub(pattern, words, message)
+    return message
+
+
+@contextmanager
+def naming_parameters() -> Iterator[None]:
+    """An error within names the notebook's parameters. It also decorates a function."""
+    try:
+        yield
+    except WorkbenchError as error:
+        error.args = (in_parameters(str(error)),)
+        raise
+
+
+@naming_parameters()
 def open_study(
     study: str | Path | None = None,
     runs_dir: str | Path | None = None,
@@ -25,14 +59,19 @@ def open_study(
     draft: bool = False,
 ) -> Study:
     """Empty parameters leave the study as it is. `settings` stand in for any keys of study.yaml."""
+    if not isinstance(settings or {}, Mapping):
+        raise StudyError('`settings` maps keys of study.yaml to values. With papermill: -y "settings: {repeats: 2}".')
     overrides = dict(settings or {})
     if model:
-        overrides["models"] = {**overrides.get("models", {}), "target": model}
+        roles = overrides.get("models")
+        overrides["models"] = {**(roles if isinstance(roles, Mapping) else {}), "target": model}
     if calls not in (None, ""):
         overrides["budget"] = {**overrides.get("budget", {}), "calls": calls}
     if seed not in (None, ""):
         overrides["seed"] = seed
-    return Study(load_spec(find_study(study), overrides=overrides, draft=draft), runs_dir)
+    opened = Study(load_spec(find_study(study), overrides=overrides, draft=draft), runs_dir)
+    opened.overrides = {key: value for key, value in overrides.items() if value is not None}
+    return opened
 
 
 def study_of_runs(study: str | Path | None, runs_dir: str | Path | None, name: str | None = None) -> Study:

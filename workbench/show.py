@@ -8,6 +8,7 @@ from workbench.views.logs import by_field as failures_by_field
 from workbench.views.patterns import kept_edits, main_findings, ranking
 from workbench.views.patterns import overview as failure_overview
 from workbench.views.patterns import together as failing_together
+from workbench.views.reading import counts
 from workbench.views.rules import latest_audit, shaded_skill
 from workbench.views.trends import across as failures_by
 from workbench.views.trends import timeline

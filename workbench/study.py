@@ -37,13 +37,16 @@ class Study:
         outputs.in_use.update(study_files(spec))
         self.plan = Plan.of(spec, runner or choose_runner(spec), self.runs_dir)
         self.spec = self.plan.spec
+        self.overrides: dict[str, Any] = {}  # that it was loaded with
 
     @classmethod
     def load(
         cls, path: str | Path, runs_dir: str | Path | None = None, draft: bool = False, **overrides: Any
     ) -> "Study":
         """Read a study. `overrides` stand in for keys of study.yaml, such as `budget={"calls": 600}`."""
-        return cls(load_spec(Path(path), overrides=overrides, draft=draft), runs_dir)
+        study = cls(load_spec(Path(path), overrides=overrides, draft=draft), runs_dir)
+        study.overrides = {key: value for key, value in overrides.items() if value is not None}
+        return study
 
     def check(self) -> dict[str, Any]:
         """The counts, the plan and its estimated cost. Calls no model."""

@@ -1,5 +1,6 @@
 """The verbs of the trigger layer, which the notebook and the command both call."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,13 +13,15 @@ from workbench.domain.spec import StudySpec
 from workbench.engine.job import Job
 from workbench.engine.plan import Plan
 from workbench.engine.split import held_out_cases
+from workbench.formats.documents import Fields
+from workbench.formats.study.triggers import drafted_file, read_trigger_file, read_triggers
 from workbench.run import Run
 from workbench.runners.runner import Runner
 from workbench.runners.trigger import TriggerRunner
 from workbench.start import start_run
 from workbench.tasks.triggers.layer import read_rivals, trigger_spec
 from workbench.tasks.triggers.measure import CONTROL_QUERIES, PROBES, improve_triggers, measure_triggers
-from workbench.tasks.triggers.queries import draft_queries
+from workbench.tasks.triggers.queries import draft_queries, write_queries
 
 DRAFTED_QUERIES = 40
 
@@ -32,6 +35,20 @@ class TriggerStudy:
     @property
     def queries(self) -> tuple[TriggerQuery, ...]:
         return self.spec.trigger_queries
+
+    @property
+    def drafted(self) -> list[TriggerQuery]:
+        """Those of the queries that are in the file of drafted ones."""
+        path = drafted_file(self.spec.skill.path, self.spec.skill.folder)
+        return [query for query in (read_trigger_file(path, []) if path.exists() else ()) if query in self.queries]
+
+    def correct(self, queries: Sequence[TriggerQuery]) -> None:
+        """Put these in place of the drafted ones."""
+        drafted = self.drafted
+        own = [query for query in self.queries if query not in drafted]
+        every = read_triggers([*own, *queries], Fields({}, "The queries"), [])
+        write_queries(drafted_file(self.spec.skill.path, self.spec.skill.folder), every[len(own) :])
+        self.spec = replace(self.spec, trigger_queries=every)
 
     @property
     def rivals(self) -> dict[str, str]:
@@ -57,13 +74,13 @@ class TriggerStudy:
         return self.start_improve(name, progress=progress).wait()
 
     def start_measure(self, name: str | None = None, *, progress: bool = False) -> Job[Run]:
-        plan = self._plan().for_run(name)
+        plan = self.plan().for_run(name)
         samples = plan.baseline_samples()
         plan.require_fit("Measuring the triggers", samples)
         return start_run(plan, "triggers", measure_triggers, name, progress=progress, expected_calls=samples)
 
     def start_improve(self, name: str | None = None, *, progress: bool = False) -> Job[Run]:
-        plan = self._plan()
+        plan = self.plan()
         if (length := len(plan.spec.skill.description)) > LONGEST_DESCRIPTION:
             raise StudyError(f"The description has {length:,} characters. Shorten it to {LONGEST_DESCRIPTION:,} first.")
         if all(query.should_trigger for query in self.queries):
@@ -78,7 +95,7 @@ class TriggerStudy:
             plan, "triggers-improve", improve_triggers, name, roles=roles, holdout=holdout, progress=progress
         )
 
-    def _plan(self) -> Plan:
+    def plan(self) -> Plan:
         spec = trigger_spec(self.spec)
         return Plan.of(spec, TriggerRunner(spec, self.rivals), self.runs_dir)
 

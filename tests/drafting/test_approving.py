@@ -114,3 +114,38 @@ def test_a_skill_folder_gets_a_study_and_its_evals_stay(tmp_path):
         [39, "Is it so?"],
     ]
     assert (folder / "evals/evals.json").read_text() == evals and list(spec.skill.references) == ["references/tone.md"]
+
+
+COMMENTED = """\
+criteria:
+  # legal asked for this
+  - id: short  # keep
+    description: Brief enough  # for the report
+    # agreed in May
+    max_words: 40  # see ticket
+    turns: last
+    # more to come
+
+  # no id
+  - contains: Hi  # case matters
+    ignore_case: no
+  - {judge: Is it kind?}  # soft
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "old", "new"),
+    [
+        ("short", {"text": "30"}, "40", "30"),
+        ("short", {"weight": 2}, "    # more to come\n", "    weight: 2\n    # more to come\n"),
+        ("contains-hi", {"weight": 2}, "case: no\n", "case: no\n    weight: 2\n"),
+        ("is-it-kind", {"weight": 2}, "kind?}", "kind?, weight: 2}"),
+    ],
+)
+def test_only_the_value_that_was_changed_is_written(tmp_path, name, change, old, new):
+    folder = write_shop(tmp_path, COMMENTED + STUDY)
+    drafter = open_drafter(folder)
+    criterion = next(each for each in drafter.criteria() if each.id.startswith(name))
+    drafter.change(forms.reworded(criterion, criterion.kind, **{"text": forms.value_text(criterion), **change}))
+    drafter.approve()
+    assert (folder / "study.yaml").read_text() == COMMENTED.replace(old, new) + STUDY

@@ -221,8 +221,20 @@ def test_a_small_model_only_fills_in_lines(tmp_path, monkeypatch):
     assert [case.input for case in review.draft.cases.values()] == ["Where is T3NPB?", "a b", "c d", "e f"]
     assert [edit.replace for edit in review.draft.edits.values()] == ["Give the part's price."]
     tallies = {each.criterion.wording: each.tally for each in review.cards}
-    assert tallies["Does the reply apologise for any trouble?"] == "1 of 5 samples pass"
+    assert tallies["Does the reply apologise for any trouble?"] == "2 of 5 samples pass"
     assert tallies["Does the reply promise a refund?"] == "5 of 5 samples pass"
     assert any("small model" in warning for warning in review.warnings)
     drafter.approve()
     assert drafter.study.plan.calls_for(drafter.study.spec.cases[0]) == 1 + 1
+
+
+def test_samples_are_chosen_for_failure_and_variety_and_are_the_owners_own(tmp_path):
+    cases = [{"id": f"m{n}", "input": f"Made up {'abcdef'[n] * 3}", "tags": ["model-written"]} for n in range(6)]
+    cases += [{"id": f"late{n}", "input": f"Where is my late order {n}?"} for n in range(40)]
+    cases += [{"id": "oslo", "input": "Do you ship to Oslo?"}, {"id": "pay", "input": "Can I pay by invoice?"}]
+    cases += [{"id": "down", "input": "Where is my late order?", "variables": {"feedback": "thumbs_down"}}]
+    cases += [{"id": "fails", "input": "Where is my late order now?", "criteria": [{"contains": "zebra"}]}]
+    folder = write_study(tmp_path, cases, criteria=[{"contains": "Noted"}], repeats=1)
+    study = wb.Study.load(folder, tmp_path / "runs")
+    chosen = {case.id for case in wb.Drafter(study, samples=4).sample_cases()}
+    assert {"down", "oslo", "pay"} < chosen and not any(name.startswith("m") for name in chosen)

@@ -38,12 +38,13 @@ def test_untouched_copies_become_the_shipped_ones_and_keep_their_outputs(cli, no
     assert cli("init", notebooks.parent).data["updated"] == []
 
 
-def test_copies_with_other_parameters_get_the_shipped_code(cli, notebooks):
+def test_copies_with_other_parameters_get_public_names(cli, notebooks):
     for path in notebooks.glob("*.ipynb"):
         edit(path, lambda cells: cells[1].update(source="name = 'mine'"))
     assert cli("init", notebooks.parent).data["warnings"] == []
     for path in OLD.glob("*.ipynb"):
-        assert code(notebooks / path.name) == ["name = 'mine'", *code(SHIPPED / path.name)[1:]]
+        first, *rest = code(notebooks / path.name)
+        assert first == "name = 'mine'" and "import workbench as wb" in rest[0] and "workbench." not in "".join(rest)
 
 
 def test_an_edited_copy_keeps_its_cells_parameters_and_outputs_and_runs(cli, notebooks, tmp_path):

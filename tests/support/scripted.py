@@ -31,6 +31,13 @@ def reply(messages, schema=None):
     fields = (schema or {}).get("properties", {})
     if fields.keys() & {"criteria", "cases", "rewrites"}:
         return json.dumps({key: DRAFTS[key] for key in fields})
+    if "modes" in fields:
+        return json.dumps({"modes": modes(messages)})
+    if "criterion" in fields:
+        check = {"check": "contains", "value": "Hello", "rule": 0}
+        return json.dumps({"criterion": {"id": "greets", "question": "Does it greet?", **check}})
+    if "turn" in fields:
+        return json.dumps({"turn": 1})
     if "should_trigger" in fields:
         return json.dumps(QUERIES)
     if "skill" in fields:
@@ -44,6 +51,12 @@ def target(messages):
     skill = messages[0]["content"] if messages[0]["role"] == "system" else ""
     note = f"Noted: {messages[-1]['content']}"
     return " ".join(["Hello."] * (RULES["greets"] in skill) + [note] + ["Regards"] * (RULES["signs"] in skill))
+
+
+def modes(messages):
+    """Groups notes by their first two words. One that starts with "fine" is in no mode."""
+    notes = re.findall(r"^(\d+)\. (?!fine)(\w+ \w+)", messages[-1]["content"], re.MULTILINE)
+    return [{"name": name.capitalize(), "notes": [int(number)]} for number, name in notes]
 
 
 def chooser(messages):

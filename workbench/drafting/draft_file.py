@@ -1,16 +1,18 @@
 """The file of what awaits approval. No run reads it, and its owner may edit it by hand."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from workbench.domain.edits import Edit
 from workbench.domain.errors import StudyError
+from workbench.drafting.history_file import History
 from workbench.drafting.study_file import StudyFile, write_text
 from workbench.formats import values, yaml_edits
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import read_text
 from workbench.formats.load import EDIT_KEYS
-from workbench.tasks.drafting.drafts import Drafts
+from workbench.tasks.drafting.drafts import Diagnosed, Drafts
 
 SECTIONS = ("criteria", "delete", "cases", "first_edits")
 _HEADER = """\
@@ -19,9 +21,13 @@ _HEADER = """\
 """
 
 
+def draft_path(study: StudyFile) -> Path:
+    return study.beside("criteria-draft", ".yaml")
+
+
 class DraftFile(Drafts):
     def __init__(self, study: StudyFile) -> None:
-        path = study.beside("criteria-draft", ".yaml")
+        path = draft_path(study)
         document = (read_document(path) if path.exists() else None) or Fields({}, path)
         if not isinstance(document, Fields):
             raise StudyError(f"{path} should hold the keys {', '.join(SECTIONS)}. Correct it, or delete it.")
@@ -41,13 +47,13 @@ class DraftFile(Drafts):
         self.case_rows = {name: {"id": name, **row} for name, row in zip(cases, rows["cases"], strict=True)}
         replaces = dict(zip(criteria, stamps, strict=True)) | deleted
         failure, diagnosis = (values.text_of(document, key) or "" for key in ("failure", "diagnosis"))
-        super().__init__(path, failure, diagnosis, criteria, tuple(deleted), replaces, cases, edits)
+        self._own = [Diagnosed(failure, diagnosis)] if diagnosis else []  # an older file holds its diagnosis itself
+        self._study, diagnoses = study, (*self._own, *History(study).diagnoses)
+        super().__init__(path, diagnoses, criteria, tuple(deleted), replaces, cases, edits)
 
-    def write(self, sections: Mapping[str, Mapping[str, Mapping[str, Any] | None]], **keys: str) -> None:
+    def write(self, sections: Mapping[str, Mapping[str, Mapping[str, Any] | None]]) -> None:
         """By section and id: the new fields, or None to take the item out. This object is stale afterwards."""
         text, left = read_text(self.path) if self.path.exists() else _HEADER, 0
-        for key, value in keys.items():
-            text = yaml_edits.set_key(text, key, value)
         for key, names in self._ids.items():
             items = sections.get(key, {})
             changed = {names.index(name): fields for name, fields in items.items() if name in names}
@@ -57,6 +63,8 @@ class DraftFile(Drafts):
         if left:
             write_text(self.path, text)
         else:
+            for diagnosed in self._own:
+                History(self._study).add(diagnosed)
             self.path.unlink(missing_ok=True)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetError, BudgetSpent, CallFailed, Inconclusive, StudyError
+from workbench.drafting.history_file import DRAFTED, deletion
 from workbench.drafting.paid_calls import ToDo
 from workbench.drafting.shown import ShownReview
 from workbench.drafting.study_editor import StudyEditor, edit_fields, whole_number
@@ -20,7 +21,7 @@ from workbench.tasks.drafting.case_writer import CaseFields, CaseWriter
 from workbench.tasks.drafting.criteria_writer import CriteriaWriter
 from workbench.tasks.drafting.diagnosis import Diagnosis, ReportedFailure, diagnose
 from workbench.tasks.drafting.draft_review import Samples
-from workbench.tasks.drafting.drafts import claim_id
+from workbench.tasks.drafting.drafts import Diagnosed, claim_id
 from workbench.tasks.drafting.flags import is_duplicate
 
 T = TypeVar("T")
@@ -40,6 +41,8 @@ _LINE_BY_LINE = _Approach(False, 3, small_model.draft_cases, small_model.diagnos
 
 
 class Drafter(StudyEditor):
+    finished = False  # the budget lasted to the end of the latest `draft`
+
     def draft(
         self,
         failure: str | None = None,
@@ -54,6 +57,7 @@ class Drafter(StudyEditor):
         if (failed_input or failed_output) and not failure:
             raise StudyError("Say in a few words what went wrong, as well as giving the input or the output.")
         self.notes.clear()
+        self.finished = False
         self._require_budget()
         waiting, spec = self.draft_file(), self.study.spec
         afresh = more or not (waiting.ids or failure)
@@ -63,11 +67,13 @@ class Drafter(StudyEditor):
         count = whole_number("cases", cases)
         resumed, self.paid.to_do = self.paid.left_waiting(), None
         try:
-            if failure and str(failure) != waiting.failure:
+            if failure:
                 self.from_failure(ReportedFailure(str(failure), str(failed_input or ""), str(failed_output or "")))
             self._draft_parts(resumed or ToDo(len(self.draft_file().cases) + count, afresh and criteria))
             self.try_out()
             self._optionally("No rewrites were drafted.", self.suggest_rewrites)
+            self.history().mark(DRAFTED)
+            self.finished = True
         except BudgetSpent as spent:
             self.notes.append(f"Drafting stopped early, because the budget of {spent.limit} is spent.")
         return self.review()
@@ -83,11 +89,11 @@ class Drafter(StudyEditor):
         self.paid.sample(cases)
         if cases and not self.samples():
             raise Inconclusive(f"The skill gave no output to draft from. {self.cache.output_error(cases[0])}")
-        added = self._add_unlike(self._writer().read_from_rules())
-        writer, drafted = self._writer(), None
+        added = self._add_unlike(self.writer().read_from_rules())
+        writer, drafted = self.writer(), None
         if self._approach.writes_freely:
             fallback = "The criteria come from the skill's rules alone."
-            drafted = self._optionally(fallback, lambda: self._ask("Drafting criteria", writer.draft))
+            drafted = self._optionally(fallback, lambda: self.ask("Drafting criteria", writer.draft))
         return added + self._add_unlike(writer.plain_questions(self.review().untested) if drafted is None else drafted)
 
     def draft_cases(self, count: int) -> list[str]:
@@ -105,25 +111,34 @@ class Drafter(StudyEditor):
     def from_failure(self, failure: ReportedFailure) -> None:
         if not failure.report.strip():
             raise StudyError("Say in a few words what went wrong.")
+        reported, held = failure, {case.id for case in self.cases()}
+        if any(
+            ReportedFailure(d.failure, d.input, d.output) == failure and d.case in held
+            for d in self.history().diagnoses
+        ):
+            return
         if failure.input and not failure.output and not self.file.template:
             case = Case("", failure.input)
             self.paid.sample([case])
             output = self.cache.output(case)
             failure = replace(failure, output=f"(Run again just now:) {output.text}" if output else "")
-        criteria, cases = self._writer(samples=()), self._case_writer(questions=True)
-        found = self._ask(
+        criteria, cases = self.writer(samples=()), self._case_writer(questions=True)
+        found = self.ask(
             "Looking for the cause", lambda caller: self._approach.diagnose(failure, criteria, cases, caller)
         )
         with self.lock:
             name = claim_id("recommended-change", set(self.draft_file().ids))
             edits = {name: {"id": name, **edit_fields(found.edit)}} if found.edit else {}
             rows = {row["id"]: row for row in found.cases}
-            self.write({"cases": rows, "first_edits": edits}, failure=failure.report, diagnosis=found.text)
+            self.write({"cases": rows, "first_edits": edits})
             self._add_unlike([*criteria.read_from_rules(), *found.criteria])
+            self.history().add(
+                Diagnosed(reported.report, found.text, reported.input, reported.output, next(iter(rows)))
+            )
 
     def suggest_rewrites(self, names: Sequence[str] | None = None) -> None:
         """For these criteria, or for all with a fault that rewording can cure and no rewrite on offer."""
-        cache, writer = self.cache, self._writer()
+        cache, writer = self.cache, self.writer()
         cards = {card.criterion.id: card for card in self.review().cards}
         if names is None:
             flagged = (n for n, card in cards.items() if _CURED_BY_REWRITING & {flag.kind for flag in card.flags})
@@ -157,7 +172,7 @@ class Drafter(StudyEditor):
             self.draft_criteria()
         self.paid.to_do = ToDo(0, False)
 
-    def _writer(self, samples: Samples | None = None) -> CriteriaWriter:
+    def writer(self, samples: Samples | None = None) -> CriteriaWriter:
         shown = self.samples() if samples is None else samples
         return CriteriaWriter(self.study.spec, self.rulebook, self.criteria(), shown)
 
@@ -170,18 +185,18 @@ class Drafter(StudyEditor):
 
     def _ask_for_cases(self, count: int) -> list[CaseFields]:
         writer = self._case_writer()
-        return self._ask("Drafting cases", lambda caller: self._approach.draft_cases(writer, caller, count))
+        return self.ask("Drafting cases", lambda caller: self._approach.draft_cases(writer, caller, count))
 
     def _add_unlike(self, drafted: Sequence[Criterion]) -> list[str]:
         with self.lock:
-            known = self.criteria()
+            known, done = self.criteria(), self.history().done
             start = len(known)
             for criterion in drafted:
-                if not any(is_duplicate(criterion, other) for other in known):
+                if deletion(criterion) not in done and not any(is_duplicate(criterion, other) for other in known):
                     known.append(criterion)
             return self.add(*known[start:])
 
-    def _ask(self, doing: str, write: Callable[[Caller], Awaitable[T]]) -> T:
+    def ask(self, doing: str, write: Callable[[Caller], Awaitable[T]]) -> T:
         async def work(session: Session) -> T:
             with session.caller(doing) as caller:
                 return await write(caller)

@@ -4,33 +4,24 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from workbench.domain.cases import Case, Criterion
-from workbench.domain.errors import StoreError
 from workbench.domain.samples import Output
-from workbench.domain.scalars import typed
-from workbench.formats.documents import read_document
+from workbench.drafting.line_file import append_line, read_lines
 from workbench.tasks.drafting.labels import Label, LabelItem
-
-FORMAT = 1
 
 
 def read_labels(path: Path) -> dict[str, Label]:
     """By item id, the latest last."""
     labels: dict[str, Label] = {}
-    for row in read_document(path) if path.exists() else ():
-        try:
-            if int(row["format"]) > FORMAT:
-                raise StoreError(f"{path} is from a newer workbench. Upgrade to read it.")
-            case = Case.from_dict({**typed(row["case"]), "criteria": ()})
-            item = LabelItem(Criterion(**typed(row["criterion"])), case, Output.from_dict(typed(row["output"])))
-            labels.pop(item.id, None)
-            if row["passed"] is not None:
-                labels[item.id] = Label(item, {True: True, False: False}[row["passed"]], str(row.get("note", "")))
-        except (KeyError, TypeError, ValueError):
-            place = row.place() if hasattr(row, "place") else path
-            raise StoreError(f"{place}: this is not a label. Restore the line, or delete it.") from None
+
+    def take(row: dict[str, Any]) -> None:
+        case = Case.from_dict({**row["case"], "criteria": ()})
+        item = LabelItem(Criterion(**row["criterion"]), case, Output.from_dict(row["output"]))
+        labels.pop(item.id, None)
+        if row["passed"] is not None:
+            labels[item.id] = Label(item, {True: True, False: False}[row["passed"]], str(row.get("note", "")))
+
+    read_lines(path, "a label", take)
     return labels
 
 
@@ -42,8 +33,4 @@ def write_label(path: Path, item: LabelItem, passed: bool | None, note: str = ""
         name: {key: value for key, value in asdict(part).items() if value or key in ("id", "input", "text")}
         for name, part in parts.items()
     }
-    line = orjson.dumps({"format": FORMAT, "passed": passed, "note": note, **filled})
-    with path.open("ab+") as file:
-        file.seek(max(file.tell() - 1, 0))
-        ends_a_line = file.read() in (b"", b"\n")  # an editor may drop the last line end
-        file.write(line + b"\n" if ends_a_line else b"\n" + line + b"\n")
+    append_line(path, {"passed": passed, "note": note, **filled})

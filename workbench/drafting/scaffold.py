@@ -26,7 +26,7 @@ from workbench.tasks.drafting.forms import from_question
 
 _PACKAGE = Path(__file__).parents[1]
 _STARTER = Path(__file__).with_name("starter")
-_LEFT_BY_RUNS = re.compile(rf".*-v\d+(\.\w+)?|.*\.env|{ARCHIVE}|runs|criteria-(draft|labels)\..*")
+_LEFT_BY_RUNS = re.compile(rf".*-v\d+(\.\w+)?|.*\.env|{ARCHIVE}|runs|criteria-(draft|labels|notes|history)\..*")
 _FROM_LOGS = "prompt.md"
 _IGNORED = ".env\ndata/runs/\n.ipynb_checkpoints/\n"
 _HEADER = "# `workbench draft` drafts criteria and cases for you to approve. `workbench check` shows the plan.\n"

@@ -1,33 +1,37 @@
 """Where a study's criteria and cases are edited and approved. The editor and the command both call this."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
 from workbench.criteria.build import criterion_fields
-from workbench.domain.cases import REAL_FAILURE, Case, Criterion
+from workbench.domain.cases import Case, Criterion
+from workbench.domain.digest import digest
 from workbench.domain.edits import Edit
 from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion
-from workbench.drafting.draft_file import SECTIONS, DraftFile
+from workbench.drafting.draft_file import SECTIONS, DraftFile, draft_path
+from workbench.drafting.history_file import History, deletion
 from workbench.drafting.paid_calls import PaidCalls
 from workbench.drafting.shown import ShownReview
 from workbench.drafting.study_file import StudyFile
 from workbench.formats.documents import Fields
-from workbench.formats.load import EDIT_KEYS, load_spec
+from workbench.formats.files import read_bytes
+from workbench.formats.load import CONTENT_KEYS, EDIT_KEYS, load_spec
+from workbench.formats.logs.complaints import is_complaint
 from workbench.formats.study import prose
 from workbench.formats.study.cases import EXPECTED_ID
 from workbench.models import catalogue
 from workbench.study import Study
 from workbench.tasks.drafting import draft_review, forms, readable
 from workbench.tasks.drafting.draft_review import Samples
-from workbench.tasks.drafting.drafts import stamp, with_free_id
+from workbench.tasks.drafting.drafts import claim_id, stamp, with_free_id
+from workbench.tasks.drafting.log_cases import FROM_LOGS
 from workbench.tasks.drafting.rulebook import Rulebook
 from workbench.tasks.drafting.sample_cache import SampleCache
+from workbench.tasks.drafting.sample_choice import choose_samples
 
 SAMPLES = 6
 LOCAL_SAMPLES = 4
@@ -39,12 +43,15 @@ class StudyEditor:
     def __init__(
         self, study: Study, name: str | None = None, *, samples: int | None = None, progress: bool = False
     ) -> None:
+        study = _as_saved(study)
+        self._overrides = study.overrides
         self.paid = PaidCalls(study, name, progress=progress)
         local = catalogue.abilities(study.spec.settings.models.for_role("judge")).local
         self._sample_size = whole_number("samples", samples) or (LOCAL_SAMPLES if local else SAMPLES)
         self.notes: list[str] = []  # what went wrong in the latest drafting
         self.lock = threading.RLock()  # the editor changes drafts while a model writes others
-        self.file, self.rulebook = StudyFile(study.spec), Rulebook(study.spec)
+        self.file, self.rulebook = StudyFile(study.spec, self._overrides), Rulebook(study.spec)
+        self._draft: tuple[object, DraftFile] | None = None
 
     @property
     def study(self) -> Study:
@@ -55,7 +62,16 @@ class StudyEditor:
         return self.paid.cache
 
     def draft_file(self) -> DraftFile:
-        return DraftFile(self.file)
+        """Read again only if a file has changed, since cases from logs are long."""
+        with self.lock:
+            path = draft_path(self.file)
+            state = (self.file, read_bytes(path) if path.exists() else None, self.history().diagnoses)
+            if self._draft is None or self._draft[0] != state:
+                self._draft = state, DraftFile(self.file)
+            return self._draft[1]
+
+    def history(self) -> History:
+        return History(self.file)
 
     def criteria(self) -> list[Criterion]:
         """Those for every case, as they would be with all drafts approved."""
@@ -67,13 +83,9 @@ class StudyEditor:
         return [*self.study.spec.cases, *self.draft_file().cases.values()]
 
     def sample_cases(self) -> list[Case]:
-        """A reported failure, then cases whose output is paid for, spread over tags and expected answers."""
-        groups = defaultdict(list)
-        for case in self.cases():
-            groups[case.tags, case.expected].append(case)
-        spread = filter(None, chain.from_iterable(zip_longest(*groups.values())))
-        ranked = sorted(spread, key=lambda case: (not case.id.startswith(REAL_FAILURE), not self.cache.output(case)))
-        return ranked[: self._sample_size]
+        return choose_samples(
+            self.cases(), self._sample_size, lambda case: bool(self.cache.output(case)), self._has_failed
+        )
 
     def samples(self) -> Samples:
         return [(case, output) for case in self.sample_cases() if (output := self.cache.output(case))]
@@ -119,8 +131,10 @@ class StudyEditor:
         """A draft goes at once. A criterion of the study goes when that is approved."""
         with self.lock:
             mark = self._stamp(name)
-            deletion = {"id": name, **mark} if mark else None
-            self.write({key: {name: None} for key in SECTIONS} | {"delete": {name: deletion}})
+            self.history().mark(*(deletion(each) for each in self.criteria() if each.id == name))
+            self.write(
+                {key: {name: None} for key in SECTIONS} | {"delete": {name: {"id": name, **mark} if mark else None}}
+            )
 
     def undo(self, name: str) -> None:
         """Drop whatever is drafted under this id."""
@@ -137,9 +151,24 @@ class StudyEditor:
             self.change(replace(first, id=name))
             return [name, *self.add(*others)]
 
-    def change_case(self, name: str, **fields: Any) -> None:
+    def add_case(self, text: str, expected: str = "") -> str:
+        """One of the owner's own. Returns its id."""
+        if not text.strip():
+            raise StudyError("Write what a user would say.")
         with self.lock:
-            row = self.draft_file().case_rows[name] | fields
+            name = claim_id(forms.short_id(text), {*self.draft_file().ids, *(case.id for case in self.cases())})
+            self.change_case(
+                name, id=name, input=text.strip(), **({"expected": expected.strip()} if expected.strip() else {})
+            )
+            return name
+
+    def change_case(self, name: str, **fields: Any) -> None:
+        """Of a conversation, `input` is the last turn."""
+        with self.lock:
+            old = self.draft_file().case_rows.get(name, {})
+            if isinstance(old.get("input"), list) and isinstance(fields.get("input"), str):
+                fields["input"] = [*old["input"][:-1], {"user": fields["input"]}]
+            row = old | fields
             self.file.reader().cases([Fields(row, "The editor")])
             self.write({"cases": {name: row}})
 
@@ -148,14 +177,14 @@ class StudyEditor:
             raise StudyError("This change would change nothing. Write the new text, or delete the change.")
         self.write({"first_edits": {name: {"id": name, **edit_fields(edit)}}})
 
-    def write(self, sections: Mapping[str, Mapping[str, Mapping[str, Any] | None]], **keys: str) -> None:
+    def write(self, sections: Mapping[str, Mapping[str, Mapping[str, Any] | None]]) -> None:
         with self.lock:
-            self.draft_file().write(sections, **keys)
+            self.draft_file().write(sections)
 
     def approve(self, names: Iterable[str] | None = None, *, exact: Sequence[str] = ()) -> list[str]:
         """Move these drafts, or all, into the study. `exact` names offers of exact checks. Returns what moved."""
         with self.lock:
-            self.file = StudyFile(self.study.spec)  # it may have been edited since
+            self.file = StudyFile(self.study.spec, self._overrides)  # it may have been edited since
             draft = self.draft_file()
             chosen = draft.ids if names is None else list(dict.fromkeys(names))
             if not chosen and not exact:
@@ -165,7 +194,7 @@ class StudyEditor:
             if conflict := next(draft_review.conflicts(self.file.shared, draft, chosen), None):
                 raise StudyError(f"Nothing was saved. {conflict}")
             spec = self.study.spec
-            if chosen:
+            if chosen or self.file.unsaved:
                 criteria = {n: draft.criteria.get(n) for n in draft.ids if n in chosen and n in draft.replaces}
                 cases = [row for name, row in draft.case_rows.items() if name in chosen]
                 edits = [edit_fields(edit) for name, edit in draft.edits.items() if name in chosen]
@@ -180,9 +209,12 @@ class StudyEditor:
 
     def set_key(self, key: str, value: str) -> None:
         with self.lock:
-            self._reopen(StudyFile(self.study.spec).change(keys={key: value}).path)
+            self.file = StudyFile(self.study.spec, self._overrides)
+            self._reopen(self.file.change(keys={key: value}).path)
 
     def _reopen(self, path: Path) -> None:
+        self.history().mark(*(_saving(key, self._overrides[key]) for key in self.file.unsaved if key in CONTENT_KEYS))
+        self._overrides = {}
         self.paid.reopen(load_spec(path, draft=True))
         self.file, self.rulebook = StudyFile(self.study.spec), Rulebook(self.study.spec)
 
@@ -196,8 +228,32 @@ class StudyEditor:
             raise StudyError(f"Approve `{EXPECTED_ID}` as well, or the expected answers would no longer be checked.")
         return {EXPECTED_ID: readable.agrees_with_expected([*cases, *draft.cases.values()])}
 
+    def _has_failed(self, case: Case) -> bool:
+        """In a run, in the logs, or by a tag or a column such as `feedback`."""
+        marks = {**case.variables, "feedback tags": dict(zip(case.tags, case.tags, strict=True))}
+        complained = (case.variables or case.tags) and is_complaint(marks, self.study.spec.complaints)
+        return FROM_LOGS in case.tags or bool(complained)
+
     def _stamp(self, name: str) -> dict[str, str]:
         return next(({"replaces": stamp(each)} for each in self.file.shared if each.id == name), {})
+
+
+def _as_saved(study: Study) -> Study:
+    """Opened as before its first save, it is the study that this made, with no arguments that went into it."""
+    file = StudyFile(study.spec)
+    made = file.path != study.spec.path and file.path.exists()
+    path = (
+        file.path if made and load_spec(file.path, draft=True).skill.path == study.spec.skill.path else study.spec.path
+    )
+    done = History(file).done if file.path.exists() else set()
+    left = {key: value for key, value in study.overrides.items() if _saving(key, value) not in done}
+    if path == study.spec.path and len(left) == len(study.overrides):
+        return study
+    return Study.load(path, study.runs_dir, True, **left)
+
+
+def _saving(key: str, value: object) -> str:
+    return f"saved {digest(key, str(value))}"
 
 
 def whole_number(name: str, value: object) -> int:

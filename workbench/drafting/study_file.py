@@ -1,20 +1,22 @@
 """Writes approved criteria, cases and edits into a study's own files."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from workbench.criteria.build import criterion_fields
+from workbench.criteria.build import criterion_fields, default_id
 from workbench.domain.cases import Criterion
 from workbench.domain.errors import StudyError
+from workbench.domain.redaction import may_hold_key
 from workbench.domain.spec import StudySpec
 from workbench.formats import values, yaml_edits
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import read_exact_text, read_text
-from workbench.formats.load import load_spec
-from workbench.formats.sources import STUDY_FILES, open_study
+from workbench.formats.load import CONTENT_KEYS, load_spec
+from workbench.formats.sources import STUDY_FILES, given_rows, open_study
 from workbench.formats.study.cases import CaseReader
 from workbench.formats.study.prose import APPROVED_FILE
 from workbench.formats.study.skill_file import find_file
@@ -26,17 +28,20 @@ _YAML = (".yaml", ".yml")
 class StudyFile:
     """The study as it is on disk now. One that has no study.yaml yet gets one at its first change."""
 
-    def __init__(self, spec: StudySpec) -> None:
+    def __init__(self, spec: StudySpec, overrides: Mapping[str, Any] | None = None) -> None:
         self.spec, self._opened = spec, open_study(spec.path)
         self._keys = self._opened.study
+        self.template = values.text_of(Fields({**self._keys, **(overrides or {})}, spec.path), "template")
+        self.unsaved = self._to_keep(overrides or {})  # written at the first change
+        self._keys.update(self.unsaved)
         self.path = spec.path if self._opened.is_study_file else spec.folder / STUDY_FILES[0]
-        self.template = values.text_of(self._keys, "template")
         holder = self._keys
         if file := self._named_file("criteria"):
             document: Any = read_document(file) if file.exists() else None
             keyed = isinstance(document, Fields) and "criteria" in document
             holder = document if keyed else Fields({"criteria": document}, file)
-        self.shared = self.reader().criteria(values.list_of(holder, "criteria"), holder)
+        self._written = values.list_of(holder, "criteria")
+        self.shared = self.reader().criteria(self._written, holder)
 
     def reader(self, shared: Sequence[Criterion] = ()) -> CaseReader:
         skill = self.spec.skill
@@ -65,9 +70,12 @@ class StudyFile:
                 texts[path] = yaml_edits.edit_list(texts.get(path) or _editable_text(path), key, changed, added)
 
         places = {criterion.id: index for index, criterion in enumerate(self.shared)}
-        written = {name: criterion_fields(each) if each else None for name, each in criteria.items()}
-        changed = {places[name]: fields for name, fields in written.items() if name in places}
-        added = [fields for name, fields in written.items() if fields and name not in places]
+        changed = {
+            places[name]: each and self._changed(places[name], each)
+            for name, each in criteria.items()
+            if name in places
+        }
+        added = [criterion_fields(each) for name, each in criteria.items() if each and name not in places]
         edit(self._named_file("criteria") or self.path, "criteria", changed, added)
         edit(*self._place_for_cases(), {}, cases)
         edit(self._named_file("first_edits") or self.path, "first_edits", {}, edits)
@@ -84,14 +92,42 @@ class StudyFile:
     def relative(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.spec.folder)).as_posix()
 
+    def _to_keep(self, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """A new study keeps all that it was opened with, and any other the content that it lacks. Never a key."""
+        kept = {}
+        for key, value in overrides.items():
+            if self._opened.is_study_file and (key not in CONTENT_KEYS or self._keys.get(key)):
+                continue
+            if key == "cases" and hasattr(value, "columns"):
+                value = given_rows(Fields({key: value}, "The arguments"), self.reader())
+            if key in CONTENT_KEYS and isinstance(value, str | Path) and values.exists(Path(value)):
+                value = self.relative(Path(value).absolute())
+            with suppress(TypeError):  # a function cannot be written down
+                if not may_hold_key(json.dumps(value, ensure_ascii=False).encode()):
+                    kept[key] = value
+        return kept
+
+    def _changed(self, place: int, criterion: Criterion) -> dict[str, Any]:
+        """The criterion as its owner wrote it, but for the values that differ."""
+        written, old, new = self._written[place], criterion_fields(self.shared[place]), criterion_fields(criterion)
+        if not isinstance(written, Mapping):
+            return new
+        kept = {key: value for key, value in written.items() if key in new or key not in old}
+        fields = kept | {key: value for key, value in new.items() if value != old.get(key)}
+        return fields if default_id(fields) == criterion.id else fields | {"id": kept.get("id") or criterion.id}
+
     def _first_texts(self) -> dict[Path, str]:
         if self._opened.is_study_file:
-            return {self.path: _editable_text(self.path)}
+            text = _editable_text(self.path)
+            for key, value in self.unsaved.items():
+                text = yaml_edits.set_key(text, key, value)
+            return {self.path: text}
         if existing := find_file(self.spec.folder, *STUDY_FILES):
             raise StudyError(f"{existing} is this folder's study, and is never overwritten. Open that study instead.")
         if self._opened.skill_alone:
             raise StudyError(f"{self.spec.path} belongs to another tool. Make a study with `workbench init --skill`.")
-        texts = {self.path: yaml_edits.dump({key: self.relative(Path(path)) for key, path in self._keys.items()})}
+        named = {key: self.relative(Path(path)) for key, path in self._keys.items() if key not in self.unsaved}
+        texts = {self.path: yaml_edits.dump(named | self.unsaved)}
         approved = self.spec.path.parent / APPROVED_FILE  # it is looked for beside the study's file
         if approved.exists() and not (self.spec.folder / APPROVED_FILE).exists():
             texts[self.spec.folder / APPROVED_FILE] = read_text(approved)

@@ -14,7 +14,7 @@ from workbench.formats.sources import open_study
 from workbench.store.journal import JOURNAL, chosen_runs_dirs, read_header, resolve_runs_dir, run_folders
 
 _NEVER_AN_OUTPUT = re.compile(
-    rf"{JOURNAL}|\.env|skill\.md|study\.ya?ml|criteria-(labels|draft).*|.*\.py", re.IGNORECASE
+    rf"{JOURNAL}|\.env|skill\.md|study\.ya?ml|criteria-(labels|draft|notes|history).*|.*\.py", re.IGNORECASE
 )
 in_use: set[Path] = set()  # the files of the studies that this process has opened
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.domain.wording import count, shorten
+from workbench.formats.yaml_edits import dump
 from workbench.tasks.drafting.draft_review import Card, DraftReview
 from workbench.tasks.drafting.drafts import Drafts
 from workbench.tasks.drafting.forms import pass_bar
@@ -72,6 +73,7 @@ html = Template(
     tested_rule=tested_rule,
     pass_bar=pass_bar,
     diff_view=diff_view,
+    dump=dump,
     input_view=input_view,
     output_view=output_view,
 )

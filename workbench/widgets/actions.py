@@ -1,6 +1,7 @@
 """Runs what a widget's buttons ask for, and shows how it went beside the button."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import ipywidgets as widgets
@@ -8,10 +9,12 @@ import ipywidgets as widgets
 from workbench.domain.errors import Interrupted, WorkbenchError
 from workbench.domain.wording import clip
 from workbench.drafting.paid_calls import PaidCalls, progress_line
+from workbench.notebook import in_parameters
 from workbench.views.html import Html, join, ui
 from workbench.views.words import run_models, spending
 from workbench.widgets.stop_button import StopButton
 
+DOUBLE_CLICK = 0.5  # seconds
 Action = Callable[[], object]  # text or Html that it returns is shown
 
 
@@ -23,9 +26,20 @@ def spent_html(paid: PaidCalls) -> Html:
 
 
 def button(label: str, click: Action, *, tooltip: str = "", main: bool = False) -> widgets.Button:
+    """A double click is one click."""
     made = widgets.Button(description=label, tooltip=tooltip or label, button_style="primary" if main else "")
     made.layout.width, made.layout.flex = "auto", "none"
-    made.on_click(lambda _: click())
+    ended = float("-inf")
+
+    def clicked(_: object) -> None:
+        nonlocal ended
+        if time.monotonic() - ended > DOUBLE_CLICK:
+            try:
+                click()
+            finally:  # a second click waits in the kernel for as long as the first takes
+                ended = time.monotonic()
+
+    made.on_click(clicked)
     return made
 
 
@@ -40,7 +54,7 @@ def show(widget: widgets.Widget, visible: object) -> None:
 class ActionQueue:
     """Paid work waits its turn on another thread, so the page stays alive and Stop is heard."""
 
-    def __init__(self, paid: PaidCalls) -> None:
+    def __init__(self, paid: PaidCalls | None = None) -> None:
         self.paid, self._pool, self._queued = paid, ThreadPoolExecutor(1), list[Future[None]]()
         self.succeeded: StatusLine | None = None  # its message gives way to the next action
         self.redraws: dict[str, Action] = {}  # by panel, so that a cell run again replaces its own
@@ -52,7 +66,8 @@ class ActionQueue:
     def stop(self) -> None:
         for future in self._queued:
             future.cancel()
-        self.paid.stop()
+        if self.paid:
+            self.paid.stop()
 
 
 class StatusLine:
@@ -64,8 +79,8 @@ class StatusLine:
         self.box = row(self._text, self._stop)
         self._say(Html())
 
-    def now(self, action: Action) -> bool:
-        """Whether it worked."""
+    def now(self, action: Action, *, only: Collection[str] = ()) -> bool:
+        """Whether it worked. `only` names the panels that it can change."""
         message, worked = Html(), False
         if earlier := self._actions.succeeded:
             earlier._say(Html())
@@ -73,8 +88,9 @@ class StatusLine:
             try:
                 outcome = action()
             finally:  # what was done before a failure shows too
-                for redraw in list(self._actions.redraws.values()):
-                    redraw()
+                for panel, redraw in list(self._actions.redraws.items()):
+                    if panel in only or not only:
+                        redraw()
             worked = True
             if isinstance(outcome, str):
                 message = ui.note(outcome, status="passed")
@@ -83,7 +99,7 @@ class StatusLine:
         except Interrupted:
             message = ui.note("Stopped. What was done so far is kept.")
         except (WorkbenchError, OSError) as error:
-            message = ui.note(clip(str(error), 1500), status="failed")
+            message = ui.note(clip(in_parameters(str(error)), 1500), status="failed")
         except Exception as error:  # Jupyter would show it only in its log
             message = ui.note(f"The workbench failed: {error!r}", status="failed")
             raise
@@ -94,6 +110,7 @@ class StatusLine:
 
     def later(self, action: Action) -> None:
         def work() -> None:
+            assert self._actions.paid
             with self._actions.paid.action(self._show_progress):
                 self.now(action)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from workbench.domain.errors import StudyError
 from workbench.domain.wording import shorten
 from workbench.drafting.drafter import Drafter
 from workbench.views import drafts
@@ -29,6 +30,10 @@ class Editor:
         self.failed_input, self.failed_output = (
             widgets.Textarea(placeholder=f"Its {part} (optional)", rows=1, layout=_WIDE) for part in ("input", "output")
         )
+        self.case = widgets.Textarea(
+            placeholder="A case of your own: what a user says", rows=1, layout=_WIDE | {"flex": "2"}
+        )
+        self.expected = widgets.Textarea(placeholder="The right answer (optional)", rows=1, layout=_WIDE)
         self._spent = widgets.HTML()
         self.rule = widgets.Dropdown(layout=_WIDE)
         self.count = widgets.BoundedIntText(6, min=1, max=200, layout={"width": "70px"})
@@ -54,6 +59,7 @@ class Editor:
             self._status["rules"].box,
             self._case_heading,
             self._cases,
+            row(self.case, self.expected, button("Add the case", self._add_case)),
             row(self.count, button("Draft more cases", self._draft_cases)),
             self._status["cases"].box,
             widgets.HTML(join(ui.heading("Approve"), ui.muted("Only what you accept and save is ever used.")).page),
@@ -119,10 +125,16 @@ class Editor:
     def _save(self) -> None:
         def save() -> str:
             names, exact = self._accepted()
-            saved = self._drafter.approve(names, exact=exact)
+            refused = [made.name for made in self.rows.values() if made.refused]
+            names, said = [name for name in names if name not in refused], []
+            if names or exact:
+                saved = self._drafter.approve(names, exact=exact)
+                said.append(f"Saved in {self._drafter.study.spec.path}: {', '.join(saved)}.")
             for made in self.rows.values():
-                made.accept.value = False
-            return f"Saved in {self._drafter.study.spec.path}: {', '.join(saved)}."
+                made.accept.value &= made.refused
+            if refused:
+                raise StudyError(" ".join([f"Not saved: {', '.join(refused)}. Correct what its row says.", *said]))
+            return " ".join(said)
 
         self._status["save"].now(save)
 
@@ -130,6 +142,12 @@ class Editor:
         status = self._status["criteria"]
         if self.question.value.strip() and status.now(lambda: self._drafter.add(self.question.value)):
             self.question.value = ""
+            status.later(self._drafter.try_out)
+
+    def _add_case(self) -> None:
+        status = self._status["cases"]
+        if status.now(lambda: [self._drafter.add_case(self.case.value, self.expected.value)]):
+            self.case.value = self.expected.value = ""
             status.later(self._drafter.try_out)
 
     def _add_for_rule(self) -> None:

@@ -1,12 +1,13 @@
 """The editor's rows: one criterion, one drafted case, and one recommended change."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import ipywidgets as widgets
 
 from workbench.criteria.checks import CHECKS
-from workbench.domain.cases import Case
+from workbench.domain.cases import JUDGED_KINDS, Case, Criterion
 from workbench.domain.edits import Edit
 from workbench.drafting.drafter import Drafter
 from workbench.tasks.drafting import forms
@@ -37,6 +38,7 @@ class EditorRow:
         self.name, self._drafter, self._status, self._loading = name, drafter, StatusLine(actions), False
         self.accept = widgets.Checkbox(description="Accept", indent=False, layout={"width": "80px", "flex": "none"})
         self.accept.observe(lambda _: on_accept(), "value")
+        self.refused = False  # its boxes hold a value that the draft does not
         self._title = widgets.HTML(layout={"flex": "1"})
         self._delete = button("Delete", lambda: self._status.now(lambda: drafter.delete(name)))
         self.box = widgets.VBox(layout=_BORDER)
@@ -47,7 +49,8 @@ class EditorRow:
             field.observe(lambda _: None if self._loading else self._changed(), "value")
 
     def _changed(self) -> None:
-        if self._status.now(self._save):
+        self.refused = not self._status.now(self._save)
+        if not self.refused:
             self._status.later(self._drafter.try_out)
 
     def _save(self) -> None:
@@ -58,15 +61,16 @@ class CriterionRow(EditorRow):
     def __init__(self, name: str, drafter: Drafter, actions: ActionQueue, on_accept: Action) -> None:
         super().__init__(name, drafter, actions, on_accept)
         self._card: Card | None = None
+        self._by_kind: dict[str, Criterion] = {}  # as it last was, to switch back to
+        self._typed: dict[str, str] = {}
+        self.description = _box("In words")
         self.kind = widgets.Dropdown(layout={"width": "170px", "flex": "none"})
         self.text, self._findings, self._samples = _box(), widgets.HTML(), widgets.HTML()
         self.reverse = widgets.Checkbox(description="Reverse", indent=False, layout={"width": "80px", "flex": "none"})
         self.reverse.tooltip = "Pass when the answer is no"
         self.weight = widgets.FloatText(description="Weight", step=0.5, layout={"width": "120px", "flex": "none"})
         self.weight.style.description_width = "initial"
-        self._undo = button(
-            "Undo", lambda: self._status.now(lambda: drafter.undo(name)), tooltip="Back to what the study has"
-        )
+        self._undo = button("Undo", lambda: self._status.now(self._take_back), tooltip="Back to what the study has")
         self._use = button("Use the rewrite", self._use_rewrite)
         self._ask = button("Suggest a rewrite", lambda: self._status.later(self._suggest))
         self.reverse.layout.margin = "2px 0 2px 12px"
@@ -75,31 +79,35 @@ class CriterionRow(EditorRow):
         self.box.children = [
             top,
             self._form,
+            self.description,
             self._status.box,
             self._findings,
             row(self._use, self._ask),
             self._samples,
         ]
-        self._watch(self.kind, self.text, self.reverse, self.weight)
+        self.kind.observe(self._switch, "value")
+        self._watch(self.text, self.reverse, self.weight, self.description)
 
     def load(self, card: Card) -> None:
         criterion, before, self._card = card.criterion, self._card, card
         if before is None or before.criterion != criterion:
-            self._loading = True
+            self._loading, self.refused, self._by_kind[criterion.kind] = True, False, criterion
             kinds = _KINDS | {criterion.kind: _KINDS.get(criterion.kind, "Python")}
             self.kind.options = [(label, kind) for kind, label in kinds.items()]
             self.kind.value, self.weight.value = criterion.kind, criterion.weight
             self.reverse.value = bool(criterion.options.get("negate"))
             _fill(self.text, forms.value_text(criterion))
+            _fill(self.description, criterion.description)
             self._loading = False
         self._show_text_box()
         self._title.value = drafts.html.title(card).page
-        self._findings.value = drafts.html.findings(card, criterion.description).page
+        self._findings.value = drafts.html.findings(card).page
         self._samples.value = drafts.html.samples(card.trials).page
         live = card.state != "deleted"
         visible = {
             self.accept: card.state != "in use",
             self._undo: card.state in ("changed", "deleted"),
+            self.description: live and criterion.description,
             self._use: live and card.rewrite,
             self._ask: live and card.serious_flags and not card.rewrite and self._drafter.can_rewrite,
             **dict.fromkeys((self._delete, self._form, self._findings, self._samples), live),
@@ -114,9 +122,27 @@ class CriterionRow(EditorRow):
     def _save(self) -> None:
         assert self._card is not None
         self._show_text_box()
-        kind, old = self.kind.value, self._card.criterion
+        kind = self.kind.value
+        old = replace(self._by_kind.get(kind, self._card.criterion), description=self.description.value.strip())
         text = self.text.value if forms.takes_value(kind) else ""
         self._drafter.change(forms.reworded(old, kind, text, negate=self.reverse.value, weight=self.weight.value))
+
+    def _switch(self, change: Mapping[str, Any]) -> None:
+        """Each kind gets back what was last written for it."""
+        if self._loading:
+            return
+        self._loading, kind = True, change["new"]
+        self._typed[change["old"]] = self.text.value
+        asked = self.description.value if kind in JUDGED_KINDS and change["old"] in CHECKS else ""
+        _fill(self.text, self._typed.get(kind) or asked or self.text.value)
+        if kind in self._by_kind:
+            _fill(self.description, self._by_kind[kind].description)
+        self._loading = False
+        self._changed()
+
+    def _take_back(self) -> None:
+        self._card = None
+        self._drafter.undo(self.name)
 
     def _use_rewrite(self) -> None:
         if self._status.now(lambda: self._drafter.use_rewrite(self.name)):
@@ -133,7 +159,7 @@ class CaseRow(EditorRow):
         super().__init__(name, drafter, actions, on_accept)
         self._case: Case | None = None
         self.input, self.expected, self.question = _box("Input"), _box("Expected"), _box("Question")
-        top = row(self.accept, self._title, self._delete)
+        top = widgets.HBox([self.accept, self._title, self._delete])
         self.box.children = [top, self.input, self.expected, self.question, self._status.box]
         self._watch(self.input, self.expected, self.question)
 

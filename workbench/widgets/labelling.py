@@ -17,7 +17,7 @@ class Labelling:
         self._check, self._status = check, StatusLine(actions)
         self.item: LabelItem | None = None
         self._skipped: list[str] = []
-        self._labelled: list[LabelItem] = []
+        self._labelled: list[tuple[LabelItem, str]] = []  # each with its note
         self._tuning: Run | None = None
         self._shown, self._agreement = widgets.HTML(), widgets.HTML()
         self.note = widgets.Text(placeholder="Why? Optional; it helps to tune the judge", layout={"flex": "1"})
@@ -42,9 +42,9 @@ class Labelling:
 
     def redraw(self) -> None:
         with self._check.drafter.lock:
-            queue = [entry for entry in self._check.queue() if entry[0].id not in self._skipped]
-            # What is on show stays, so that a click always labels the output that was read.
-            queue.sort(key=lambda entry: not (self.item and entry[0].id == self.item.id))
+            # What is on show stays, so that a click always labels the output that was read. The skipped come last.
+            places = {name: n for n, name in enumerate(self._skipped, 1)} | ({self.item.id: -1} if self.item else {})
+            queue = sorted(self._check.queue(), key=lambda entry: places.get(entry[0].id, 0))
             self.item = queue[0][0] if queue else None
             shown = ui.note("Nothing is waiting for a label. Press “Get more outputs” to run and judge some.")
             if queue:
@@ -59,17 +59,21 @@ class Labelling:
         def label() -> None:
             if self.item:
                 self._check.label(self.item, passed, self.note.value.strip())
-                self._labelled.append(self.item)
+                self._labelled.append((self.item, self.note.value))
                 self.note.value = ""
 
         self._status.now(label)
 
     def _skip(self) -> None:
-        self._status.now(lambda: self._skipped.append(self.item.id) if self.item else None)
+        def skip() -> None:
+            self._skipped += [self.item.id] if self.item else []
+            self.item, self.note.value = None, ""
+
+        self._status.now(skip)
 
     def _take_back(self) -> None:
         def undo() -> None:
-            self.item = self._labelled.pop()
+            self.item, self.note.value = self._labelled.pop()
             self._check.label(self.item, None)
 
         if self._labelled:

@@ -118,6 +118,15 @@ class Lab:
         if wait:
             self.finish()
 
+    def restart(self):
+        """A new kernel, and no outputs."""
+        self.page.evaluate(
+            """async () => {
+                await jupyterapp.commands.execute('notebook:clear-all-cell-outputs');
+                await panel.sessionContext.restartKernel();
+            }"""
+        )
+
     def finish(self):
         """Wait for the last cell, and fail if any raised."""
         self.page.wait_for_function("window.ended")

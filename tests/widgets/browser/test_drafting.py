@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from tests.support.studies import write_study
 from workbench import Study
+from workbench.widgets.actions import DOUBLE_CLICK
 
 RISKY = "Is <img src=x onerror=document.title='hacked'> worth $5 and $10?"
 SKILL = "# Notes\n\n- Repeat the request.\n- Keep the reply under 40 words.\n- Never promise a refund.\n"
@@ -22,15 +23,25 @@ def test_criteria_are_drafted_edited_approved_and_labelled(lab, tmp_path):
         box.blur()
 
     limit = row("max-words")
-    retype(limit.locator("textarea"), "few")
+    retype(limit.locator("textarea").first, "few")
     expect(limit).to_contain_text("is wrong")
-    retype(limit.locator("textarea"), "3")
+    limit.get_by_label("Accept").check()
+    lab.button("Save 1 of").click()
+    expect(notebook).to_contain_text("Not saved: max-words")
+    limit.get_by_label("Accept").uncheck()
+    retype(limit.locator("textarea").first, "3")
     expect(limit).to_contain_text("1 of 5 samples pass")
-    retype(row("repeats").locator("textarea"), "Is it friendly, and does it say late?")
+    question, kind = row("repeats").locator("textarea").first, row("repeats").locator("select")
+    retype(question, "Is it friendly, and does it say late?")
+    expect(row("repeats")).to_contain_text("matter of taste")
+    kind.select_option(label="Valid JSON")
+    expect(row("repeats")).to_contain_text("0 of 5 samples pass")
+    kind.select_option(label="Ask the judge")
+    expect(question).to_have_value("Is it friendly, and does it say late?")
     expect(row("repeats")).to_contain_text("1 of 5 samples pass")
     expect(row("repeats")).to_contain_text("matter of taste")
     retype(notebook.get_by_placeholder("A real failure"), "I asked for T3NPB and got no greeting")
-    lab.button("Diagnose").click()
+    lab.button("Diagnose").dblclick()
     expect(notebook).to_contain_text("The failure came back")
     expect(lab.button("Stop")).to_have_count(0)
     row("repeats").get_by_text("See the samples").click()
@@ -70,14 +81,26 @@ def test_criteria_are_drafted_edited_approved_and_labelled(lab, tmp_path):
     lab.button("Pass").click()
     lab.button("Undo the last label").click()
     expect(lab.button("Undo the last label")).to_have_count(0)
-    for left, answer in ((9, "Pass"), (8, "Fail"), (7, "Fail")):
-        expect(notebook).to_contain_text(f"{left} to label")
-        lab.button(answer).click()
+    (note := notebook.get_by_placeholder("Why?")).fill("Not for the next one")
     lab.button("Skip").click()
-    expect(notebook).to_contain_text("5 to label")
+    expect(note).to_have_value("")
+    for left, answer in ((9, "Fail"), (8, "Pass"), (7, "Fail")):
+        expect(notebook).to_contain_text(f"{left} to label")
+        lab.page.wait_for_timeout(1000 * DOUBLE_CLICK)
+        lab.button(answer).dblclick()
+    expect(notebook).to_contain_text("6 to label")
     expect(notebook).to_contain_text("judge too lenient")
     lab.button("Tune the judge").click()
     expect(notebook).to_contain_text("needs labels on at least 6 outputs")
     lab.screenshot("draft-labels")
     assert len((folder / "criteria-labels.jsonl").read_text().splitlines()) == 5
     expect(notebook.locator("img[src=x], mjx-container")).to_have_count(0)
+
+    retype(notebook.get_by_placeholder("A case of your own"), "Is the shop open?")
+    lab.button("Add the case").dblclick()
+    expect(row("shop-open")).to_be_visible()
+    lab.restart()
+    lab.run_all()
+    expect(lab.button("Save 0 of 2")).to_be_visible()
+    expect(notebook).to_contain_text("No rule asks for a greeting.")
+    expect(row("repeats")).to_have_count(0)

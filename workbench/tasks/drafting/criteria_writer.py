@@ -49,6 +49,13 @@ class CriteriaWriter:
         system = [asking.prompt("criteria"), self.form()]
         return await asking.ask(caller, system, parts, schema, lambda reply: self.read_all(reply["criteria"]))
 
+    async def for_mode(self, caller: Caller, mode: str, notes: Sequence[str]) -> Criterion:
+        """One that fails the outputs which these notes describe."""
+        listed = clip("\n".join(f"- {asking.one_line(note, 400)}" for note in notes), asking.room(self.spec.settings))
+        parts = {**self.context(), "The failure mode": mode, "The notes": listed}
+        schema, system = object_schema({"criterion": self.schema()}), [asking.prompt("mode_criterion"), self.form()]
+        return await asking.ask(caller, system, parts, schema, lambda reply: self._read(dict(reply["criterion"])))
+
     async def rewrite(self, caller: Caller, faults: Mapping[str, Sequence[str]]) -> dict[str, list[Criterion]]:
         """`faults` and the result are by criterion id."""
         item = self.schema(replaces={**asking.TEXT, "enum": list(faults)})

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.criteria.build import criterion_fields
 from workbench.criteria.checks import CHECKS
-from workbench.domain.cases import REAL_FAILURE, Case, Criterion
+from workbench.domain.cases import Case, Criterion
 from workbench.domain.samples import Output
 from workbench.domain.spec import StudySpec
 from workbench.engine.plan import Plan
@@ -67,12 +67,6 @@ class DraftReview:
     offers: tuple[Offer, ...]  # exact checks for the cases' own criteria
     reach: ProvableGain  # with the drafts approved
     warnings: tuple[str, ...]
-
-    @property
-    def failure_trial(self) -> Trial | None:
-        """How the case of the failure that was diagnosed last did when it was run."""
-        name = next((name for name in reversed(list(self.draft.cases)) if name.startswith(REAL_FAILURE)), "")
-        return next(iter(self.case_trials.get(name, ())), None)
 
     @property
     def criteria(self) -> "pd.DataFrame":

@@ -10,18 +10,32 @@ from workbench.domain.digest import digest
 from workbench.domain.edits import Edit
 
 
+@dataclass(frozen=True)
+class Diagnosed:
+    """A reported failure with its diagnosis. It stays with the study."""
+
+    failure: str
+    diagnosis: str
+    input: str = ""
+    output: str = ""
+    case: str = ""  # the id of the one that repeats it
+
+
 @dataclass
 class Drafts:
     """Each part is by id."""
 
     path: Path
-    failure: str  # the report that was diagnosed last
-    diagnosis: str
+    diagnoses: tuple[Diagnosed, ...]  # all so far, the latest last
     criteria: Mapping[str, Criterion]
     deleted: tuple[str, ...]
     replaces: Mapping[str, str | None]  # the stamp of the study's criterion that a draft changes or deletes
     cases: Mapping[str, Case]
     edits: Mapping[str, Edit]
+
+    @property
+    def diagnosis(self) -> str:
+        return self.diagnoses[-1].diagnosis if self.diagnoses else ""
 
     @property
     def ids(self) -> list[str]:

@@ -7,8 +7,8 @@ from typing import Any
 
 from workbench.criteria.build import COMMON_KEYS, BadCriterion, build_criterion, criterion_fields, slug
 from workbench.criteria.check import Count, Flag, quoted
-from workbench.criteria.checks import CHECKS
-from workbench.domain.cases import CANNOT_RUN, Criterion
+from workbench.criteria.checks import CHECKS, REPLY_CHECKS
+from workbench.domain.cases import CANNOT_RUN, JUDGED_KINDS, Criterion
 from workbench.formats.study.prose import exact_check
 
 LISTS = ("contains_any", "contains_all", "banned_words")
@@ -36,12 +36,16 @@ def from_form(kind: str, text: str, **fields: Any) -> Criterion:
 
 
 def reworded(criterion: Criterion, kind: str, text: str, *, negate: bool = False, weight: float = 1) -> Criterion:
-    """The criterion with what the form now says. A description of the earlier check would mislead, so it goes."""
+    """The criterion with what the form now says. A question that becomes a code check stays as its description."""
     same = (kind, text, negate) == (criterion.kind, value_text(criterion), bool(criterion.options.get("negate")))
-    fields = criterion_fields(criterion) | {"weight": weight}
     if same:
         return replace(criterion, weight=from_form("judge", "any", weight=weight).weight)
-    allowed = {*COMMON_KEYS, *(CHECKS[kind].options if kind in CHECKS else ())} - {"description"}
+    fields = criterion_fields(criterion) | {"weight": weight}
+    if criterion.judged and kind in CHECKS:
+        fields["description"] = criterion.wording
+    elif kind in JUDGED_KINDS and text == criterion.description:
+        fields.pop("description", None)
+    allowed = {*COMMON_KEYS, *(CHECKS[kind].options if kind in CHECKS else ()), *(["turns"] * (kind in REPLY_CHECKS))}
     kept = {key: value for key, value in fields.items() if key in allowed}
     return from_form(kind, text, **kept, **({"negate": True} if negate else {}))
 

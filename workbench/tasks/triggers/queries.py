@@ -94,5 +94,9 @@ def _new(queries: Sequence[TriggerQuery], known: Iterable[TriggerQuery]) -> list
 def _add_to_file(path: Path, queries: Sequence[TriggerQuery]) -> None:
     held = read_trigger_file(path, []) if path.exists() else ()
     if added := _new(queries, held):
-        rows = ",\n".join(f"  {json.dumps(vars(query), ensure_ascii=False)}" for query in (*held, *added))
-        write_text(path, f"[\n{rows}\n]\n")
+        write_queries(path, [*held, *added])
+
+
+def write_queries(path: Path, queries: Sequence[TriggerQuery]) -> None:
+    rows = ",\n".join(f"  {json.dumps(vars(query), ensure_ascii=False)}" for query in queries)
+    write_text(path, f"[\n{rows}\n]\n")
