@@ -20,7 +20,7 @@ from workbench.domain.conversations import Conversation
 from workbench.domain.digest import digest
 from workbench.domain.errors import StoreError
 from workbench.domain.events import Event
-from workbench.domain.results import ConfirmedResult, Measurement, VerifyResult, VersionResult
+from workbench.domain.results import CompareResult, ConfirmedResult, Measurement, VerifyResult, VersionResult
 from workbench.domain.samples import PASS_MARK, Verdict
 from workbench.store.log import PHASE, Log
 from workbench.store.record import Record
@@ -167,7 +167,7 @@ def _run(record: Record, samples: pa.Table) -> Row:
         models.get("judge"),
         record.skill.version,
         record.final_version,
-        result.conclusion if isinstance(result, ConfirmedResult) else None,
+        result.conclusion if isinstance(result, ConfirmedResult | CompareResult) else None,
         result.score if isinstance(result, Measurement | VersionResult) else None,
         *(score_interval or (None, None)),
         result.baseline if isinstance(result, VersionResult) else None,

@@ -1,6 +1,7 @@
 """How the rest of the workbench calls models: by role, within the budget, and journalled."""
 
 import asyncio
+import copy
 import itertools
 import json
 import math
@@ -51,6 +52,12 @@ class Client:
         self._models: dict[Role, Model] = {}
         self._throttles: dict[str, Throttle] = {}
         self._waiting: dict[Path, Path] = {}  # for each request that is handed off, the reply that it lacks
+
+    def with_models(self, settings: Settings) -> "Client":
+        """It shares this one's budget, throttles and hand-offs."""
+        other = copy.copy(self)
+        other.settings, other._models = settings, {}
+        return other
 
     def model(self, role: Role) -> Model:
         if role not in self._models:

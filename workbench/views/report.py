@@ -26,8 +26,10 @@ _TITLES = {
     "baseline": "How good is {}?",
     "improve": "Did {} get better?",
     "carry-over": "Is the new {} better on another model too?",
+    "compare": "Which {} is better?",
     "verify": "Does {} still work as well?",
     "audit": "Which rules of {} earn their place?",
+    "condense": "Can {} be shorter?",
     "triggers": "Is {} picked when it should be?",
     "triggers-improve": "Is {} picked better with a new description?",
 }

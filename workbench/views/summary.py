@@ -6,6 +6,8 @@ from workbench.domain.cases import TriggerQuery
 from workbench.domain.results import (
     AuditResult,
     BaselineResult,
+    CompareResult,
+    CondenseResult,
     ConfirmedResult,
     DraftedQueriesResult,
     LogsResult,
@@ -20,7 +22,7 @@ from workbench.domain.wording import INTERVAL, count, shorten, signed
 from workbench.store.record import Record
 from workbench.store.versions import saved_path
 from workbench.views import trigger_words
-from workbench.views.words import caveats, run_models, spending, summarise
+from workbench.views.words import caveats, run_models, side_by_side, spending, summarise
 
 MOST_LISTED = 15
 
@@ -30,7 +32,11 @@ def summarise_run(record: Record, diff: str | None = None) -> str:
     summary = summarise(record)
     lines = [f"Run {record.name}", summary.headline, *map(str, summary.figures), *_listing(record), *summary.remarks]
     if diff is not None and (saved := saved_path(record)):
-        lines.append(f"Saved: {saved}\n\n{diff}" if isinstance(record.outcome, ConfirmedResult) else f"Saved: {saved}")
+        lines.append(
+            f"Saved: {saved}\n\n{diff}"
+            if isinstance(record.outcome, ConfirmedResult | CondenseResult)
+            else f"Saved: {saved}"
+        )
     return "\n".join(filter(None, [*lines, *caveats(record), spending(record), *run_models(record)]))
 
 
@@ -43,9 +49,13 @@ def _listing(record: Record) -> Iterator[str]:
             rows = [f"{c.score:>4.0%} ({c.interval[0]:>4.0%} to {c.interval[1]:>4.0%})  {name}" for name, c in ranked]
             yield from _first(rows, "more criteria, which score no lower")
             yield from _broken_rules(rules)
-        case VerifyResult():
-            changes = result.compared.criteria
-            yield from _first([f"{changes[n].before:>4.0%} to {changes[n].after:>4.0%}  {n}" for n in result.fell])
+        case VerifyResult() | CompareResult():
+            moved = [(name, result.compared.criteria[name]) for name in (*result.fell, *result.rose)]
+            yield from _first([f"{change.before:>4.0%} to {change.after:>4.0%}  {name}" for name, change in moved])
+            if isinstance(result, CompareResult):
+                rows = [("", "A", "B"), *side_by_side(result)]
+                width = max(len(a) for _, a, _ in rows)
+                yield from (f"{name:<24}{a:<{width}}  {b}" for name, a, b in rows)
         case AuditResult():
             yield from _rules(result, saved=bool(saved_path(record)))
         case TriggersResult() | TriggersImproveResult():
@@ -77,7 +87,7 @@ def _rules(result: AuditResult, saved: bool) -> Iterator[str]:
     for rule in sorted(result.rules, key=lambda rule: -rule.worth):
         worth = f"{signed(rule.worth):>5} ({signed(rule.low):>5} to {signed(rule.high):>5})"
         fate = "cut" if rule.dropped and saved else "kept"
-        yield f"  {worth}  {rule.mark:<20}  {fate:<4}  {shorten(rule.rule, 61)}"
+        yield f"  {worth}  {'untested' if rule.untested else rule.mark:<20}  {fate:<4}  {shorten(rule.rule, 61)}"
 
 
 def _triggers(result: TriggersResult | TriggersImproveResult) -> Iterator[str]:

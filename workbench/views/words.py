@@ -9,6 +9,8 @@ from workbench.domain.results import (
     AuditResult,
     BaselineResult,
     CarryOverResult,
+    CompareResult,
+    CondenseResult,
     ConfirmedResult,
     DraftedQueriesResult,
     FillInResult,
@@ -17,6 +19,8 @@ from workbench.domain.results import (
     LogsResult,
     Measurement,
     SampleCounts,
+    ShorterResult,
+    Side,
     ThemesResult,
     TriggersResult,
     VerifyResult,
@@ -29,6 +33,12 @@ from workbench.views.log_words import log_caveats, log_remarks
 
 REASONS_NAMED = 3
 CONCLUSIONS = {"improved": "Improved", "unproven": "Probably better, but unproven", "no_gain": "No gain"}
+PREFERENCES = {
+    "better": ("improved", "B is better than A"),
+    "worse": ("failed", "B is worse than A"),
+    "unclear": ("unproven", "Unclear whether B is better than A"),
+}
+TARGET_ONLY = "Each side's tokens and cost are the target's, without the judge's."
 PHASES = {
     "search": "Searching for better wording",
     "confirm": "Confirming on fresh samples",
@@ -86,6 +96,8 @@ def summarise(record: Record) -> Summary:
             return _confirmation(result)
         case VerifyResult():
             return _drift(result)
+        case CompareResult():
+            return _comparison(result)
         case BaselineResult():
             return _baseline(result, record.skill.name)
         case LogsResult():
@@ -93,8 +105,8 @@ def summarise(record: Record) -> Summary:
             figures += [KeyFigure("Complaints", f"{result.complaints:,}")] if result.complaints else []
             title = f"{count(result.conversations, 'recorded conversation')} of {record.skill.name}"
             return Summary(title, figures=figures, remarks=list(log_remarks(record, result)))
-        case AuditResult():
-            return _audit(result)
+        case ShorterResult():
+            return _shorter(result)
         case TriggersResult():
             return Summary(f"How often {record.skill.name} is picked")
         case DraftedQueriesResult():
@@ -128,8 +140,9 @@ def caveats(record: Record) -> Iterator[str]:
             yield warning
         if result.refused:
             yield _refusals(result.refused)
-    if isinstance(result, AuditResult):
-        yield "This holds for these cases and criteria only. A rule that none of them tests shows no effect."
+    if isinstance(result, ShorterResult):
+        yield "This holds for these cases and criteria only."
+        yield from _untested_rules(result)
     if isinstance(result, LogsResult):
         yield from log_caveats(record, result)
     if isinstance(result, SampleCounts):
@@ -158,7 +171,10 @@ def spending(record: Record) -> str:
 
 
 def run_models(record: Record) -> list[str]:
-    return describe_models({role: model.description for role, model in record.header.models.items()})
+    models = {role: model.description for role, model in record.header.models.items()}
+    if isinstance(record.outcome, CompareResult):  # whose sides name their own
+        models.pop("target", None)
+    return describe_models(models)
 
 
 def describe_models(models: Mapping[str, str]) -> list[str]:
@@ -175,6 +191,25 @@ def lift_figure(result: ConfirmedResult) -> KeyFigure | None:
         return None
     cases = count(len(result.confirmed_on), "held-out case" if result.held_out else "case")
     return KeyFigure("Lift", points(result.lift), f"{_in_points(result.lift_interval)} on {cases}")
+
+
+def side_by_side(result: CompareResult) -> list[tuple[str, ...]]:
+    """Rows of a name, A's figure and B's."""
+
+    def figures(side: Side) -> dict[str, str]:
+        used = {f"{way.capitalize()} tokens a sample": side.tokens[way] / side.samples for way in ("input", "output")}
+        return {
+            "Version": side.label,
+            "Model": side.model or "the study's runner",
+            "Score": percent(side.score),
+            "Samples": f"{side.samples:,}",
+            **{name: f"{tokens:,.0f}" if side.tokens["input"] else "unknown" for name, tokens in used.items()},
+            "Cost": dollars(side.usd),
+            "Cost of 1,000 uses": dollars(side.usd and 1000 * side.usd / side.samples),
+        }
+
+    a, b = figures(result.a), figures(result.b)
+    return [(name, a[name], b[name]) for name in a]
 
 
 def before_and_now(before: float, now: float) -> str:
@@ -214,8 +249,10 @@ def _drift(result: VerifyResult) -> Summary:
     score, since = result.compared.score, f"since run {result.against}"
     fell = ("the score", *result.fell) if score.fell else result.fell
     basis = f"{_in_points(result.lift_interval)} on {count(result.compared.cases, 'case')}"
+    rose = ", ".join(("the score", *result.rose) if score.rose else result.rose)
+    title = f"Better {since}: {rose} rose" if rose else f"No drift shown {since}"
     return Summary(
-        title=f"Drift {since}: {', '.join(fell)} fell" if fell else f"No drift shown {since}",
+        title=f"Drift {since}: {', '.join(fell)} fell{f', and {rose} rose' if rose else ''}" if fell else title,
         status="passed" if result.passed else "failed",
         explanation=against_minimum(result) if result.below_minimum else "",
         figures=[
@@ -224,6 +261,12 @@ def _drift(result: VerifyResult) -> Summary:
         ],
         remarks=[what_changed(result)],
     )
+
+
+def _comparison(result: CompareResult) -> Summary:
+    (status, title), change = PREFERENCES[result.conclusion], result.compared.score
+    basis = f"{_in_points(change.lift_interval)} on {count(result.compared.cases, 'case')}"
+    return Summary(title, status, result.explanation, [KeyFigure("Lift", points(change.lift), basis)])
 
 
 def _baseline(result: BaselineResult, skill: str) -> Summary:
@@ -236,15 +279,44 @@ def _baseline(result: BaselineResult, skill: str) -> Summary:
     return Summary(f"Baseline of {skill}", figures=figures, remarks=remarks)
 
 
-def _audit(result: AuditResult) -> Summary:
-    marks = Counter(rule.mark for rule in result.rules)
-    figures = [KeyFigure(name, str(marks[mark])) for mark, name in _RULE_MARKS.items()]
+def _shorter(result: ShorterResult) -> Summary:
+    figures = []
+    if isinstance(result, AuditResult):
+        marks = Counter(rule.mark for rule in result.rules)
+        figures += [KeyFigure(name, str(marks[mark])) for mark, name in _RULE_MARKS.items()]
+    if isinstance(result, CondenseResult):
+        basis = f"(from {result.size_before:,}; the aim was {result.size_wanted:,})"
+        figures.append(KeyFigure("Size", f"{result.size:,} {result.unit}", basis))
     if result.lift is not None and result.lift_interval is not None:
         figures.append(KeyFigure("Change", points(result.lift), _in_points(result.lift_interval)))
     if result.saved:
-        figures.append(KeyFigure("Tokens saved, roughly", f"{result.tokens_saved:,} of {result.tokens_before:,}"))
+        basis = f"({result.tokenizer or 'estimated'})"
+        figures.append(KeyFigure("Tokens cut", f"{result.tokens_saved:,} of {result.tokens_before:,}", basis))
+    if saving := result.per_thousand_uses:
+        basis = "(as the provider counted" if saving.measured else "(if each reads all the text once"
+        price = f"; {dollars(saving.usd)} at the list price)" if saving.usd else ")"
+        figures.append(KeyFigure("Saved in 1,000 uses", f"{saving.tokens:,} input tokens", basis + price))
     status, title = _SHORTER[result.shorter]
     return Summary(title, status, result.explanation, figures)
+
+
+def _untested_rules(result: ShorterResult) -> Iterator[str]:
+    cure = "Add criteria for them, or let them go with `--cut-untested`."
+    if isinstance(result, AuditResult):
+        untested = [rule for rule in result.rules if rule.untested]
+        if (cut := sum(rule.dropped for rule in untested)) and result.saved:
+            yield f"It cuts {count(cut, 'rule')} that no criterion exercises. Read the diff before you promote."
+        elif untested and not cut:
+            tokens = count(sum(rule.tokens for rule in untested), "token")
+            yield f"It keeps {count(len(untested), 'rule')} ({tokens}) that no criterion exercises. {cure}"
+    if isinstance(result, CondenseResult):
+        if result.untested_changed and result.saved:
+            changed = count(len(result.untested_changed), "rule")
+            yield f"It changes {changed} that no criterion exercises. Read the diff before you promote."
+        if result.size > result.size_wanted:
+            yield "The size that you named was not reached. Rules that no criterion exercises go only with `--cut-untested`."
+        if result.refused:
+            yield _refusals(result.refused)
 
 
 def _score(result: Measurement, unit: str = "sample") -> KeyFigure:

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import ipywidgets as widgets
 from IPython.display import DisplayHandle, display
 
-from workbench.domain.errors import WAITING
+from workbench.analysis.review import Review
+from workbench.domain.errors import WAITING, StudyError
 from workbench.engine.job import Job
 from workbench.engine.kernel_exit import before_exit
 from workbench.notebook import flag
@@ -27,6 +28,7 @@ from workbench.widgets.stop_button import StopButton
 
 if TYPE_CHECKING:
     from workbench.study import Study
+    from workbench.tasks.compare_sides import Named
 
 REDRAW = 0.4  # seconds
 REPORT = 10.0  # seconds between lines of progress within a round, when nobody is watching
@@ -51,6 +53,15 @@ async def logs(study: "Study", name: str | None = None, *, rules: object = None)
     if _written_elsewhere(study, name, "logs"):
         return await watch(str(name), study.runs_dir)
     return await watch(study.start_logs(name=name, rules=None if rules in (None, "") else flag("rules", rules)))
+
+
+async def compare(study: "Study", a: "Named | None" = None, b: "Named | None" = None, name: str | None = None) -> Run:
+    """By default A is the study's skill, and B the version that its newest improve run saved."""
+    if _written_elsewhere(study, name, "compare"):
+        return await watch(str(name), study.runs_dir)
+    if not b and not (b := (review := Review.latest(study.runs_dir, study.spec.path)) and review.saved):
+        raise StudyError("No run has saved a version to compare. Set `b` to a skill's path, `git:REF` or `model:NAME`.")
+    return await watch(study.start_compare(a or study.spec.skill.path, b, name))
 
 
 async def watch(run: Job[Run] | str, runs_dir: str | Path | None = None) -> Run:
