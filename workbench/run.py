@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.domain.edits import unified_diff
+from workbench.domain.edits import files_diff
 from workbench.domain.results import (
     ConfirmedResult,
     Interval,
@@ -84,7 +84,7 @@ class Run:
     @property
     def diff(self) -> str:
         """From the original to the best version so far, with any changes to its saved copy."""
-        return unified_diff(self.record.text_at(), self.record.text_at(self.record.final_version))
+        return files_diff(versions.changes(self.record))
 
     @property
     def frames(self) -> "Runs":

@@ -33,9 +33,7 @@ def test_a_fault_in_a_reference_file_is_mended_there(cli, server, tmp_path, stra
     result = cli("improve", tmp_path / "study", "--name", "first").data
     assert (result["verdict"], result["score"], result["frozen"]) == ("improved", 1, [])
     assert files_in(skill) == before
-    assert (
-        f"+++ b/{TONE}\n@@ -1,3 +1,3 @@\n # Tone\n \n-Start with Yo." in (tmp_path / "study/notes-v2.diff").read_text()
-    )
+    assert f"+++ b/{TONE}\n@@ -1,3 +1,3 @@\n # Tone\n \n-Start with Yo." in cli("review", "first").data["diff"]
 
     cli("promote", "first")
     assert files_in(skill) == {"SKILL.md": SIGNED.encode(), TONE: RIGHT.encode()}

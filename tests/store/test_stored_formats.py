@@ -94,7 +94,7 @@ def test_every_kind_opens_whole_under_the_skills_present_version(every_kind):
     assert (step.tool, step.result) == ("read_reference", "Be warm.\n")
     review = wb.Review.load("better", every_kind / "runs")
     assert (review.tally()["tie"], review.standing) == (1, "kept")
-    assert "+Use it for a memo too." in wb.Run.load("described", every_kind / "runs").diff
+    assert '+description: "Write a note. Use it for a memo too."' in wb.Run.load("described", every_kind / "runs").diff
 
 
 def test_every_kind_resumes_with_no_calls(every_kind):

@@ -9,7 +9,7 @@ from typing import Any
 
 from workbench.domain.cases import Case
 from workbench.domain.digest import digest
-from workbench.domain.edits import unified_diff
+from workbench.domain.edits import files_diff
 from workbench.domain.errors import StoreError, StudyError
 from workbench.domain.events import Voted
 from workbench.domain.samples import Sample
@@ -169,9 +169,8 @@ class Review:
 
     @property
     def edited_since(self) -> bool:
-        """Whether the saved file is no longer the text that was measured."""
-        measured = self.record.skill_at(self.version).text.encode()
-        return bool(self.saved and self.saved.exists() and self.saved.read_bytes() != measured)
+        """Whether the saved copy is no longer the version that was measured."""
+        return bool(versions.own_changes(self.record))
 
     @property
     def decisions(self) -> tuple[str, ...]:
@@ -210,7 +209,7 @@ class Review:
             }
             for pair in self.pairs
         ]
-        diff = unified_diff(self.record.text_at(), self.record.text_at(self.version))
+        diff = files_diff(versions.changes(self.record))
         return {
             "run": self.name,
             "standing": self.standing,

@@ -12,6 +12,7 @@ from workbench.domain.digest import digest
 from workbench.domain.matching import path_parts
 
 MAIN, DESCRIPTION = "<main>", "<description>"
+PROSE = (".md", ".markdown", ".txt")
 _NO_REFERENCES = digest({})
 _HEAD = re.compile(r"\ufeff?(?:\s*---[ \t]*[\r\n](?:.*?[\r\n])??(?:---|\.\.\.)[ \t]*(?:\r\n?|\n|\Z))?", re.DOTALL)
 _MARK = re.compile("\ufeff?")

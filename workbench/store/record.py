@@ -15,7 +15,7 @@ from workbench.domain.events import Event, Fingerprint, Header, RunSettings
 from workbench.domain.results import ImproveResult, Result, Round, Spend, VersionResult, read_result
 from workbench.domain.samples import Output, Sample, SampleKey, Verdict
 from workbench.domain.settings import Settings
-from workbench.domain.skill import MAIN, Skill
+from workbench.domain.skill import MAIN, PROSE, Skill
 from workbench.store.journal import EventReader
 from workbench.store.places import Place, locate
 from workbench.store.shelf import unshelve
@@ -137,6 +137,11 @@ class Record:
     def changes_at(self, version: str) -> dict[str, str]:
         """The parts in which a version differs from the original."""
         return self.skill_at(version).changes_from(self.skill)
+
+    def references_at(self, version: str) -> dict[str, str]:
+        """The text of each editable reference file that holds rules, and not code or data."""
+        files = self.skill_at(version).references
+        return {name: files[name] for name in self.editable if name in files and name.lower().endswith(PROSE)}
 
     def texts_with(self, edits: Iterable[str] = ()) -> dict[str, str]:
         """Each part that this run may change, after these edits. May raise EditDoesNotApply."""
