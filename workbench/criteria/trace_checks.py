@@ -10,7 +10,7 @@ import regex
 from pydantic import Field
 
 from workbench.criteria.check import CASE_OPTION, Check, Count, Observation, Text, Texts, around, quoted, shorten
-from workbench.criteria.patterns import TIMEOUT_SECONDS, Pattern
+from workbench.criteria.patterns import TIMEOUT_SECONDS, Pattern, search
 from workbench.domain import wording
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.matching import BINARY, NOT_STORED, UNREADABLE, has_arguments, path_ends_with, path_matches
@@ -19,7 +19,7 @@ from workbench.domain.strict import Strict
 from workbench.domain.tools import REFERENCE_TOOL, TOOL_ERROR
 
 _COUNTS = {"at_least": Count, "at_most": Count}
-_CALL_OPTIONS = {"with": dict[str, Any], **CASE_OPTION}
+_CALL_OPTIONS = {"with": dict[str, Any], "matching": Pattern, **CASE_OPTION}
 _MOST_MATCHES = 100_000  # counted in one file
 
 
@@ -57,7 +57,19 @@ def _matching_calls(criterion: Criterion, output: Output) -> tuple[list[Step], s
     wanted, loose = criterion.options.get("with", {}), criterion.options.get("ignore_case", False)
     named = (step for step in output.trace if step.tool == criterion.argument)
     found = [step for step in named if has_arguments(step.arguments, wanted, ignore_case=loose)]
-    return found, _call(criterion.argument, wanted) if wanted else criterion.argument
+    call = _call(criterion.argument, wanted) if wanted else criterion.argument
+    if pattern := criterion.options.get("matching"):
+        found = [step for step in found if search(pattern, _as_sent(step.arguments), ignore_case=loose)]
+        call += f" with arguments that match {quoted(pattern)}"
+    return found, call
+
+
+def _as_sent(arguments: Mapping[str, Any]) -> str:
+    """Claude Code's `file_path` is absolute, and a trace holds it without the workspace's own path."""
+    path = (
+        {"file_path": str(PurePosixPath("/workspace", str(arguments["file_path"])))} if "file_path" in arguments else {}
+    )
+    return orjson.dumps({**arguments, **path}).decode()
 
 
 def _tool_called(criterion: Criterion, case: Case, output: Output) -> Observation:

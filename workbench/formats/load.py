@@ -17,7 +17,7 @@ from workbench.domain.spec import StudySpec
 from workbench.formats import values
 from workbench.formats.documents import Fields, read_document
 from workbench.formats.files import MAX_SKILL_BYTES, noting_reads, read_text
-from workbench.formats.other_tools import evals
+from workbench.formats.other_tools import evals, plugin_evals
 from workbench.formats.other_tools.promptfoo_prompts import first_prompt
 from workbench.formats.sources import file_rows, given_rows, open_study
 from workbench.formats.study import prose
@@ -170,7 +170,7 @@ class _Keys:
 def _cases(keys: _Keys, reader: CaseReader, skill_folder: Path | None) -> tuple[Case, ...]:
     file = keys.path("cases") if keys.names_file("cases") else None
     if skill_folder and not keys.has("cases"):
-        file = evals.find_evals(skill_folder)
+        file = evals.find_evals(skill_folder) or plugin_evals.find_suite(skill_folder)
     rows = file_rows(file, reader) if file else given_rows(keys.source("cases"), reader)
     extra = keys.given if "cases" in keys.given else keys.source("extra_cases")
     cases = reader.cases([*rows, *values.mappings_of(extra, "extra_cases", "{id: late, input: Where is it?}")])

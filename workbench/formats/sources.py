@@ -10,7 +10,7 @@ from workbench.domain.errors import StudyError
 from workbench.formats import values
 from workbench.formats.documents import DOCUMENT_SUFFIXES, Fields, read_document
 from workbench.formats.files import read_text, visible_files
-from workbench.formats.other_tools import autoevaluation, evals, promptfoo
+from workbench.formats.other_tools import autoevaluation, evals, plugin_evals, promptfoo
 from workbench.formats.other_tools.promptfoo_prompts import needs_nunjucks, prompt_file, prompt_texts
 from workbench.formats.study.cases import CASE_KEYS, CaseReader
 from workbench.formats.study.records import OTHER_NAMES, frame_records, is_case_column, record_rows
@@ -21,7 +21,7 @@ from workbench.user_files.confine import confine
 STUDY_FILES = ("study.yaml", "study.yml")
 _OTHER_FILES = ("promptfooconfig.yaml", "promptfooconfig.yml", "promptfooconfig.json", "config.yaml", "config.yml")
 _NOT_A_STUDY = (
-    "A study is a folder with study.yaml, a skill folder with evals/evals.json, or an AutoEvaluation or promptfoo "
+    "A study is a folder with study.yaml, a skill folder or a plugin with evals, or an AutoEvaluation or promptfoo "
     "configuration. Make one with `workbench init`."
 )
 
@@ -39,6 +39,8 @@ class Opened:
 def open_study(path: Path) -> Opened:
     if not path.exists():
         raise StudyError(f"{path} does not exist. {_NOT_A_STUDY}")
+    if path.name == "evals" and plugin_evals.own_suite(path.resolve().parent):
+        path = path.resolve().parent
     file = _study_file(path.resolve()) if path.is_dir() else path.parent.resolve() / path.name
     folder = file.parent
     if file.suffix.lower() in (".md", ".markdown", ".txt"):
@@ -76,6 +78,8 @@ def _in_repository(skill: Path) -> Opened | None:
     with suppress(StudyError):  # they may be another skill's
         if (shared := evals.shared_evals(root)) and shared[1] == skill:
             return Opened(Fields({"skill": skill, "cases": shared[0]}, shared[0]), root)
+    if suite := plugin_evals.own_suite(skill.parents[1]):
+        return Opened(Fields({"skill": skill, "cases": suite}, skill / "SKILL.md"), skill.parents[1])
     return None
 
 
@@ -89,6 +93,8 @@ def _study_file(folder: Path) -> Path:
             return file
     if file := skill or evals.find_evals(folder):
         return file
+    if plugin_evals.own_suite(folder):
+        return plugin_evals.only_skill(folder) / "SKILL.md"
     below = [
         each.parent.relative_to(folder).as_posix()
         for depth in ("*", "*/*")
@@ -106,6 +112,8 @@ def given_rows(source: Fields, reader: CaseReader) -> list[Fields]:
 
 
 def file_rows(path: Path, reader: CaseReader) -> list[Fields]:
+    if plugin_evals.is_suite(path):
+        return plugin_evals.PluginSuite(path, reader).rows()
     if path.is_dir():
         return _folder_rows(path, reader)
     data = read_data(path, lambda name: is_case_column(name, reader.template), reader.notes)

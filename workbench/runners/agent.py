@@ -17,7 +17,7 @@ from workbench.domain.redaction import redact, redacted
 from workbench.domain.samples import Output, Turn
 from workbench.domain.skill import Skill
 from workbench.domain.spec import StudySpec
-from workbench.domain.tools import AgentSettings
+from workbench.domain.tools import REFERENCE_TOOL, AgentSettings
 from workbench.formats.files import read_bytes, visible_files
 from workbench.formats.study.skill_file import RESOURCE_FOLDERS
 from workbench.models.agents.preset import Installed
@@ -73,14 +73,10 @@ class AgentRunner(Runner):
             problems.append(f"`{self._name}` reports no cost, so budget it by `calls` or `hours`.")
         if not preset and traced:
             problems.append(f"A plain command reports no tool calls or tokens, which `{traced[0]}` needs. Remove it.")
-        if (
-            preset
-            and not preset.reports_reads
-            and (reads := [n for n in traced if spec.criteria[n].kind == "reference_read"])
-        ):
-            problems.append(
-                f"`{self._name}` does not report every file that it reads, which `{reads[0]}` needs. Remove it."
-            )
+        for tool, name in _tools_checked(spec).items():
+            if preset and preset.tools and tool not in preset.tools and not tool.startswith("mcp__"):
+                cure = f"It reports {', '.join(preset.tools)}."
+                problems.append(f"`{self._name}` does not report every call to {tool}, which `{name}` needs. {cure}")
         if intruders:
             problems.append(f"{intruders[0]} would change the agent's own settings. Take it out of `files`.")
         return problems
@@ -175,6 +171,19 @@ class AgentRunner(Runner):
         output = with_files(output, workspace, run_folder, workspace.path / installed if installed else None)
         output = redacted(replace(output, withheld=reply.withheld))
         return replace(reply, text=orjson.dumps(output).decode())
+
+
+def _tools_checked(spec: StudySpec) -> dict[str, str]:
+    """Each tool that a criterion looks for, with that criterion's id."""
+    found = {}
+    for criterion in (each for case in spec.cases for each in case.criteria):
+        if criterion.kind in ("tool_called", "tool_not_called"):
+            found[criterion.argument] = criterion.id
+        elif criterion.kind == "tool_order":
+            found |= dict.fromkeys(criterion.argument, criterion.id)
+        elif criterion.kind == "reference_read":
+            found[REFERENCE_TOOL] = criterion.id
+    return found
 
 
 def _is_binary_asset(file: Path, real: Path) -> bool:

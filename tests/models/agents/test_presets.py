@@ -123,7 +123,8 @@ def test_check_names_the_programs_and_starts_none(tmp_path, programs, cli):
     [
         ({"models": {"target": {"model": "codex", "temperature": 0}}}, "takes no `temperature`"),
         ({"models": "codex", "budget": {"usd": 5}}, "reports no cost"),
-        ({"models": "codex", "criteria": [{"reference_read": "a.md"}]}, "every file that it reads"),
+        ({"models": "codex", "criteria": [{"reference_read": "a.md"}]}, "every call to read_reference"),
+        ({"models": "codex", "criteria": [{"tool_not_called": "Bash"}]}, "It reports shell"),
         ({"models": {"target": {"python": "scripted.py:reply"}, "judge": "codex"}, "criteria": JUDGED}, "not on PATH"),
     ],
 )

@@ -21,7 +21,7 @@ class ClaudeCode(Preset):
     program = "claude"
     skills_folder = ".claude/skills"
     keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-    reports_cost = reports_reads = True
+    reports_cost = True
     # No CLAUDE.md, skills, hooks or memory; and an `@path` in a graded output does not fetch that file.
     answering_variables = {"CLAUDE_CODE_SAFE_MODE": "1", "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 

@@ -24,7 +24,8 @@ class Codex(Preset):
     program = "codex"
     skills_folder = ".agents/skills"
     keys = ("CODEX_API_KEY",)
-    reports_cost = reports_reads = False
+    reports_cost = False
+    tools = ("shell", "file_change", "web_search")
 
     def acting(self, given: Sequence[str], skill: Installed | None, max_turns: int, usd: float | None) -> list[str]:
         sandbox = flags_unless_given(given, {"--sandbox": None if "-s" in given else "workspace-write"})
@@ -80,7 +81,7 @@ def _steps(item: StreamEvent, skill: str | None) -> tuple[Step, ...]:
         return steps or (Step("shell", {"command": command}, result),)
     if item.get("type") == "mcp_tool_call":
         result = json.dumps(item.get("error") or item.get("result"), ensure_ascii=False)
-        return (Step(str(item.get("tool")), item.get("arguments") or {}, error + result),)
+        return (Step(f"mcp__{item.get('server')}__{item.get('tool')}", item.get("arguments") or {}, error + result),)
     arguments = {key: value for key, value in item.items() if key not in ("id", "type", "status")}
     return (Step(str(item.get("type")), arguments, error),)
 

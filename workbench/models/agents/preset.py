@@ -47,7 +47,7 @@ class Preset:
     skills_folder: str  # where it looks for skills, in a project or in the user's home
     keys: tuple[str, ...]  # that it is given, if they are set
     reports_cost: bool
-    reports_reads: bool  # of every file that it reads
+    tools: tuple[str, ...] = ()  # all whose every call it reports, MCP tools aside, if they can be listed
     answering_variables: Mapping[str, str] = {}
 
     def acting(self, given: Sequence[str], skill: Installed | None, max_turns: int, usd: float | None) -> list[str]:
