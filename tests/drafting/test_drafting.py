@@ -238,3 +238,5 @@ def test_samples_are_chosen_for_failure_and_variety_and_are_the_owners_own(tmp_p
     study = wb.Study.load(folder, tmp_path / "runs")
     chosen = {case.id for case in wb.Drafter(study, samples=4).sample_cases()}
     assert {"down", "oslo", "pay"} < chosen and not any(name.startswith("m") for name in chosen)
+    study.baseline(progress=False)
+    assert {"down", "fails"} < {case.id for case in wb.Drafter(study, samples=4).sample_cases()}

@@ -138,3 +138,17 @@ def test_a_person_can_answer_for_the_model(tmp_path):
         except wb.Waiting as waiting:
             answer(waiting.waiting)
     assert len(reading.drafter.draft_file().ids) == 2
+
+
+def test_a_study_that_checks_answers_asks_for_the_new_cases_answer(tmp_path):
+    folder = write_desk(tmp_path, cases=[{"input": "Hi", "expected": "Hi"}], criteria=["contains_expected"])
+    reading = open_reading(folder)
+    reading.note("odd", "no greeting")
+    reading.group()
+    _, case = reading.draft("No greeting")
+    reading.drafter.try_out()
+    assert reading.drafter.review().cards[0].tally == "1 of 1 samples pass"
+    with pytest.raises(StudyError, match="has no `expected`"):
+        reading.drafter.approve()
+    reading.drafter.change_case(case, expected="Yes")
+    assert len(reading.drafter.approve()) == 2

@@ -83,9 +83,7 @@ class StudyEditor:
         return [*self.study.spec.cases, *self.draft_file().cases.values()]
 
     def sample_cases(self) -> list[Case]:
-        return choose_samples(
-            self.cases(), self._sample_size, lambda case: bool(self.cache.output(case)), self._has_failed
-        )
+        return choose_samples(self.cases(), self._sample_size, self.cache.has_output, self._has_failed)
 
     def samples(self) -> Samples:
         return [(case, output) for case in self.sample_cases() if (output := self.cache.output(case))]
@@ -232,7 +230,7 @@ class StudyEditor:
         """In a run, in the logs, or by a tag or a column such as `feedback`."""
         marks = {**case.variables, "feedback tags": dict(zip(case.tags, case.tags, strict=True))}
         complained = (case.variables or case.tags) and is_complaint(marks, self.study.spec.complaints)
-        return FROM_LOGS in case.tags or bool(complained)
+        return case.fingerprint in self.cache.failed or FROM_LOGS in case.tags or bool(complained)
 
     def _stamp(self, name: str) -> dict[str, str]:
         return next(({"replaces": stamp(each)} for each in self.file.shared if each.id == name), {})

@@ -40,7 +40,7 @@ class EditorRow:
         self.accept.observe(lambda _: on_accept(), "value")
         self.refused = False  # its boxes hold a value that the draft does not
         self._title = widgets.HTML(layout={"flex": "1"})
-        self._delete = button("Delete", lambda: self._status.now(lambda: drafter.delete(name)))
+        self._delete = button("Delete", self._remove)
         self.box = widgets.VBox(layout=_BORDER)
         self.box.add_class("wb-row")
 
@@ -52,6 +52,11 @@ class EditorRow:
         self.refused = not self._status.now(self._save)
         if not self.refused:
             self._status.later(self._drafter.try_out)
+
+    def _remove(self) -> None:
+        was_sample = any(case.id == self.name for case, _ in self._drafter.samples())
+        if self._status.now(lambda: self._drafter.delete(self.name)) and was_sample:
+            self._status.later(self._drafter.try_out)  # on the case that takes its place
 
     def _save(self) -> None:
         raise NotImplementedError
@@ -172,7 +177,7 @@ class CaseRow(EditorRow):
         texts = {self.input: case.input, self.expected: case.expected, self.question: question}
         for box, text in texts.items():
             _fill(box, text or "")
-            show(box, text)
+            show(box, text or (box is self.expected and any(each.expected for each in self._drafter.study.spec.cases)))
         self.input.disabled = "input" not in self._drafter.draft_file().case_rows[self.name]
         self._title.value = drafts.html.case_title(case).page
         self._loading = False
@@ -180,7 +185,7 @@ class CaseRow(EditorRow):
     def _save(self) -> None:
         assert self._case is not None
         fields: dict[str, Any] = {} if self.input.disabled else {"input": self.input.value}
-        fields |= {"expected": self.expected.value} if self._case.expected else {}
+        fields |= {"expected": self.expected.value} if self._case.expected or self.expected.value else {}
         if self.question.layout.display is None:
             asked = self.question.value.strip()
             fields["criteria"] = [{"id": self._case.criteria[0].id, "judge": asked}] if asked else []

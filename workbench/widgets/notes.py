@@ -78,8 +78,9 @@ class NoteTaker:
 
     def _save(self, *, read: bool = False) -> None:
         with self._reading.drafter.lock:
-            if read or self.note.value != self._saved:
-                conversation, typed = self._queue[self._place], self.note.value
+            conversation, typed = self._queue[self._place], self.note.value
+            # An untouched box never replaces a note, which another tab may have written since.
+            if typed != self._saved or (read and conversation.fingerprint not in self._reading.file().read):
                 text, turn = split_turn(typed)
                 try:
                     self._reading.note(conversation, text, turn)

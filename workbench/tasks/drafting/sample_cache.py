@@ -49,6 +49,7 @@ class SampleCache:
         self._entries: dict[str, Any] = {}
         self._errors: dict[str, str] = {}  # why an entry is missing; never stored, so it is tried again
         self.seen: dict[str, tuple[Case, Output]] = {}  # outputs of any version, by pair id
+        self.failed: set[str] = set()  # the fingerprints of the cases that this version failed in a run
         for record in _recent_runs(runs_dir, plan.spec.skill.name):
             self._entries |= record.cache
             self._borrow(record)
@@ -57,11 +58,16 @@ class SampleCache:
         fields = self._entries.get(self._output_key(case))
         return Output.from_dict(fields) if fields else None
 
+    def has_output(self, case: Case) -> bool:
+        return self._output_key(case) in self._entries
+
     def output_error(self, case: Case) -> str | None:
         return self._errors.get(self._output_key(case))
 
     def verdict(self, criterion: Criterion, case: Case, output: Output, opinion: int = 0) -> Verdict | None:
         """None until it has been asked for."""
+        if not case.expected and criterion.kind in CHECKS and CHECKS[criterion.kind].needs_expected:
+            return Verdict(criterion.id, None, "The case has no expected answer yet.")
         if decided := score_by_code(criterion, replace(case, criteria=(*case.criteria, criterion)), output):
             return decided
         key = self._verdict_key(criterion, case, output, opinion)
@@ -132,6 +138,7 @@ class SampleCache:
             self.seen[pair_id(case, output)] = case, output
             if same_target and sample.key.version == self._version:
                 self._entries.setdefault(self._output_key(case), asdict(output))
+                self.failed.update(case.fingerprint for verdict in sample.verdicts if verdict.passed is False)
             for criterion, verdict in zip(case.criteria, sample.verdicts, strict=False):
                 if then.judge == now.judge and criterion.judged and not verdict.unscored:
                     self._entries.setdefault(self._verdict_key(criterion, case, output, 0), _entry(verdict))

@@ -37,4 +37,4 @@ def choose_samples(cases: Sequence[Case], size: int, is_paid: Test, has_failed: 
     chosen += take(own, (size + 1) // 2 - len(chosen))
     names = {case.id for case in chosen}
     names |= {case.id for case in take([case for case in cases if case.id not in names], size - len(names))}
-    return sorted((case for case in cases if case.id in names), key=lambda case: case.id not in reported)
+    return sorted((case for case in cases if case.id in names), key=lambda case: (case.id not in reported, case.id))
