@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from workbench.drafting.reading import Reading as Reading
     from workbench.models.handoff import Waiting as Waiting
     from workbench.notebook import flag as flag
+    from workbench.notebook import open_logs as open_logs
     from workbench.notebook import open_study as open_study
     from workbench.notebook import study_of_runs as study_of_runs
     from workbench.run import Run as Run
@@ -49,6 +50,7 @@ _HOMES = {
     "failure_patterns": "workbench.analysis.patterns",
     "flag": "workbench.notebook",
     "load_runs": "workbench.analysis.frames",
+    "open_logs": "workbench.notebook",
     "open_study": "workbench.notebook",
     "pattern_frames": "workbench.analysis.summaries",
     "run_batch": "workbench.batch.run",

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from workbench.domain.errors import StudyError, WorkbenchError
+from workbench.formats.files import bundled
 from workbench.formats.load import load_spec
 from workbench.study import Study
 
@@ -72,6 +73,20 @@ def open_study(
     opened = Study(load_spec(find_study(study), overrides=overrides, draft=draft), runs_dir)
     opened.overrides = {key: value for key, value in overrides.items() if value is not None}
     return opened
+
+
+def open_logs(
+    study: str | Path | None, logs: str | Path | Sequence[str | Path] | None, runs_dir: str | Path | None, **more: Any
+) -> Study:
+    """The study, with these as its `logs`. If neither is named and the nearby study has no log, the example."""
+    if logs:  # from the working folder, where a study's own are from its folder
+        paths = [str(Path(each).expanduser().absolute()) for each in ([logs] if isinstance(logs, str | Path) else logs)]
+        more["settings"] = {**(more.get("settings") or {}), "logs": paths}
+    opened = open_study(study, runs_dir, draft=True, **more)
+    if study or opened.spec.logs:
+        return opened
+    print("No log is named, so this is a made-up example. To see your own, set `logs` in the first cell.")
+    return open_study(bundled("examples", "data/inputs") / "parcel-desk", runs_dir, **more)
 
 
 def study_of_runs(study: str | Path | None, runs_dir: str | Path | None, name: str | None = None) -> Study:

@@ -62,6 +62,8 @@ def test_a_judged_sample_gives_the_whole_log_s_rate_everywhere(tmp_path, lopside
     assert patterns.by("feedback").query("criterion == 'polite'")["rate"].tolist() == [1, 0]
     judged = run.verdicts.query("criterion == 'polite'")
     assert np.average(judged["score"], weights=judged["stands_for"]) == pytest.approx(0.9)
+    report = run.report().read_text()
+    assert "Fails 10% of the time" in report and "Fails, by model" in report
 
 
 def test_a_larger_budget_reads_on_and_pays_for_nothing_twice(tmp_path, lopsided):

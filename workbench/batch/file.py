@@ -14,9 +14,9 @@ from workbench.domain.errors import StudyError
 from workbench.domain.redaction import redact
 from workbench.domain.scalars import complaint, is_null, suggestion, typed
 from workbench.domain.settings import Settings
-from workbench.drafting.scaffold import bundled
 from workbench.formats import values
 from workbench.formats.documents import Fields, read_document
+from workbench.formats.files import bundled
 from workbench.formats.load import CONTENT_KEYS
 from workbench.models.secrets import Secrets
 

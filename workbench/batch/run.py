@@ -24,7 +24,7 @@ from workbench.batch.shares import job_budgets
 from workbench.domain.digest import digest
 from workbench.domain.errors import WAITING, BudgetError, Interrupted, StoreError, StudyError, WorkbenchError
 from workbench.domain.redaction import redact
-from workbench.drafting.scaffold import bundled
+from workbench.formats.files import bundled
 from workbench.models import catalogue
 from workbench.models.shared_limits import SharedLimits
 from workbench.run import Run

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.domain.digest import digest
-from workbench.drafting.scaffold import bundled
+from workbench.formats.files import bundled
 from workbench.store.swap import replace_content
 
 Json = dict[str, Any]

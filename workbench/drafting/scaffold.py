@@ -15,7 +15,7 @@ from workbench.domain.errors import StudyError
 from workbench.domain.scalars import suggestion
 from workbench.domain.spec import StudySpec
 from workbench.formats import yaml_edits
-from workbench.formats.files import visible_files
+from workbench.formats.files import bundled, visible_files
 from workbench.formats.load import load_spec
 from workbench.formats.logs.read import LogReader, log_files
 from workbench.formats.sources import STUDY_FILES
@@ -24,7 +24,6 @@ from workbench.store.versions import ARCHIVE
 from workbench.tasks.drafting.drafts import with_free_id
 from workbench.tasks.drafting.forms import from_question
 
-_PACKAGE = Path(__file__).parents[1]
 _STARTER = Path(__file__).with_name("starter")
 _LEFT_BY_RUNS = re.compile(rf".*-v\d+(\.\w+)?|.*\.env|{ARCHIVE}|runs|criteria-(draft|labels|notes|history)\..*")
 _FROM_LOGS = "prompt.md"
@@ -172,8 +171,3 @@ def _create(path: Path, content: bytes, made: list[Path]) -> None:
     with path.open("xb") as file:
         made.append(path)
         file.write(content)
-
-
-def bundled(in_wheel: str, in_checkout: str) -> Path:
-    installed = _PACKAGE / "bundled" / in_wheel
-    return installed if installed.is_dir() else _PACKAGE.parent / in_checkout

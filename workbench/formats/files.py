@@ -100,3 +100,10 @@ def visible_files(folder: Path) -> list[Path]:
         if len(found) > MAX_FOLDER_FILES:
             raise StudyError(f"{folder} holds more than {MAX_FOLDER_FILES:,} files. Move out those it does not need.")
     return sorted(found)
+
+
+def bundled(in_wheel: str, in_checkout: str) -> Path:
+    """A folder that comes with the package."""
+    package = Path(__file__).parents[1]
+    installed = package / "bundled" / in_wheel
+    return installed if installed.is_dir() else package.parent / in_checkout

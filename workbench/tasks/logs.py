@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -22,7 +21,7 @@ from workbench.domain.results import LogsResult
 from workbench.domain.samples import Verdict
 from workbench.domain.settings import DEFAULT_CALLS
 from workbench.domain.skill import MAIN, Skill
-from workbench.domain.variables import PLACEHOLDER
+from workbench.domain.variables import values_in
 from workbench.engine.plan import Plan
 from workbench.engine.score import score, score_by_code
 from workbench.engine.session import HOPELESS, MOST_UNSCORED, Session, together
@@ -219,26 +218,14 @@ class _Versions:
 
     def __init__(self, skill: Skill) -> None:
         self._skill = skill
-        self._fixed = PLACEHOLDER.split(skill.body.strip())[::2]
         self._known = {hash(""): skill.version}
 
     def of(self, prompt: str) -> str:
         if (key := hash(prompt)) not in self._known:
             text = as_body(prompt)
-            is_own = self._fills_in(text.strip()) or text == as_body(self._skill.text)
+            is_own = values_in(text, self._skill.body) is not None or text == as_body(self._skill.text)
             self._known[key] = (self._skill if is_own else self._skill.with_body(text)).version
         return self._known[key]
-
-    def _fills_in(self, text: str) -> bool:
-        if len(self._fixed) == 1:
-            return text == self._fixed[0]
-        start, *middle, end = self._fixed
-        at = len(start)
-        with suppress(ValueError):
-            for piece in middle:
-                at = text.index(piece, at) + len(piece)
-            return text.startswith(start) and text[at:].endswith(end)
-        return False
 
 
 def _journal_versions(session: Session, log: Log) -> None:

@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from workbench.domain.cases import Case
+from workbench.domain.conversations import RecordedCase
 from workbench.domain.samples import Output, Sample, Verdict
 from workbench.domain.variables import as_lines
 from workbench.domain.wording import LONGEST_TEXT, clip
+from workbench.views import reading
 from workbench.views.file_links import file_link
 from workbench.views.html import Html, Template
 
@@ -27,6 +29,8 @@ def sample_view(
 ) -> Html:
     """A card of the input, output and verdicts. `only` names the criteria to explain, and `run` is its folder."""
     verdicts = [verdict for verdict in sample.verdicts if not only or verdict.criterion in only]
+    if isinstance(case, RecordedCase):
+        return _page.recorded(reading.html.dialogue(case.conversation), case, verdicts)
     return _page.sample(f"Case {sample.key.case}" if title is None else title, sample, case, verdicts, run)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from workbench.analysis.patterns import Patterns, failure_patterns
 from workbench.analysis.scope import latest_run
 from workbench.domain.errors import StudyError
-from workbench.domain.results import ImproveResult, Measurement
+from workbench.domain.results import ImproveResult, LogsResult, Measurement
 from workbench.formats.files import write_text
 from workbench.formats.outputs import require_output
 from workbench.store.record import Record
@@ -15,6 +15,7 @@ from workbench.views import patterns as failures
 from workbench.views.baseline import baseline_html, heat_map
 from workbench.views.file_links import saved_in
 from workbench.views.html import Html, Template
+from workbench.views.logs import by_field
 from workbench.views.progress import history_html
 from workbench.views.result import result_html
 from workbench.views.review import review_html
@@ -24,6 +25,7 @@ from workbench.views.trends import across
 _page = Template("report")
 _TITLES = {
     "baseline": "How good is {}?",
+    "logs": "How did {} do in real conversations?",
     "improve": "Did {} get better?",
     "carry-over": "Is the new {} better on another model too?",
     "compare": "Which {} is better?",
@@ -55,6 +57,11 @@ def report_page(record: Record) -> str:
 
 def _sections(record: Record) -> Iterator[tuple[str, Html]]:
     yield "The two versions compared", review_html(record)
+    if isinstance(record.outcome, LogsResult) and record.outcome.criteria:
+        patterns = failure_patterns(record.folder.parent, name=record.name)
+        yield "Why it fails", _page.why(patterns, failures.main_findings(patterns), failures.ranking(patterns), None)
+        yield "Where it fails", by_field(patterns)
+        yield "Where the skill is broken, rule by rule", shaded_skill(patterns)
     if record.kind in ("baseline", "improve", "verify") and record.samples:
         original = failure_patterns(record.folder.parent, name=record.name)
         if record.kind == "improve":
