@@ -206,3 +206,9 @@ def test_the_example_shows_what_its_newer_prompt_fixed(tmp_path):
     run = wb.Study.load(Path(__file__).parents[2] / "data/inputs/parcel-desk", tmp_path).logs()
     rates = run.patterns().by("version").query("criterion == 'no-promise'").set_index("version")["rate"]
     assert (run.result["conversations"], rates.idxmin()) == (48, run.record.skill.version)
+
+
+def test_a_log_beside_the_skill_is_no_reference_for_the_target_to_read(tmp_path):
+    (tmp_path / "SKILL.md").write_text(PROMPT)
+    (tmp_path / "study.yaml").write_text(f"skill: .\nlogs: {write_log(tmp_path, [record('Hello')]).name}\n")
+    assert wb.Study.load(tmp_path, tmp_path / "runs").spec.skill.references == {}

@@ -11,7 +11,19 @@ from workbench.cli.options import takes_study
 if TYPE_CHECKING:
     from workbench.study import Study
 
-FRAMES = ("runs", "samples", "verdicts", "edits", "calls", "cases", "criteria", "versions", "traces", "files")
+FRAMES = (
+    "runs",
+    "samples",
+    "verdicts",
+    "edits",
+    "calls",
+    "cases",
+    "criteria",
+    "versions",
+    "traces",
+    "files",
+    "conversations",
+)
 TABLES = ("criteria", "themes", "rules", "cases", "by_version", "by_model", "by_tag", "over_time", "together", "edits")
 _file = click.Path(dir_okay=False, path_type=Path)
 

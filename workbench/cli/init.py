@@ -45,7 +45,7 @@ def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | Non
     spec = create_study(folder, answers, example)
     notebooks, place = spec.folder / "notebooks", shlex.quote(str(folder))
     verb = "improve" if spec.cases and all(case.criteria for case in spec.cases) else "draft"
-    verb = "logs" if answers.logs else verb
+    verb = "logs" if spec.logs else verb
     lines = [
         f"{spec.path} has {len(spec.cases)} cases and {len(spec.criteria)} criteria for {spec.skill.path.name}.",
         f"Next: `workbench {verb} {place}`, or open the notebooks with `jupyter lab {place}`.",

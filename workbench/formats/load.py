@@ -93,15 +93,17 @@ def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> 
     triggers = _triggers(keys, reader, skill_folder)
     problems = list(reader.missing.values())
     if not cases and not draft:
-        if not triggers and (keys.has("cases") and not keys.has("logs") or not opened.is_study_file):
+        may_score_logs = opened.is_study_file and (keys.has("logs") or not keys.has("cases"))
+        if not triggers and not may_score_logs:
             raise _no_cases(keys)
         problems.append(str(_no_cases(keys)))
 
     instructions = read_text(keys.path("judge_instructions")) if keys.has("judge_instructions") else None
     first_edits = _first_edits(keys)
+    logs = tuple(folder / Path(name).expanduser() for name in values.texts_of(keys.source("logs"), "logs"))
     complaints = values.mapping_of(keys.source("complaints"), "complaints")
     withheld = {Path(study.file), *keys.used, *reader.used, *_named_files(settings.model_dump(), folder)}
-    withheld |= _private_fixtures(cases, folder, skill_path)
+    withheld |= {*_private_fixtures(cases, folder, skill_path), *logs}
     skill = empty or read_skill(named, withheld=withheld - {skill_path, *skill_path.parents}, alone=opened.skill_alone)
     skill = first_prompt(skill) if reader.skill_holds_prompts else skill
     first_edits = tuple(replace(e, part=skill.part_named(e.part)) if e.part != MAIN else e for e in first_edits)
@@ -118,7 +120,7 @@ def _read_spec(path: Path, overrides: Mapping[str, Any] | None, draft: bool) -> 
         editable=editable,
         trigger_queries=triggers,
         shared=reader.shared,
-        logs=tuple(folder / Path(name).expanduser() for name in values.texts_of(keys.source("logs"), "logs")),
+        logs=logs,
         complaints={str(name): values.texts_of(complaints, name) for name in complaints},
         notes=(*specification_notes(skill), *tool_notes(skill, settings), *notes, *_edit_notes(first_edits, skill)),
         problems=tuple(problems),
@@ -192,6 +194,7 @@ def _no_cases(keys: _Keys) -> StudyError:
     if keys.names_file("cases"):
         return StudyError(f"{keys.path('cases')} holds no cases. Add at least one.")
     cure = "List at least one under `cases` in study.yaml, or in the skill's evals/evals.json."
+    cure += " `workbench logs` needs none." if keys.has("logs") else ""
     return keys.source("cases").error(f"there are no cases. {cure}", "cases")
 
 
