@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from openpyxl import load_workbook
 
 from tests.support import scripted
 from workbench import Study
@@ -40,7 +41,7 @@ def structured(messages, fields):
     return {key: {"answer": "yes" if "yes" in str(field) else "5"} for key, field in fields.items()}
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     function = {"name": name, "arguments": json.dumps(arguments)}
     return {"content": None, "tool_calls": [{"id": name, "type": "function", "function": function}]}
 
@@ -103,6 +104,36 @@ def test_marketing_copy_gains_the_rule_that_is_only_in_its_tone_guide(example):
     guide = "references/tone-guide.md"
     assert (run.saved.parent / guide).read_bytes() == (EXAMPLES / "marketing-copy" / guide).read_bytes()
     assert len(study.triggers().measure(progress=False).result["triggers"]["queries"]) == 20
+
+
+def test_expense_claim_is_mended_in_its_reference_and_graded_on_its_workbook(example, server):
+    fault, cure = 'as text with its currency sign, such as "$12.50"', "as a plain number"
+
+    def clerk(messages, careful):
+        replies = [message["content"] for message in messages if message["role"] == "tool"]
+        if not replies:
+            return call("read_reference", path="references/layout.md")
+        amounts = re.findall(r"\$(\d+\.\d\d)", messages[1]["content"])
+        rows = [["Expense", f"${amount}" if fault in replies[0] else float(amount)] for amount in amounts]
+        rows = [["Item", "Amount"], *rows, ["Total", f"=SUM(B2:B{len(rows) + 1})"]]
+        return call("save_workbook", name="claim.xlsx", rows=rows) if len(replies) == 1 else "Saved the claim."
+
+    study = example("expense-claim", clerk, budget={"calls": 200}, strategy="stepwise", stop={"target": 1})
+    others, edit = server.answer, {"file": "references/layout.md", "find": fault, "replace": cure}
+
+    def answer(request):
+        is_proposal = "edits" in str(request.get("response_format"))
+        if is_proposal and "| Expense | $" in request["messages"][-1]["content"]:  # only if it can read the workbook
+            return json.dumps({"edits": [edit]})
+        return others(request)
+
+    server.answer = answer
+    assert not [note for note in study.check()["notes"] if "but the target" in note]
+    run = study.improve(progress=False)
+    assert (run.verdict, run.lift) == ("improved", pytest.approx(0.4))
+    assert cure in (run.saved.parent / "references/layout.md").read_text()
+    linked = re.findall(r'<a href="([^"]+)" download="claim.xlsx"', run.report().read_text())
+    assert {type(load_workbook(run.folder / link).active["B2"].value) for link in linked} >= {str, float}
 
 
 def test_writing_style(example):
