@@ -99,6 +99,7 @@ class SampleCounts(Value):
     errors: int  # samples with an unscored check
     unscored_checks: int
     cut_off: int
+    files_dropped: int = 0  # that samples left, and the run did not keep
     tools: str | None  # live, fixed or mixed
     withheld: dict[Withheld, int] = {}
     abstained: dict[Abstention, int] = {}  # checks, by the judge's answer

@@ -80,6 +80,7 @@ def count_samples(samples: Collection[Sample]) -> SampleCounts:
         samples=len(samples),
         errors=sum(not sample.fully_scored for sample in samples),
         unscored_checks=sum(verdict.unscored for sample in samples for verdict in sample.verdicts),
+        files_dropped=sum(len(output.dropped) for output in outputs),
         cut_off=sum(output.cut_off for output in outputs),
         withheld=Counter(output.withheld for output in outputs if output.withheld),
         abstained=Counter(v.abstained for sample in samples for v in sample.verdicts if v.abstained),
