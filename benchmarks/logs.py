@@ -2,6 +2,8 @@
 
 Each conversation has 10 turns of the user's and 10 replies of 30 to 60 words, with two tool calls between them. Four of
 the five code checks read every reply. Each timing is made in a fresh process.
+
+`python -m benchmarks.logs coverage` checks the rates of a judged sample against those of the whole log.
 """
 
 import os
@@ -11,8 +13,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import fmean
 
 import orjson
+
+from workbench import Study
 
 TURNS = 10
 WORDS = ["".join(random.Random(n).choices("abcdefghijklmnopqrstuvwxyz", k=2 + n % 7)) for n in range(2000)]
@@ -60,6 +65,28 @@ def timed(*arguments: object) -> str:
     return f"{time.perf_counter() - began:.1f} s ({cpu:.1f} s of CPU), {usage.ru_maxrss / 1024:.0f} MB"
 
 
+def judge(messages: list[dict], schema: dict) -> str:
+    return orjson.dumps({"q1": {"answer": "no" if "RUDE" in messages[-1]["content"] else "yes"}}).decode()
+
+
+def coverage(complaints: float, if_complaint: float, otherwise: float, seeds: int = 200) -> str:
+    """The rate from 100 judged of 1,000, against the whole log's. Each argument is a share."""
+    rng, records, failed = random.Random(0), [], 0
+    for number in range(1000):
+        complaint = number < 1000 * complaints
+        failed += (rude := rng.random() < (if_complaint if complaint else otherwise))
+        records.append({"input": "Hi", "output": "RUDE" if rude else "Hello", "complaint": complaint})
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, truth = Path(temporary), 1 - failed / 1000
+        (folder / "skill.md").write_text(SKILL)
+        (folder / "study.yaml").write_text("{skill: skill.md, criteria: ['Is it polite?'], budget: {calls: 100}}")
+        (log := folder / "log.json").write_bytes(orjson.dumps(records))
+        studies = (Study.load(folder, folder / "runs", models={"judge": judge}, seed=seed) for seed in range(seeds))
+        results = [study.logs(log, progress=False).result for study in studies]
+    covered = fmean(low <= truth <= high for low, high in (result["score_interval"] for result in results))
+    return f"| {complaints:.0%} | {truth:.1%} | {fmean(result['score'] for result in results):.1%} | {covered:.0%} |"
+
+
 def main(sizes: list[int]) -> None:
     print("| Conversations | Log | `logs` | Then `report` |\n|---|---|---|---|")
     for size in sizes:
@@ -74,4 +101,9 @@ def main(sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main(list(map(int, sys.argv[1:])) or [10_000, 50_000, 100_000])
+    if sys.argv[1:] == ["coverage"]:
+        print("| Complaints | True pass rate | Mean estimate | Intervals that hold it |\n|---|---|---|---|")
+        for world in ((0.1, 0.7, 0.1), (0.02, 0.9, 0.02), (0.4, 0.5, 0.4)):
+            print(coverage(*world), flush=True)
+    else:
+        main(list(map(int, sys.argv[1:])) or [10_000, 50_000, 100_000])

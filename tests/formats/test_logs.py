@@ -88,6 +88,9 @@ FORMS = {
     "openai": [{"messages": WHOLE}],
     "a bare list on each line": [WHOLE],
     "any key": [{"info": {"steps": [{"name": "x"}]}, "traj": WHOLE}],
+    "the names of a span and a score": [{"trace_id": 1, "attributes": {}, "name": 1, "value": 2, "turns": WHOLE}],
+    "a history, then an input": [{"history": WHOLE[:1], "input": "Where is 7?", "output": CHAT[1:], "calls": [USE]}],
+    "an agent's whole state": [{"input": {"messages": WHOLE[:2]}, "output": {"messages": WHOLE}}],
     "a wrapper": [{"system": SYSTEM, "conversations": [{"turns": CHAT}]}],
     "a request and its response": [
         {"request": {"messages": WHOLE[:4]}, "response": {"choices": [{"message": CHAT[3]}]}}
@@ -126,6 +129,7 @@ def test_a_claude_code_transcript_joins_the_blocks_of_a_reply_and_drops_what_nob
         *(line(2 + n, "assistant", [block], "a") for n, block in enumerate(BLOCKS[1]["content"])),
         line(5, "assistant", [{"type": "text", "text": "Aside"}], "b", isSidechain=True),
         {"type": "system", "uuid": "u6", "sessionId": "s", "content": "Hook ran"},
+        {"type": "progress", "parentUuid": "u6", "sessionId": "s", "data": {"messages": CHAT}},
         line(7, "user", [RESULT]),
         *[line(8, "assistant", BLOCKS[3]["content"], "c")] * 2,
     ]

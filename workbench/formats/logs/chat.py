@@ -56,25 +56,21 @@ def conversation_of(record: Any, place: str) -> Conversation:
         found = [(holder, key) for holder, key in found if plain(key) in (*NAMES["messages"], "input")] or found
     if len(found) > 1:
         raise Unreadable(f"it holds several lists of messages ({', '.join(key for _, key in found)}). Keep one")
-    holder = found[0][0] if found else fields
-    if found:
-        messages = chat_messages(holder.pop(found[0][1]))
-    elif key := key_for("input", fields):
-        messages = [{"role": "user", "content": text_of(fields.pop(key))}]
-    else:
+    (holder, listed), asked = found[0] if found else (fields, ""), key_for("input", fields)
+    if not (listed or asked):
         raise Unreadable(f"it has no list of messages and no input. Its keys are {keys_found(fields)}")
-    is_request = holder is not fields or (found and plain(found[0][1]) == "input")
+    is_request = asked is not None and (asked == listed or fields[asked] is holder)
+    messages = chat_messages(holder.pop(listed)) if listed else []
+    if asked and not is_request and (not listed or "history" in plain(listed)):
+        messages.append({"role": "user", "content": text_of(fields.pop(asked))})
     if (is_request or not messages or messages[-1]["role"] != "assistant") and (key := key_for("output", fields)):
         reply = _reply(fields.pop(key))
-        messages = reply if reply[: len(messages)] == messages else messages + reply  # an agent may return it all
+        if reply[: len(messages)] == messages:  # an agent may return the whole conversation
+            messages = reply
+        elif messages[-len(reply) :] != reply:
+            messages += reply
     prompts = [text_of(each.pop(key)) for each in (holder, fields) if (key := key_for("system", each))]
-    name = fields[key] if (key := key_for("id", fields)) else ""
-    return conversation(text_of(name), prompts, messages, fields, place)
-
-
-def conversation(
-    name: str, prompts: list[str], messages: list[Message], fields: dict[str, Any], place: str
-) -> Conversation:
+    name = text_of(fields[key]) if (key := key_for("id", fields)) else ""
     if not any(message["role"] == "assistant" for message in messages):
         raise Unreadable("it has no reply from the assistant")
     start = next(index for index, message in enumerate(messages) if message["role"] != "system")

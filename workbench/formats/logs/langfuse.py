@@ -8,7 +8,7 @@ import orjson
 from workbench.formats.logs.chat import plain
 from workbench.formats.logs.traces import Traced, Traces
 
-_TRACE_SIGNS = {"bookmarked", "html_path", "observations", "public", "project_id"}
+_TRACE_SIGNS = ("bookmarked", "html_path", "public", "project_id", "scores")
 _NO_FIELDS = {"id", "input", "output", "type", "observations", "scores", "tool_calls", "tool_definitions"}
 
 
@@ -19,37 +19,36 @@ def take(record: dict[str, Any], place: str, traces: Traces) -> bool:
     def get(name: str) -> Any:
         return record.get(names.get(name, ""))
 
-    if isinstance(get("trace"), dict) and "observations" in names:
+    def has(*wanted: str) -> bool:
+        return all(name in names for name in wanted)
+
+    owner, session = str(get("trace_id") or ""), str(get("session_id") or "")
+    if "messages" in names:
+        return False
+    if isinstance(get("trace"), dict) and has("observations"):
         take(record["trace"], place, traces)
-    elif "trace_id" in names and "start_time" in names and str(get("type")).isupper():
-        trace, step = traces.by_id[str(get("trace_id"))], _step(record, get("start_time"), place)
-        trace.session = trace.session or str(get("session_id") or "")
+    elif owner and has("start_time") and str(get("type")).isupper():
+        trace, step = traces.by_id[owner], _step(record, get("start_time"), place)
+        trace.session = trace.session or session
         if get("type") == "GENERATION":
             trace.calls[str(get("id") or place)] = step
         elif not get("parent_observation_id") and step.record["input"] is not None:
             trace.outer["root"] = step
-    elif {"name", "value"} <= names.keys() and {"data_type", "source"} & names.keys() and "input" not in names:
-        about = (
-            traces.by_id[str(get("trace_id"))].fields
-            if get("trace_id")
-            else traces.session_fields[str(get("session_id"))]
-        )
-        about[str(get("name"))] = (
-            get("value") if get("data_type") in ("NUMERIC", "BOOLEAN") else get("string_value") or get("value")
-        )
-    elif (
-        {"id", "timestamp"} <= names.keys() and _TRACE_SIGNS & names.keys() and {"input", "observations"} & names.keys()
-    ):
+    elif has("name", "value") and (has("data_type") or has("source")) and (owner or session) and not has("input"):
+        scored = traces.by_id[owner].fields if owner else traces.session_fields[session]
+        label = get("string_value") if get("data_type") not in ("NUMERIC", "BOOLEAN") else None
+        scored[str(get("name"))] = label or get("value")
+    elif has("id", "timestamp") and (has("observations") or (has("input", "output") and any(map(has, _TRACE_SIGNS)))):
         trace, step = traces.by_id[str(get("id"))], _step(record, get("timestamp"), place)
-        trace.session = trace.session or str(get("session_id") or "")
+        trace.session = trace.session or session
         trace.fields |= {key: value for key, value in step.record.items() if key not in _NO_FIELDS}
         trace.outer["root"] = step
     else:
         return False
-    owner = {"traceId": record.get("trace", record).get("id")}
+    within = {"traceId": record.get("trace", record).get("id")}
     for part in (part for name in ("observations", "scores") if isinstance(get(name), list) for part in get(name)):
         if isinstance(part, dict):
-            take(owner | part, place, traces)
+            take(within | part, place, traces)
     return True
 
 

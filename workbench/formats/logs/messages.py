@@ -25,7 +25,7 @@ class Unreadable(ValueError):
 
 
 def is_message(value: Any) -> bool:
-    return isinstance(value, dict) and (_role(value) is not None or value.get("type") in (*_CALLS, *_RESULTS))
+    return isinstance(value, dict) and _role(value) is not None
 
 
 def is_messages(value: Any) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from workbench.formats.logs.chat import holds_conversation
 from workbench.formats.logs.messages import first, is_messages
 from workbench.formats.logs.traces import Traced, Traces
 
@@ -24,15 +25,16 @@ def take(record: dict[str, Any], place: str, traces: Traces) -> bool:
     if any(levels[0] in record for levels in _LEVELS):
         for span, resource in _within(record):
             _take_span(span, resource, place, traces)
-    elif (
-        "attributes" in record
-        and (_id(record, "trace") or "gen_ai." in str(record["attributes"]))
-        and "messages" not in record
-    ):
+    elif "attributes" in record and _is_span(record):
         _take_span(record, _attributes(record.get("resource") or {}), place, traces)
     else:
         return False
     return True
+
+
+def _is_span(record: dict[str, Any]) -> bool:
+    others = {key: value for key, value in record.items() if key not in ("attributes", "events")}
+    return bool(_id(record, "trace") or "gen_ai." in str(record["attributes"])) and not holds_conversation(others)
 
 
 def _within(batch: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:

@@ -11,6 +11,7 @@ from workbench.formats.logs.records import Bad
 
 _THREADS = ("conversation_id", "session_id", "thread_id", "chat_id", "conversation", "trace_id")
 _NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage", "teamName", "parent_tool_use_id")
+_ENTRY_SIGNS = ({"sessionId"}, {"leafUuid"}, {"messageId"}, {"uuid", "session_id"})
 _KEPT = ("timestamp", "cwd", "gitBranch", "version")
 
 
@@ -34,10 +35,10 @@ class Transcripts:
             if not any(map(record.get, _NOT_SAID)) and record["message"].get("model") != "<synthetic>":
                 self._take_entry(self._thread(first(record, "sessionId", "session_id"), place), record, place)
             return True
-        if holds_conversation(record):
-            return False
+        if "parentUuid" in record or holds_conversation(record):  # the first is a transcript's note on its progress
+            return "parentUuid" in record
         row = {plain(key): value for key, value in record.items()}
-        is_entry = "type" in record and bool(record.keys() & {"sessionId", "leafUuid", "messageId", "uuid"})
+        is_entry = "type" in record and any(record.keys() >= signs for signs in _ENTRY_SIGNS)
         if is_message(row) and ("role" in row or not is_entry):
             thread = self._thread(first(row, *_THREADS), place)
             thread.messages[place] = row
