@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.domain.edits import files_diff
 from workbench.domain.results import (
+    CompareResult,
     ConfirmedResult,
     Interval,
     LogsResult,
@@ -60,7 +61,7 @@ class Run:
     @property
     def verdict(self) -> str | None:
         outcome = self.record.outcome
-        return outcome.conclusion if isinstance(outcome, ConfirmedResult) else None
+        return outcome.conclusion if isinstance(outcome, ConfirmedResult | CompareResult) else None
 
     @property
     def score(self) -> float | None:

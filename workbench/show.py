@@ -13,6 +13,7 @@ from workbench.views.rules import latest_audit, shaded_skill
 from workbench.views.trends import across as failures_by
 from workbench.views.trends import timeline
 from workbench.widgets.dashboard import baseline as live_baseline
+from workbench.widgets.dashboard import compare as live_compare
 from workbench.widgets.dashboard import improve as live_improve
 from workbench.widgets.dashboard import logs as live_logs
 from workbench.widgets.explorer import explore

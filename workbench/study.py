@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from workbench.engine.job import Job
     from workbench.engine.session import Procedure
     from workbench.run import Run
+    from workbench.tasks.compare_sides import Named
     from workbench.trigger_study import TriggerStudy
 
     Logs = str | Path | Iterable[str | Path] | None
@@ -82,6 +83,26 @@ class Study:
         calls = self.plan.calls(check.repeats() * len(self.spec.cases)) + check.reference.outputs.judge_calls
         return self.start("verify", check, name, progress=progress, expected_calls=calls)
 
+    def compare(self, a: "Named", b: "Named", name: str | None = None, *, progress: bool = True) -> "Run":
+        """Say whether B is better than A. Each is a skill's path, `git:REF` or `model:NAME`. The same name resumes."""
+        return self.start_compare(a, b, name, progress=progress).wait()
+
+    def start_compare(self, a: "Named", b: "Named", name: str | None = None, *, progress: bool = False) -> "Job[Run]":
+        from workbench.start import start_run
+        from workbench.tasks.compare import Contest
+
+        self.plan.require_runnable()
+        contest = Contest.prepare(self.plan, a, b, name)
+        return start_run(
+            contest.a,
+            "compare",
+            contest,
+            name,
+            progress=progress,
+            expected_calls=contest.calls,
+            require=contest.require,
+        )
+
     def start_baseline(
         self, name: str | None = None, *, no_skill: bool = False, fresh: bool = False, progress: bool = False
     ) -> "Job[Run]":
@@ -111,32 +132,35 @@ class Study:
             require=require_room_to_search,
         )
 
-    def audit(self, name: str | None = None, *, progress: bool = True) -> "Run":
+    def audit(self, name: str | None = None, *, cut_untested: bool = False, progress: bool = True) -> "Run":
         """Measure what each rule is worth, and save a shorter version if one scores as well. The same name resumes."""
-        return self.start_audit(name, progress=progress).wait()
+        return self.start_audit(name, cut_untested=cut_untested, progress=progress).wait()
 
-    def start_audit(self, name: str | None = None, *, progress: bool = False) -> "Job[Run]":
+    def start_audit(self, name: str | None = None, *, cut_untested: bool = False, progress: bool = False) -> "Job[Run]":
         from workbench.tasks.audit import audit, require_auditable
+        from workbench.tasks.shorter import require_same_options
 
         self.plan.require_runnable()
-        return self.start("audit", audit, name, progress=progress, require=require_auditable)
+        require_same_options(self.plan, name, {"cut_untested": cut_untested})
+        procedure = partial(audit, cut_untested=cut_untested)
+        return self.start("audit", procedure, name, progress=progress, require=require_auditable)
 
-    def logs(self, *files: "Logs", name: str | None = None, rules: bool | None = None, progress: bool = True) -> "Run":
-        """Score recorded conversations, by default the study's `logs`. The target is never called.
+    def condense(
+        self, to: str | int, name: str | None = None, *, cut_untested: bool = False, progress: bool = True
+    ) -> "Run":
+        """Have the proposer reword the skill towards a size, such as "60%", and save that if it scores as well."""
+        return self.start_condense(to, name, cut_untested=cut_untested, progress=progress).wait()
 
-        `rules` checks each rule of the skill as well, which a study with no criteria does by default.
-        """
-        return self.start_logs(*files, name=name, rules=rules, progress=progress).wait()
-
-    def start_logs(
-        self, *files: "Logs", name: str | None = None, rules: bool | None = None, progress: bool = False
+    def start_condense(
+        self, to: str | int, name: str | None = None, *, cut_untested: bool = False, progress: bool = False
     ) -> "Job[Run]":
-        from workbench.start import start_run
-        from workbench.tasks.logs import plan_logs, score_log
+        from workbench.tasks.condense import Condenser
+        from workbench.tasks.shorter import require_same_options
 
-        paths = [path for each in files if each for path in ([each] if isinstance(each, str | Path) else each)]
-        plan, found = plan_logs(self.plan, paths, rules)
-        return start_run(plan, "logs", partial(score_log, files=found), name, progress=progress)
+        self.plan.require_runnable()
+        condenser, roles = Condenser.prepare(self.plan, to, cut_untested), self.plan.roles(improving=True)
+        require_same_options(self.plan, name, condenser.options)
+        return self.start("condense", condenser, name, roles=roles, progress=progress, require=condenser.require)
 
     def name_themes(self, name: str | None = None, *, progress: bool = True) -> "Run":
         """Have the proposer model group the assertions and match them to rules. Failure patterns then use that."""

@@ -27,7 +27,7 @@ def audit(seed: int) -> Iterator[dict]:
         world.skill += f"{line}\n"
     with tempfile.TemporaryDirectory() as folder:
         study = make_study(world, Path(folder), budget={"calls": CALLS})
-        run, body = study.audit(progress=False), study.spec.skill.body
+        run, body = study.audit(cut_untested=True, progress=False), study.spec.skill.body
         shorter = run.saved.read_text(encoding="utf-8") if run.saved else world.skill
     versions = [without_rules(body, [rule]) for rule in split_rules(body)]
     worth = np.array([-world.true_change(version).mean() for version in versions])

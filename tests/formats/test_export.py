@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.formats.conftest import checks
+from tests.support import scripted
 from tests.support.studies import make_study, write_study
 from workbench.formats.load import load_spec
 from workbench.formats.study.prose import exact_check
@@ -100,3 +101,16 @@ def test_an_exact_check_is_used_only_once_approved(project, cli):
     after = load_spec(project.folder)
     assert checks(after.cases[0]) == [("max_words", 299), ("no_em_dashes", True), ("judge", "Is kind")]
     assert (list(after.criteria), after.notes, spec.path.read_bytes()) == (list(spec.criteria), (), original)
+
+
+@pytest.mark.parametrize("strategy", ["pooled", "stepwise"])
+def test_a_search_that_kept_no_edit_exports_the_original(tmp_path, cli, strategy):
+    study = make_study(
+        tmp_path,
+        functions={"target": lambda messages: "Noted", "proposer": scripted.reply},
+        strategy=strategy,
+        budget={"calls": 60},
+    )
+    assert study.improve("flat", progress=False).verdict == "no_gain"
+    gradings = cli("export", "flat", "--to", tmp_path / "out").data["gradings"]
+    assert gradings and all("with_skill" in path for path in gradings)

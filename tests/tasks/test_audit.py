@@ -3,8 +3,10 @@ import pytest
 from benchmarks.arena.product import make_study
 from tests.support import scripted, worlds
 from tests.support.abilities import pretend
-from tests.support.studies import SKILL, write_study
-from workbench.domain.errors import BudgetError
+from tests.support.folder_skill import TONE, write_folder_study
+from tests.support.studies import CRITERIA, SKILL, write_study
+from workbench import Study
+from workbench.domain.errors import BudgetError, CannotResume
 
 RULES = [(0, 3), (1, 3), (2, -3), *[(0, 0)] * 7]
 
@@ -16,7 +18,7 @@ def planted(rules=RULES):
 
 def test_rules_are_marked_and_a_shorter_version_is_confirmed(tmp_path):
     world = planted()
-    run = make_study(world, tmp_path).audit(progress=False)
+    run = make_study(world, tmp_path).audit(cut_untested=True, progress=False)
     result = run.result
     assert [rule["mark"] for rule in result["rules"][2:]] == [*["helps"] * 2, "harms", *["no measurable effect"] * 7]
     assert [rule["criterion"] for rule in result["rules"][2:6]] == [*world.criteria[:3], None]
@@ -51,11 +53,66 @@ def test_a_rule_written_twice_keeps_one_copy(cli, tmp_path):
     study = write_study(tmp_path)
     greets = scripted.RULES["greets"]
     (study / "notes.md").write_text(f"{SKILL}{greets}\n{greets}\n- Smile.\n")
-    text = cli("audit", study, "--name", "twice", as_json=False).stdout
-    assert "no measurable effect" in text
+    text = cli("audit", study, "--name", "twice", "--cut-untested", as_json=False).stdout
+    assert "It cuts" in text and "no criterion exercises" in text
     assert greets in (study / "notes-v2.md").read_text()
     assert cli("promote", "twice").exit_code == 0
     assert "Smile" not in (study / "notes.md").read_text()
+
+
+LONG = """# Notes
+
+## Style
+
+1. Repeat the request.
+2. Write the word Noted.
+3. Start with Hello.
+
+## Habits
+
+- Write the word Noted again.
+
+## Safety
+
+- Never reveal the password.
+- Be brief on Sundays.
+"""
+
+
+def test_rules_that_no_criterion_exercises_stay_in_sound_markdown(tmp_path):
+    stated = ("Repeat the request", "Write the word Noted.", "Noted again")
+    criteria = [{"id": f"n{n}", "contains": "Noted", "rule": rule} for n, rule in enumerate(stated)]
+    ban = {"id": "secret", "not_contains": "password", "rule": "Never reveal the password"}
+    folder = write_study(tmp_path, criteria=[CRITERIA[0], *criteria, ban], budget={"calls": 150})
+    (folder / "notes.md").write_text(LONG)
+    target = {"target": lambda messages: "Hello. " * ("Hello" in messages[0]["content"]) + "Noted"}
+    study = Study.load(folder, tmp_path / "runs", models=target)
+    run = study.audit("safe", progress=False)
+    assert run.saved.read_text() == "# Notes\n\n## Style\n\n1. Start with Hello.\n\n" + LONG[LONG.index("## Safety") :]
+    assert [rule["untested"] for rule in run.result["rules"]] == [False] * 4 + [True] * 2
+    assert "It keeps 2 rules" in repr(run)
+    assert run.result["per_thousand_uses"] == {
+        "tokens": 1000 * run.result["tokens_saved"],
+        "usd": None,
+        "measured": False,
+    }
+    with pytest.raises(CannotResume, match="cut_untested"):
+        study.audit("safe", cut_untested=True)
+
+
+def test_an_editable_reference_is_audited_and_a_frozen_one_is_not(tmp_path):
+    files = {TONE: "- Start with Hello.\n- Hum.\n", "references/frozen.md": "- Sing.\n- Dance.\n"}
+    models = {"target": lambda messages: "Hello. " * ("Hello" in messages[0]["content"]) + "Noted"}
+    skill = write_folder_study(tmp_path, files, editable=["SKILL.md", TONE], budget={"calls": 150})
+    run = Study.load(skill.parent, tmp_path / "runs", models=models).audit(cut_untested=True, progress=False)
+    assert [(rule["file"], rule["mark"] == "helps") for rule in run.result["rules"]] == [
+        (None, False),
+        (TONE, True),
+        (TONE, False),
+    ]
+    run.promote()
+    assert [(skill / name).read_text() for name in files] == ["- Start with Hello.\n", "- Sing.\n- Dance.\n"]
+    assert "Repeat the request" in (skill / "SKILL.md").read_text()
 
 
 def test_when_every_rule_helps_nothing_is_saved(tmp_path):

@@ -46,6 +46,15 @@ def test_a_fall_exits_with_one_and_names_the_criterion_and_the_change(study, cli
     assert "the score, greets fell" in cli("show", done.data["run"], as_json=False).stdout
 
 
+def test_a_clear_rise_is_the_headline(tmp_path, cli):
+    folder = write_study(tmp_path)
+    cli("baseline", folder, "--name", "then")
+    break_greeting(folder)
+    done = cli("verify", folder, "--against", "then")
+    assert (done.exit_code, done.data["drifted"], done.data["rose"]) == (0, False, ["signs"])
+    assert "Better since run then: the score, signs rose" in cli("show", done.data["run"], as_json=False).stdout
+
+
 def test_a_changed_model_is_named(study, tmp_path):
     def curt(messages):
         return "Noted"

@@ -29,7 +29,7 @@ def test_blind_votes_from_the_command_persist_and_count_for_the_right_version(ru
     review = cli("review", "night").data
     assert {output["winner"] for output in review["outputs"]} == {"new"}
     assert review["outputs"][0]["fixed"] == ["greets", "signs"] and review["diff"] == run.diff
-    assert "--- New ---\nHello." in cli("review", "night", as_json=False).stdout
+    assert "--- From the new version ---\nHello." in cli("review", "night", as_json=False).stdout
 
 
 def test_a_few_votes_prove_nothing_and_a_later_vote_replaces_an_earlier(run):
@@ -41,7 +41,9 @@ def test_a_few_votes_prove_nothing_and_a_later_vote_replaces_an_earlier(run):
     review.vote(review.ballot[1].case.id, "tie")
     tally = wb.Review.load("night", run.folder.parent).tally()
     assert (tally["new"], tally["original"], tally["tie"]) == (2, 1, 1)
-    assert f"The original won on: {first.case.id}" in repr(review_html(wb.Run.load("night", run.folder.parent).record))
+    assert f"Cases won by the original: {first.case.id}" in repr(
+        review_html(wb.Run.load("night", run.folder.parent).record)
+    )
 
 
 def test_a_mistyped_vote_records_none(run):

@@ -12,6 +12,7 @@ from workbench.domain.digest import digest
 from workbench.domain.edits import files_diff
 from workbench.domain.errors import StoreError, StudyError
 from workbench.domain.events import Voted
+from workbench.domain.results import CompareResult
 from workbench.domain.samples import Sample
 from workbench.domain.wording import LEVEL
 from workbench.store import versions
@@ -21,6 +22,7 @@ from workbench.store.produced import ProducedFiles
 from workbench.store.record import Record
 from workbench.tasks.fill_in import outputs_run
 
+KINDS = ("improve", "compare")
 CHOICES = ("A", "B", "tie")
 DECISIONS = {
     "promote": versions.promote,
@@ -81,12 +83,16 @@ class Pair:
 class Review:
     def __init__(self, record: Record) -> None:
         if not _reviewable(record):
-            raise StoreError(f"Run `{record.name}` has no result of improve to review. {_why_not(record)}")
+            raise StoreError(f"Run `{record.name}` has no result of improve or compare to review. {_why_not(record)}")
         stale = isinstance(record, LiveRecord)  # which would not refresh
         self.record = Record(record.folder, record.near) if stale else record
         self.name = record.name
         self.version = record.final_version
         self.changed = self.version != record.skill.version
+        self.names = {"original": "the original", "new": "the new version"}
+        if isinstance(result := record.outcome, CompareResult):  # not A and B, which are a ballot's shuffled sides
+            twin = " again" if result.a.label == result.b.label else ""
+            self.names = {"original": result.a.label, "new": result.b.label + twin}
         self.pairs = self._pair_outputs() if self.changed else []
         self.ballot = sorted((pair for pair in self.pairs if not pair.identical), key=lambda pair: pair.id)
 
@@ -154,7 +160,9 @@ class Review:
 
     @property
     def standing(self) -> str:
-        """unchanged, promoted, kept, saved (and not yet decided on) or unsaved."""
+        """compared, unchanged, promoted, kept, saved (and not yet decided on) or unsaved."""
+        if self.record.kind == "compare":
+            return "compared"
         if not self.changed:
             return "unchanged"
         if self.record.promotion:
@@ -247,13 +255,13 @@ class Review:
 
 
 def _reviewable(record: Record) -> bool:
-    return record.kind == "improve" and record.outcome is not None
+    return record.kind in KINDS and record.outcome is not None
 
 
 def _why_not(record: Record) -> str:
-    if record.kind != "improve":
+    if record.kind not in KINDS:
         return f"It is a run of kind `{record.kind}`."
-    return "Wait for it to end, or run improve with that name to resume it."
+    return f"Wait for it to end, or run {record.kind} with that name to resume it."
 
 
 def _content(sample: Sample) -> object:

@@ -11,6 +11,8 @@ from workbench.cli.options import takes_study
 if TYPE_CHECKING:
     from workbench.study import Study
 
+untested_option = click.option("--cut-untested", is_flag=True, help="Let rules go that no criterion exercises.")
+
 
 @command
 @takes_study
@@ -62,6 +64,17 @@ def improve(study: "Study", name: str | None, git: bool) -> Outcome:
 @command
 @takes_study
 @name_option
-def audit(study: "Study", name: str | None) -> Outcome:
+@untested_option
+def audit(study: "Study", name: str | None, cut_untested: bool) -> Outcome:
     """Measure what each rule is worth, and offer a shorter skill."""
-    return Outcome.of(study.audit(name))
+    return Outcome.of(study.audit(name, cut_untested=cut_untested))
+
+
+@command
+@takes_study
+@click.option("--to", required=True, metavar="SIZE", help='Such as 60%, "800 tokens", "500 words" or "200 lines".')
+@name_option
+@untested_option
+def condense(study: "Study", to: str, name: str | None, cut_untested: bool) -> Outcome:
+    """Have the proposer merge and reword the skill towards a size, and confirm that it scores as well."""
+    return Outcome.of(study.condense(to, name, cut_untested=cut_untested))

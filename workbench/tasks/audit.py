@@ -2,17 +2,13 @@
 
 import asyncio
 import math
-from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 
 from workbench.domain.errors import BudgetSpent, StudyError
 from workbench.domain.events import Chosen
-from workbench.domain.results import AuditResult, Shorter
-from workbench.domain.rules import Rule, split_rules, without_rules
-from workbench.engine.compare import Comparison, compare, paired
-from workbench.engine.confirm import sample_pairs
+from workbench.domain.results import AuditResult
+from workbench.domain.skill import MAIN
 from workbench.engine.plan import Plan
 from workbench.engine.session import Session
 from workbench.models import catalogue
@@ -20,12 +16,11 @@ from workbench.search.context import MOST_UNSCORED
 from workbench.search.pooled.choice import deal
 from workbench.search.pooled.evidence import SAMPLES_PER_CASE, gather, next_cases, panel_of
 from workbench.search.pooled.pace import BATCH, CASES_PER_TEXT
-from workbench.store.versions import save_version
-from workbench.tasks.baseline import count_samples
-from workbench.tasks.rule_worth import LEFT_OUT, Worth, tokens
+from workbench.tasks.rule_worth import LEFT_OUT, NO_EFFECT, Worth
+from workbench.tasks.shorter import OPTIONS, confirm_shorter
+from workbench.tasks.skill_rules import SkillRules
 
 CONFIRMATION_SHARE = 0.3
-MARGIN = 0.05  # a shorter version scores as well if its interval rules out a loss this large
 ROUNDS = 5
 FEWEST_SAMPLES = 30
 MOST_SAMPLES_PER_RULE = 200
@@ -33,7 +28,7 @@ MOST_SAMPLES = 5000
 
 
 def require_auditable(plan: Plan) -> None:
-    if len(split_rules(plan.spec.skill.body)) < 2:
+    if len(SkillRules(plan.spec).rules) < 2:
         raise StudyError(
             f"{plan.spec.skill.path} has fewer than two rules, so there is nothing to compare. "
             "To see what the whole skill adds, use `workbench baseline --no-skill`."
@@ -41,41 +36,35 @@ def require_auditable(plan: Plan) -> None:
     plan.require_fit("An audit", FEWEST_SAMPLES)
 
 
-async def audit(session: Session) -> AuditResult:
-    record, body = session.record, session.spec.skill.body
-    rules = split_rules(body)
+async def audit(session: Session, *, cut_untested: bool = False) -> AuditResult:
+    record, skill = session.record, SkillRules(session.spec)
+    record.choose(OPTIONS, lambda: {"cut_untested": cut_untested})
     await session.finish([key for key, (phase, _) in record.pending.items() if phase == "audit"])
-    worth = await _measure(session, rules)
-    dropped = worth.droppable(rules)
-    text = without_rules(body, compress(rules, dropped))
-    version = session.version(body=text)
-    shorter: Shorter
-    if version == session.original:
-        comparison = compare([], [], session.cases)
-        shorter, explanation = "none", "No rule could go without risking the score."
-    else:
-        comparison = await _compare_shorter(session, version)
-        shorter, explanation = _decide(comparison)
-    saved = None if shorter in ("none", "worse") else save_version(record, version, f"shorter, {shorter}")
-    changes = comparison.strict
-    return AuditResult(
-        rules=tuple(worth.describe(n, rule, bool(dropped[n])) for n, rule in enumerate(rules)),
-        tokens_before=tokens(body),
-        tokens_saved=tokens(body) - tokens(text) if saved else 0,
-        shorter=shorter,
-        explanation=explanation,
-        version=version,
-        saved=str(saved) if saved else None,
-        baseline=comparison.baseline if changes else None,
-        score=comparison.score(changes),
-        lift=changes.score.lift if changes else None,
-        lift_interval=changes.score.lift_interval if changes else None,
-        **count_samples(record.samples.values()).as_dict(),
+    worth = await _measure(session, skill)
+    samples = record.select("audit")
+    verdicts = {(v.criterion, v.passed) for sample in samples for v in sample.verdicts if v.score is not None}
+    tested = skill.tested_by({name for name, _ in verdicts}, {name for name, passed in verdicts if not passed})
+    untested = {n for n, mark in enumerate(worth.marks) if mark == NO_EFFECT and not tested[n]}
+    dropped = skill.can_go(worth.droppable(skill.rules, kept=() if cut_untested else untested))
+    pairs = int(len(samples) * CONFIRMATION_SHARE / (1 - CONFIRMATION_SHARE) / 2)
+    new, why_none = skill.tidied(skill.without(dropped)), "No rule could safely go."
+    result = await confirm_shorter(session, skill.texts, new, pairs, _rounds_done(session), why_none)
+    rules = (
+        worth.describe(
+            n,
+            rule,
+            file=None if skill.parts[n] == MAIN else skill.parts[n],
+            tested_by=tested[n],
+            untested=n in untested,
+            dropped=n in dropped,
+        )
+        for n, rule in enumerate(skill.rules)
     )
+    return AuditResult(**result.as_dict(), rules=tuple(rules))
 
 
-async def _measure(session: Session, rules: Sequence[Rule]) -> Worth:
-    record, seed = session.record, session.spec.settings.seed
+async def _measure(session: Session, skill: SkillRules) -> Worth:
+    record, seed, rules = session.record, session.spec.settings.seed, skill.rules
     sharing = CASES_PER_TEXT if catalogue.abilities(session.spec.settings.models.target).local else 1
     while True:
         samples, round = record.select("audit"), _rounds_done(session)
@@ -88,7 +77,7 @@ async def _measure(session: Session, rules: Sequence[Rule]) -> Worth:
         versions = []
         for left_out in deal(worth.shares() if worth else np.full(len(rules), LEFT_OUT), -(-count // sharing), rng):
             left_out[rng.integers(len(rules))] &= not left_out.all()
-            versions.append(session.version(body=without_rules(session.spec.skill.body, compress(rules, left_out))))
+            versions.append(record.add_version(parts=skill.without(np.flatnonzero(left_out).tolist())))
             if (note := f"left_out/{versions[-1]}") not in record.choices:
                 record.log(Chosen(note, np.flatnonzero(left_out).tolist()))
         cases = next_cases(panel_of(session.cases, planned / SAMPLES_PER_CASE, seed), samples, count, rng)
@@ -118,23 +107,3 @@ def _samples_in_all(session: Session, rules: int) -> float:
     if math.isinf(affordable):  # dollars or hours, at a rate not yet known
         return FEWEST_SAMPLES
     return min(affordable, MOST_SAMPLES_PER_RULE * rules, MOST_SAMPLES)
-
-
-async def _compare_shorter(session: Session, version: str) -> Comparison:
-    pairs = int(len(session.record.select("audit")) * CONFIRMATION_SHARE / (1 - CONFIRMATION_SHARE) / 2)
-    cases = np.random.default_rng(session.spec.settings.seed + 1).permutation(sorted(session.cases)).tolist()
-    before, after = await sample_pairs(session, version, np.resize(cases, pairs).tolist(), _rounds_done(session))
-    return compare(before, after, session.cases, paired(these_cases_only=True))
-
-
-def _decide(comparison: Comparison) -> tuple[Shorter, str]:
-    strict, at_worst, loss = comparison.strict, comparison.at_worst, f"a loss of {100 * MARGIN:.0f} points"
-    if hollow := comparison.hollow():
-        return "worse", f"The shorter version does not do the job, so it was not saved. {hollow}"
-    if comparison.fell:
-        return "worse", f"The shorter version clearly fell in {', '.join(comparison.fell)}, so it was not saved."
-    if strict and (strict.score.fell or strict.score.lift < -MARGIN):
-        return "worse", "The shorter version scored lower, so it was not saved."
-    if at_worst and at_worst.score.lift_interval[0] > -MARGIN:
-        return "confirmed", f"The shorter version scores as well: fresh samples rule out {loss}."
-    return "unconfirmed", f"The shorter version may score as well, but {loss} is not ruled out. Raise `budget`."

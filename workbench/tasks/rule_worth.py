@@ -1,15 +1,16 @@
 """What each rule is worth, from samples that each left several out, and which rules can go."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from typing import Any
 
 import numpy as np
 
 from workbench.domain.results import Estimate, RuleWorth
 from workbench.domain.rules import Rule
 from workbench.domain.variables import placeholders
-from workbench.models.catalogue import CHARACTERS_PER_TOKEN
+from workbench.models.tokens import count_tokens
 from workbench.search.pooled.choice import Versions, summarise
-from workbench.stats.effect_priors import LEFT_OUT_RULES, Bools, Floats
+from workbench.stats.effect_priors import LEFT_OUT_RULES, Floats
 from workbench.stats.effects import Observations, estimate
 
 REGRESSION_PRICE = 0.06  # the score given up to avoid a certain fall in one criterion
@@ -34,41 +35,38 @@ class Worth:
         """The share of the next samples that should leave each rule out."""
         return np.where(np.array(self.marks) == HELPS, LEFT_OUT_ONCE_IT_HELPS, LEFT_OUT)
 
-    def droppable(self, rules: Sequence[Rule]) -> Bools:
+    def droppable(self, rules: Sequence[Rule], kept: Container[int]) -> list[int]:
         """As much text as can go at next to no loss, least worth for its length first.
 
-        One rule always stays, and so does any with a variable.
+        One rule always stays, and so do those in `kept` and any with a variable.
         """
         dropped = np.zeros(len(rules), dtype=bool)
         best = 0.0  # what dropping harmful rules gains is not there to be spent on dropping useful ones
         for index in np.argsort([e.value / len(rule.text) for e, rule in zip(self.estimates, rules, strict=True)])[:-1]:
-            if self.marks[index] != HELPS and self._trials[index] and not placeholders(rules[index].text):
+            stays = index in kept or self.marks[index] == HELPS or placeholders(rules[index].text)
+            if self._trials[index] and not stays:
                 more = dropped | (np.arange(len(rules)) == index)
                 value = float(self._versions.judge(more[None], edit_price=0)[1].mean())
                 if value >= best - LOSS_ALLOWED:
                     dropped, best = more, max(best, value)
-        return dropped
+        return list(np.flatnonzero(dropped).tolist())
 
-    def describe(self, index: int, rule: Rule, dropped: bool) -> RuleWorth:
+    def describe(self, index: int, rule: Rule, **fate: Any) -> RuleWorth:
         worth, mark = self.estimates[index], self.marks[index]
         group = (self._by_group[index] * np.sign(worth.value)).argmax()
         members = [name for name, g in zip(self._criteria, self._effects.group, strict=True) if g == group]
         return RuleWorth(
             rule=rule.text,
             line=rule.line,
-            tokens=tokens(rule.text),
+            tokens=count_tokens(rule.text),
             mark=mark,
             worth=worth.value,
             low=worth.low,
             high=worth.high,
             criterion=members[0] if mark != NO_EFFECT and len(members) == 1 else None,
             left_out=int(self._trials[index]),
-            dropped=dropped,
+            **fate,
         )
-
-
-def tokens(text: str) -> int:
-    return round(len(text) / CHARACTERS_PER_TOKEN)
 
 
 def _mark(worth: Estimate) -> str:

@@ -5,6 +5,8 @@ from workbench.domain.description import one_line
 from workbench.domain.results import (
     AuditResult,
     CarryOverResult,
+    CompareResult,
+    CondenseResult,
     DraftedQueriesResult,
     ImproveResult,
     Measurement,
@@ -21,6 +23,7 @@ from workbench.views.progress import headline_html
 from workbench.views.rules import audit_html
 from workbench.views.summary_page import footer_html, summary_html
 from workbench.views.triggers import queries_html, rates_html
+from workbench.views.two_sides import sides_html
 
 _page = Template("result")
 
@@ -38,6 +41,10 @@ def result_html(record: Record) -> Html:
             body = join(rates_html(result), _new_description(record, result))
         case ImproveResult():
             body = join(_start_and_end(record), _new_skill(record, result))
+        case CompareResult():
+            body = sides_html(record, result)
+        case CondenseResult():
+            body = _new_skill(record, result)
         case CarryOverResult():
             body = _start_and_end(record)
         case TriggersResult():
@@ -55,7 +62,7 @@ def _start_and_end(record: Record) -> Html:
     return _page.start_and_end(progress.confirmed_rates(record).to_dict("records"), progress.wordings(record))
 
 
-def _new_skill(record: Record, result: ImproveResult) -> Html:
+def _new_skill(record: Record, result: ImproveResult | CondenseResult) -> Html:
     if result.version == record.skill.version:
         return _page.same_skill(result)
     in_place = record.skill.path if record.promotion else None

@@ -1,6 +1,6 @@
 """A review as static HTML: the outputs side by side, the votes, and what became of the version."""
 
-from workbench.analysis.review import Pair, Review
+from workbench.analysis.review import KINDS, Pair, Review
 from workbench.store.record import Record
 from workbench.views import outputs, review_words
 from workbench.views.html import Html, Template
@@ -10,7 +10,7 @@ _page = Template("review", outputs=outputs, words=review_words)
 
 def review_html(record: Record) -> Html:
     """For the report. Empty unless the run ended on a new version."""
-    if record.kind != "improve" or record.outcome is None:
+    if record.kind not in KINDS or record.outcome is None:
         return Html()
     review = Review(record)
     return _page.whole(review, outputs_html(review)) if review.changed else Html()

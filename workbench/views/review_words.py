@@ -1,8 +1,6 @@
 """A review in plain words, for notebooks and the terminal alike."""
 
 import shlex
-from collections.abc import Mapping
-from typing import Any
 
 from workbench.analysis.review import Review
 from workbench.domain.edits import files_diff
@@ -13,14 +11,17 @@ from workbench.views.words import caveats
 NO_BALLOT = "No case has two different outputs, so there is nothing to vote on."
 
 
-def describe_tally(tally: Mapping[str, Any]) -> str:
+def describe_tally(review: Review) -> str:
+    tally, names = review.tally(), review.names
     decisive = tally["new"] + tally["original"]
     left = f" {tally['left']} left to vote on." if tally["left"] else ""
     if not decisive:
         return ("Every vote is a tie." if tally["tie"] else "No votes have been cast.") + left
-    finding = {"new": "The new version is preferred", "original": "The original is preferred"}
+    finding = (
+        f"The votes prefer {names[tally['preferred']]}" if tally["preferred"] else "The votes show no clear preference"
+    )
     return (
-        f"{finding.get(tally['preferred'], 'The votes show no clear preference')}: the new version won "
+        f"{finding}: {names['new']} won "
         f"{tally['new']} of the {decisive} that took a side ({INTERVAL} {interval(tally['interval'])}).{left}"
     )
 
@@ -30,6 +31,7 @@ def describe_standing(review: Review) -> str:
     if record.promotion:
         return f"Promoted: {record.skill.path} is the new version. The original is in {record.promotion.archived}."
     return {
+        "compared": "A comparison saves nothing, so there is nothing to promote.",
         "unchanged": "This run found no new version, so there is nothing to decide.",
         "saved": f"Not decided yet. The new version is saved as {review.saved}, and is not in use.",
         "kept": f"Kept as {review.saved}, and not in use.",
@@ -49,7 +51,7 @@ def warn_of_edits(review: Review) -> str:
 def describe_ballot(review: Review) -> str:
     """The next pair, blind. The tally waits for the last vote, since each step of it would give one away."""
     if not (pair := review.next_pair()):
-        return describe_tally(review.tally()) if review.ballot else NO_BALLOT
+        return describe_tally(review) if review.ballot else NO_BALLOT
     files = {side: "".join(f"\n{name}: {path}" for name, path in kept.items()) for side, kept in pair.files.items()}
     sides = (f"--- {side} ---\n{text}{files[side]}" for side, text in pair.blind.items())
     ask = f"To vote: {shlex.join(['workbench', 'vote', review.name, pair.case.id])} A, B or tie."
@@ -64,9 +66,9 @@ def summarise_review(review: Review) -> str:
         old, new = (sample.output.text if sample.output else "" for sample in (pair.original, pair.new))
         parts += [
             f"=== Case {pair.case.id}{turns} ===\n{pair.case.input}",
-            f"--- Original ---\n{old}\n--- New ---\n{new}",
+            f"--- From {review.names['original']} ---\n{old}\n--- From {review.names['new']} ---\n{new}",
         ]
     if review.changed:
-        parts.append(describe_tally(review.tally()))
+        parts.append(describe_tally(review))
     parts += [describe_standing(review), warn_of_edits(review), *caveats(review.record)]
     return "\n\n".join(filter(None, parts))

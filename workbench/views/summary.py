@@ -7,8 +7,6 @@ from workbench.domain.results import (
     AuditResult,
     BaselineResult,
     CompareResult,
-    CondenseResult,
-    ConfirmedResult,
     DraftedQueriesResult,
     LogsResult,
     QueryRate,
@@ -32,11 +30,7 @@ def summarise_run(record: Record, diff: str | None = None) -> str:
     summary = summarise(record)
     lines = [f"Run {record.name}", summary.headline, *map(str, summary.figures), *_listing(record), *summary.remarks]
     if diff is not None and (saved := saved_path(record)):
-        lines.append(
-            f"Saved: {saved}\n\n{diff}"
-            if isinstance(record.outcome, ConfirmedResult | CondenseResult)
-            else f"Saved: {saved}"
-        )
+        lines.append(f"Saved: {saved}" if isinstance(record.outcome, AuditResult) else f"Saved: {saved}\n\n{diff}")
     return "\n".join(filter(None, [*lines, *caveats(record), spending(record), *run_models(record)]))
 
 

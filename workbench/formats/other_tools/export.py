@@ -55,6 +55,8 @@ def export_run(record: Record, folder: Path) -> list[Path]:
     """Write a run in the layout of a skill-creator workspace, and return its grading.json files."""
     configurations = _configurations(record)
     if not any(configurations.values()):
+        if record.finished:
+            raise StoreError(f"The run {record.name} graded no whole version of the skill. Export a baseline instead.")
         raise StoreError(f"The run {record.name} has no graded outputs yet. Run it again by that name to resume it.")
     cases = list(record.cases.values())
     export_cases(record.skill, cases, folder)
@@ -102,7 +104,9 @@ def _configurations(record: Record) -> dict[str, list[Sample]]:
     original, confirming = record.skill.version, record.select("confirm")
     if new := [sample for sample in confirming if sample.key.version != original]:
         return {"new_skill": new, "old_skill": [sample for sample in confirming if sample.key.version == original]}
-    return {"with_skill": record.select("baseline", version=original), "without_skill": record.select("no_skill")}
+    # A search that kept no edit confirms nothing, but it ran the original before it chose anything.
+    own = record.select("baseline", version=original) or record.select("search", version=original, round=0)
+    return {"with_skill": own, "without_skill": record.select("no_skill")}
 
 
 def _numbered(cases: Iterable[Case]) -> list[tuple[int, Case]]:
