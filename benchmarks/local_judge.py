@@ -20,7 +20,7 @@ from workbench.models.client import Caller, Client
 
 async def main(model: str = "embedded/3b") -> None:
     settings = Settings(models=Models(judge=ModelSettings(model=model)))
-    caller = Caller(Client(settings, Path(), Spend(), lambda call: print(call.text, file=sys.stderr)), "judge")
+    caller = Caller(Client(settings, Path(), Spend(), lambda call: print(call, file=sys.stderr)), "judge")
     marks: dict[str, list[bool]] = defaultdict(list)
     started = time.monotonic()
     for row in yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes()):

@@ -5,7 +5,7 @@ import pytest
 from tests.support import folder_skill
 from tests.support.folder_skill import RIGHT, SIGNED, TONE, WRONG, files_in, write_folder_study
 from tests.support.studies import SKILL
-from workbench import Study
+from workbench import Study, show
 from workbench.batch.carry_over import carry_over
 from workbench.domain.errors import CannotResume, StudyError
 from workbench.domain.skill import MAIN
@@ -74,6 +74,15 @@ def test_max_growth_holds_for_all_the_files_together(tmp_path):
     run = load(tmp_path).improve(progress=False)
     assert list(run.record.changes_at(run.record.final_version)) == [TONE]
     assert "it makes the skill longer than `max_growth` allows" in run.result["refused"]
+
+
+def test_the_rules_of_an_editable_file_are_shaded(tmp_path):
+    criteria = [{"id": "greets", "contains": "Hello", "rule": "Start with Yo."}]
+    write_folder_study(tmp_path, criteria=criteria)
+    assert not load(tmp_path, editable="SKILL.md").baseline(progress=False).patterns().rules["checks"].any()
+    found = load(tmp_path).baseline(progress=False).patterns()
+    assert found.rules.dropna(subset="rate")[["file", "line", "rate"]].to_numpy().tolist() == [[TONE, 3, 1]]
+    assert TONE in show.shaded_skill(found).page and f"{TONE}, line 3" in show.main_findings(found).page
 
 
 def test_carry_over_samples_every_file_of_the_version(tmp_path):

@@ -76,11 +76,17 @@ class Checks:
         held = versions.loc[versions["version"] == version, ["text", "first_line"]].dropna()
         return (held["text"].iloc[0], int(held["first_line"].iloc[0])) if len(held) else ("", 1)
 
+    def references(self, version: str) -> dict[str, str]:
+        """The text of each reference file that could be edited, in the latest run of this version that had any."""
+        held = self.runs[["run"]].merge(self.source.table("references").to_pandas())
+        held = held[held["version"] == version]
+        return dict(held.loc[held["run"].isin(held["run"].tail(1)), ["file", "text"]].to_numpy().tolist())
+
     def placements(self, version: str) -> pd.DataFrame:
         """Each assertion's theme, and the rule in this version that it tests. A model's grouping comes first."""
         if version not in self._placements:
             assertions = [Assertion(*row) for row in self._definitions[list(Assertion._fields)].to_numpy()]
-            grouping = group_assertions(self.text(version)[0], assertions)
+            grouping = group_assertions(self.text(version)[0], assertions, self.references(version))
             refined = self._refined(version)
             rows = [refined.get((a.case, a.criterion, a.wording), grouping[a[:2]]) for a in assertions]
             self._placements[version] = pd.DataFrame(rows, columns=list(Placement._fields)).astype({"rule": float})
@@ -107,6 +113,8 @@ class Checks:
     def _refined(self, version: str) -> dict[tuple[str, ...], Placement]:
         record = self.record(self.refined_by) if self.refined_by else None
         if record is None or not isinstance(record.outcome, ThemesResult) or record.skill.version != version:
+            return {}
+        if record.references_at(version) != self.references(version):  # its rules had other numbers
             return {}
         return {row[:3]: Placement(*row[3:]) for row in record.outcome.placements}
 

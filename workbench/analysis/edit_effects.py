@@ -46,7 +46,7 @@ def edit_effects(patterns: Patterns, most_runs: int = 3) -> pd.DataFrame:
     for run in runs["run"][::-1][:most_runs]:
         record = patterns.checks.record(run)
         kept = record.versions[record.final_version]
-        themes = criterion_themes(record.text_at(), record.cases.values())
+        themes = criterion_themes(record.text_at(), record.cases.values(), record.references_at(record.skill.version))
         compare = _step_by_step if record.settings.strategy == "stepwise" else _from_mixtures
         sides: dict[str, list[Cells]] = {}
         for name, group, samples, effect in compare(record, kept, themes):

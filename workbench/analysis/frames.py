@@ -95,6 +95,10 @@ class Runs:
         return self.frame("versions")
 
     @cached_property
+    def references(self) -> pd.DataFrame:
+        return self.frame("references")
+
+    @cached_property
     def traces(self) -> pd.DataFrame:
         """One row for each tool call of each sample."""
         return self.frame("traces")

@@ -12,7 +12,7 @@ from workbench.analysis.checks import Checks
 from workbench.analysis.rates import COUNTS, ESTIMATE, failure_rates, tally
 from workbench.analysis.scope import choose_runs, last_begun
 from workbench.domain.errors import StudyError
-from workbench.domain.rules import split_rules
+from workbench.domain.rules import split_files
 from workbench.domain.wording import count, percent
 
 VERSIONS = {
@@ -164,8 +164,11 @@ class Patterns:
     def rules(self) -> pd.DataFrame:
         """Each rule of the shown version, in order, with the failure rate of the checks that test it."""
         body, first_line = self.checks.text(self.shown_version)
-        rules = [(r.line + first_line - 1, " › ".join(r.section), r.words, r.start, r.end) for r in split_rules(body)]
-        frame = pd.DataFrame(rules, columns=["line", "section", "text", "start", "end"])
+        rules = [
+            (r.line + (0 if r.file else first_line - 1), " › ".join(r.section), r.words, r.file, r.start, r.end)
+            for r in split_files(body, self.checks.references(self.shown_version))
+        ]
+        frame = pd.DataFrame(rules, columns=["line", "section", "text", "file", "start", "end"])
         tested = self.rule_cells.dropna(subset="rule").astype({"rule": int, "criterion": object})
         rates = failure_rates(tested, "rule").drop(columns="cost").astype({"rule": int}).set_index("rule")
         about = tested.groupby("rule").agg(

@@ -50,7 +50,7 @@ def status(record: Record, *, running: bool = False) -> Status:
     else:
         waiting = sum(planned == phase for planned, _ in record.pending.values())
         done = len(record.samples) / max(len(record.samples) + waiting, 1)
-    paced = running and done > 0 and spend.calls >= CALLS_TO_KNOW_THE_PACE
+    paced = running and done > 0 and spend.calls >= CALLS_TO_KNOW_THE_PACE and not record.retrying
     return Status(_state(record, running), phase, budget, done, spend.seconds * (1 / done - 1) if paced else None)
 
 
@@ -68,13 +68,14 @@ def edit_standings(record: Record) -> pd.DataFrame:
             "number": number,
             "round": record.decided_in[name],
             "tried": alone.get(name),
+            "file": "" if edit.part == record.part else record.skill.file_of(edit.part),
             **{key: getattr(edit, key) for key in _EDIT_FIELDS},
             **{key: getattr(decision, key) for key in _DECISION_FIELDS},
         }
         for number, (name, edit) in enumerate(record.edits.items(), 1)
         if (decision := record.decisions.get(name))
     ]
-    columns = ["number", "round", "tried", *_EDIT_FIELDS, *_DECISION_FIELDS]
+    columns = ["number", "round", "tried", "file", *_EDIT_FIELDS, *_DECISION_FIELDS]
     types = dict.fromkeys(("tried", "effect", "low", "high"), float) | {"status": pd.CategoricalDtype(STATUSES)}
     frame = pd.DataFrame(rows, columns=columns).astype(types)
     return frame.sort_values(["status", "effect", "number"], ascending=[True, False, True], ignore_index=True)

@@ -51,6 +51,7 @@ _COLUMNS = {
     "criteria": "case criterion kind wording rule weight:float fingerprint",
     "conversations": "case version place messages:int judged:bool complaint:bool fields",
     "versions": "version edits:list text first_line:int",
+    "references": "version file text",
 }
 
 
@@ -85,6 +86,12 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
             "edits": _edits(record),
             "calls": map(_call, record.calls),
             "versions": _versions(record),
+            "references": (
+                (version, *file)
+                for version in dict.fromkeys((record.skill.version, record.final_version))
+                if version in record.versions
+                for file in record.references_at(version).items()
+            ),
         }
         return scored | {name: _table(folder.name, SCHEMAS[name], list(rows[name])) for name in rows}
     except (KeyError, TypeError, ValueError) as error:

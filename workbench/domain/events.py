@@ -177,6 +177,15 @@ class Progressed:
 
 
 @dataclass(frozen=True)
+class Retrying:
+    """A model has begun to fail. It holds until that model's next reply."""
+
+    role: str
+    message: str
+    type: Literal["retry"] = "retry"
+
+
+@dataclass(frozen=True)
 class WorkDone:
     """The calls of this scope are not to be replayed."""
 
@@ -308,7 +317,7 @@ class RolledBack:
 FileEvent = Saved | Discarded | Promoted | RolledBack  # what was done to the skill's files
 Event = (
     (Header | StudyRead | Moved | Started | Finished | Failed)
-    | (VersionMade | Planned | Call | Unjudged | Sampled | Judged | Progressed | WorkDone)
+    | (VersionMade | Planned | Call | Retrying | Unjudged | Sampled | Judged | Progressed | WorkDone)
     | (Proposed | Decided | RoundEnded | Released | SearchStopped)
     | (Chosen | Cached | Rescored | FillsIn | Voted | Kept)
     | FileEvent

@@ -1,8 +1,8 @@
 """Splits a skill's instructions into rules: list items, sentences, table rows and code blocks."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from workbench.domain.digest import digest
 
@@ -34,6 +34,7 @@ class Rule:
     line: int  # from 1, in the body
     kind: str  # item, sentence, row or code
     section: tuple[str, ...] = ()  # the headings above it, outermost first
+    file: str = ""  # the reference file that it is in, if any
 
     @property
     def words(self) -> str:
@@ -55,6 +56,12 @@ def split_rules(body: str) -> list[Rule]:
                 line = body.count("\n", 0, start) + 1
                 rules.append(Rule(text, start, start + len(text), line, kind, tuple(headings.values())))
     return rules
+
+
+def split_files(body: str, references: Mapping[str, str]) -> list[Rule]:
+    """Those of the main text, then those of each reference file."""
+    others = (replace(rule, file=file) for file, text in references.items() for rule in split_rules(text))
+    return [*split_rules(body), *others]
 
 
 def rules_by_id(body: str) -> dict[str, Rule]:

@@ -5,13 +5,13 @@ Most assertions in real eval sets occur once, so only their groups have enough f
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from workbench.domain.cases import JUDGED_KINDS, Case
 from workbench.domain.likeness import Index, cluster, words
-from workbench.domain.rules import Rule, split_rules
+from workbench.domain.rules import Rule, split_files
 
 OTHER = "Other checks"
 SHARED = 3  # a criterion on this many cases, or on all, is a theme of its own
@@ -41,7 +41,7 @@ class Assertion(NamedTuple):
 
 class Placement(NamedTuple):
     theme: str
-    rule: int | None = None  # its place in split_rules(body)
+    rule: int | None = None  # its place in split_files(body, references)
     matched: str | None = None  # how the rule was found: stated, wording or model
 
 
@@ -54,17 +54,17 @@ def assertions_of(cases: Iterable[Case]) -> list[Assertion]:
     ]
 
 
-def criterion_themes(body: str, cases: Iterable[Case]) -> dict[str, str]:
+def criterion_themes(body: str, cases: Iterable[Case], references: Mapping[str, str] = {}) -> dict[str, str]:
     """The theme of each criterion id. One whose cases differ in theme is a theme of its own."""
     themes: dict[str, str] = {}
-    for (_, criterion), placement in group_assertions(body, assertions_of(cases)).items():
+    for (_, criterion), placement in group_assertions(body, assertions_of(cases), references).items():
         themes[criterion] = placement.theme if themes.get(criterion) in (None, placement.theme) else criterion
     return themes
 
 
-def group_assertions(body: str, assertions: Sequence[Assertion]) -> Grouping:
+def group_assertions(body: str, assertions: Sequence[Assertion], references: Mapping[str, str] = {}) -> Grouping:
     """A theme is a shared criterion, a section of the skill, a kind of code check, or words that assertions share."""
-    skill = _Skill(split_rules(body))
+    skill = _Skill(split_files(body, references))
     cases_with = Counter(assertion.criterion for assertion in assertions)
     shared = max(min(SHARED, len({assertion.case for assertion in assertions})), 2)
     alone = {a for a in assertions if cases_with[a.criterion] < shared or _asks_for_expected(a)}
@@ -140,12 +140,12 @@ class _Skill:
         self._by_section = Index(f"{' '.join(path[-1:] * 4)} {text}" for path, text in texts.items())
         self._plain = [" ".join(words(rule.words)) for rule in rules]
         self._likeness = cache(lambda text: self._by_section.likeness(self._by_section.vector(text)))
-        tops = {path[0] for path in self._sections if path}
-        self._titled = len(tops) == 1  # a heading above all others names the skill, and no theme
+        tops = {rule.section[0] for rule in rules if rule.section and not rule.file}
+        self._title = tops if len(tops) == 1 else set()  # a heading above all others names the skill, and no theme
 
     def name(self, section: tuple[str, ...]) -> str:
         """Its heading, after the one above if another section has the same."""
-        path = section[1:] if self._titled else section
+        path = section[1:] if self._title.intersection(section[:1]) else section
         twins = sum(other[-1:] == path[-1:] for other in self._sections) > 1
         titles = (re.sub(r"^\d+[.)]\s+|[*`]", "", title) for title in path[-2 if twins else -1 :])
         return " › ".join(titles)

@@ -45,7 +45,7 @@ def open_run(
             record.log(StudyRead(skill, spec.cases, tuple(holdout), spec.part, spec.editable))
         record.move_to(spec.path, spec.skill.path)
         settings = RunSettings.of(spec.settings)
-        if record.outcome is None or settings != record.settings:
+        if not record.finished or settings != record.settings:
             record.log(Started(settings))
     except BaseException:
         record.close()
@@ -72,6 +72,20 @@ def open_finished(plan: Plan, kind: str, runs_dir: Path, name: str | None, roles
         record.move_to(plan.spec.path, plan.spec.skill.path)
         stack.pop_all()
     return record
+
+
+def last_unnamed_run(plan: Plan, kind: str, roles: Sequence[Role]) -> Record | None:
+    """The latest run of this very study that was given no name, unless its version has been discarded."""
+    spec = plan.spec
+    for folder, header in latest_runs(plan.runs_dir):
+        unnamed = re.fullmatch(rf"{re.escape(_stem(spec.skill.name))}-{kind}-\d+", folder.name)
+        if unnamed and header.study == spec.path and header.original == spec.skill.version:
+            with suppress(StoreError, StudyError, CannotResume):
+                record = Record(folder, spec.folder)
+                _require_same_study(record, plan, kind, roles)
+                if (record.settings.seed, record.settings.repeats) == (spec.settings.seed, spec.settings.repeats):
+                    return None if record.discarded else record
+    return None
 
 
 def _header(plan: Plan, kind: str, roles: Sequence[Role], runs_dir: Path) -> Header:
@@ -126,10 +140,13 @@ def _was_replaced(record: Record, plan: Plan) -> bool:
     return False
 
 
+def _stem(skill: str) -> str:
+    return re.sub(r"[^\w-]+", "-", skill).strip("-")[:60] or "skill"
+
+
 def _claim_folder(runs_dir: Path, skill: str, kind: str) -> Path:
-    stem = re.sub(r"[^\w-]+", "-", skill).strip("-")[:60] or "skill"
     for number in itertools.count(1):
-        folder = runs_dir / f"{stem}-{kind}-{number}"
+        folder = runs_dir / f"{_stem(skill)}-{kind}-{number}"
         try:
             folder.mkdir(parents=True)
         except FileExistsError:
@@ -143,7 +160,7 @@ def _claim_folder(runs_dir: Path, skill: str, kind: str) -> Path:
 
 
 def _require_same_study(
-    record: LiveRecord, plan: Plan, kind: str, roles: Sequence[Role], *, skill_may_differ: bool = False
+    record: Record, plan: Plan, kind: str, roles: Sequence[Role], *, skill_may_differ: bool = False
 ) -> None:
     if record.kind != kind:
         raise StudyError(f"The name `{record.name}` is taken by a run of kind `{record.kind}`. Use another name.")
@@ -155,7 +172,8 @@ def _require_same_study(
     if "proposer" in roles:
         then, now = record.settings, plan.spec.settings
         changes += [f"`{key}`" for key in _KEPT_ON_RESUME if getattr(then, key) != getattr(now, key)]
-        changes += ["`editable`"] * (not parts and record.editable != plan.spec.editable and not skill_may_differ)
+        if record.editable != plan.spec.editable and not parts and not skill_may_differ:
+            changes.append("`editable`")
     if changes:
         raise CannotResume(
             f"Run `{record.name}` cannot resume, because these changed since it began: {', '.join(changes)}. "

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from workbench.domain.calls import Call
 from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetSpent, CallFailed
+from workbench.domain.events import Retrying
 from workbench.domain.redaction import redacted
 from workbench.domain.results import Spend
 from workbench.domain.settings import Role, Settings
@@ -35,20 +36,21 @@ _REPLY_FIELDS = Reply.__slots__
 
 
 class Client:
-    """A run's models. `log_call` is handed every paid call as it ends."""
+    """A run's models. `log_call` is handed every paid call as it ends, and the first fault of each outage."""
 
     def __init__(
         self,
         settings: Settings,
         folder: Path,
         spend: Spend,
-        log_call: Callable[[Call], None],
+        log_call: Callable[[Call | Retrying], None],
         run_folder: Path = Path(),
     ) -> None:
         self.settings, self.log_call = settings, log_call
         self._folder, self.run_folder = folder, run_folder
         self.secrets = Secrets(folder)
         self.meter = Meter(settings, spend)
+        self.failing: set[Role] = set()  # whose last attempt failed
         self._models: dict[Role, Model] = {}
         self._throttles: dict[str, Throttle] = {}
         self._waiting: dict[Path, Path] = {}  # for each request that is handed off, the reply that it lacks
@@ -95,11 +97,21 @@ class Caller:
     async def ask_until(self, role: Role, request: Request, read: Callable[[Reply], T]) -> T:
         """`read` turns the reply into a value, and raises ValueError, KeyError or TypeError if it cannot."""
         model, problem, request_id = self.client.model(role), None, digest(role, request.question)
-        quote = Quote.of(model.settings, model.abilities, request)
+        quote, failing = Quote.of(model.settings, model.abilities, request), self.client.failing
 
         async def pay(send: Send) -> Reply:
             name = model.settings.model
-            return await self._buy(role, name, request_id, quote, lambda usd: send(quote.ceiling(usd)), quote.cut_off)
+            try:
+                reply = await self._buy(
+                    role, name, request_id, quote, lambda usd: send(quote.ceiling(usd)), quote.cut_off
+                )
+            except Transient as failure:
+                if role not in failing:
+                    failing.add(role)
+                    self.client.log_call(Retrying(role, str(failure)))
+                raise
+            failing.discard(role)
+            return reply
 
         reread = self._shares_prompt or role == "judge" or bool(request.tools)
         handoff = model.source if isinstance(model.source, Handoff) else None

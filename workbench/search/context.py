@@ -36,8 +36,8 @@ class Search:
         self.session, self.record, self.settings = session, session.record, session.spec.settings
         held_out = set(self.record.holdout)
         self.cases = {name: case for name, case in sorted(session.cases.items()) if name not in held_out}
-        self.text = "\n".join(self.record.texts_with().values())  # all that may be edited, as it was
-        self.guard = Guard(self.text, session.spec.cases, self.settings.max_growth, held_out)
+        editable = "\n".join(self.record.texts_with().values())
+        self.guard = Guard(editable, session.spec.cases, self.settings.max_growth, held_out)
         self.target = catalogue.abilities(self.settings.models.target)
         self.proposer = catalogue.abilities(self.settings.models.for_role("proposer"))
         self.proposer_failure: WorkbenchError | None = None  # once it is set, no more is asked
@@ -55,7 +55,8 @@ class Search:
     @cached_property
     def themes(self) -> dict[str, str]:
         """For each criterion id, its theme, as in the failure patterns."""
-        return criterion_themes(self.record.text_at(), self.cases.values())
+        references = self.record.references_at(self.session.original)
+        return criterion_themes(self.record.text_at(), self.cases.values(), references)
 
     def rng(self, *salt: int) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, self.round, *salt])
@@ -133,9 +134,8 @@ class Search:
     def _refusal(self, edit: Edit, texts: Mapping[str, str]) -> str | None:
         skill = self.session.spec.skill
         if edit.part not in texts:
-            return (
-                f"{skill.file_of(edit.part)} is frozen" if edit.part in skill.parts else "it names no file of the skill"
-            )
+            known = edit.part in skill.parts
+            return f"{skill.file_of(edit.part)} is frozen" if known else "it names no file of the skill"
         elsewhere = sum(len(text) + 1 for part, text in texts.items() if part != edit.part)
         return self.guard.refusal(edit, texts[edit.part], self.record.edits, elsewhere)
 

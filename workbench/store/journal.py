@@ -63,6 +63,17 @@ class EventReader:
         self.offset = 0
         self.format_1: Format1 | None = None  # while the lines are in that format
         self._lines = 0
+        self._first = b""
+
+    def began_again(self) -> bool:
+        """Whether the lines read so far are gone, as when a run that failed at once is started over."""
+        if not self._first:
+            return False
+        try:
+            with self.path.open("rb") as file:
+                return file.readline() != self._first
+        except FileNotFoundError:
+            return True
 
     def __iter__(self) -> Iterator[Event]:
         if not self.path.exists():
@@ -75,11 +86,14 @@ class EventReader:
                 try:
                     event = self._parse(line, file)
                 except (ValueError, KeyError, TypeError):
+                    if self.began_again():
+                        return
                     raise StoreError(
                         f"{self.path}, line {self._lines + 1} is damaged. Restore the file, or delete that line."
                     ) from None
                 self.offset += len(line)
                 self._lines += 1
+                self._first = self._first or line
                 if event is not None:
                     yield event
 

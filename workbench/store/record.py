@@ -56,6 +56,7 @@ class Record:
         self.repeats: Counter[tuple[str, str]] = Counter()  # planned so far, by version and case
         self.replies: defaultdict[str, list[Call]] = defaultdict(list)  # paid for, by work not yet finished
         self.spend = Spend()
+        self.retrying: dict[str, str] = {}  # by role, the fault since its last reply
         self.stopped: str | None = None  # the rule that ended the search
         self.outcome: Result | None = None
         self.failure: events.Failed | None = None  # why the last attempt ended without a result
@@ -73,6 +74,9 @@ class Record:
 
     def refresh(self) -> bool:
         """Apply what has been journalled since the last look. True if anything was."""
+        if self._reader.began_again():
+            Record.__init__(self, self.folder, self.near)
+            return True
         before = self._reader.offset
         for event in self._reader:
             self.apply(event)
@@ -163,6 +167,10 @@ class Record:
             case Call():
                 self.spend.add(event)
                 self.replies[event.scope].append(event)
+                if event.request:
+                    self.retrying.pop(event.role, None)
+            case events.Retrying():
+                self.retrying[event.role] = event.message
             case events.Sampled():
                 sample = event.sample
                 self.samples[sample.key] = sample
@@ -194,6 +202,7 @@ class Record:
                 self._settle(Place(event.study, event.skill_path, event.runs))
             case events.Started():
                 self.started, self.settings, self.failure, self.outcome = True, event.settings, None, None
+                self.retrying.clear()
             case events.VersionMade():
                 self.versions.setdefault(event.id, event.edits)
                 if event.parts is not None:

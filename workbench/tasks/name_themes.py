@@ -8,7 +8,7 @@ from typing import Any
 from workbench.criteria.judge import object_schema
 from workbench.domain.events import Chosen
 from workbench.domain.results import ThemesResult
-from workbench.domain.rules import Rule, split_rules
+from workbench.domain.rules import Rule, split_files
 from workbench.domain.themes import LONGEST_NAME, Assertion, Placement, assertions_of, group_assertions, subject
 from workbench.engine.session import Session
 from workbench.models import catalogue
@@ -23,8 +23,9 @@ Answer = tuple[str, int | None]  # the theme, and the rule's place in the skill
 async def refine_themes(session: Session) -> ThemesResult:
     """A shared criterion stays a theme of its own, and a rule that the criterion's author named stands."""
     record, body = session.record, session.spec.skill.body
-    rules, assertions = split_rules(body), assertions_of(session.spec.cases)
-    grouping = group_assertions(body, assertions)
+    references = record.references_at(record.skill.version)
+    rules, assertions = split_files(body, references), assertions_of(session.spec.cases)
+    grouping = group_assertions(body, assertions, references)
     shared = {a for a in assertions if grouping[a[:2]].theme == a.criterion}
     first: dict[str, str] = {}
     asked = {a: first.setdefault(a.criterion, subject(a)) if a in shared else subject(a) for a in assertions}

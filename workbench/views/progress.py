@@ -6,16 +6,17 @@ from workbench.analysis import progress
 from workbench.analysis.progress import Status
 from workbench.domain.errors import WAITING
 from workbench.domain.results import ConfirmedResult, LogsResult
-from workbench.domain.wording import dollars, duration
+from workbench.domain.wording import dollars, duration, shorten
 from workbench.store.record import Record
 from workbench.store.versions import saved_path
 from workbench.views.html import Html, Template, join, ui
 from workbench.views.progress_bar import LOG_PHASES
 from workbench.views.progress_chart import score_chart
 from workbench.views.tables import as_rows
-from workbench.views.words import CONCLUSIONS, PHASES, lift_figure
+from workbench.views.words import CONCLUSIONS, PHASES, lift_figure, why_unscored
 
 EDITS_IN_VIEW = 4  # of each status
+SILENCE = 30  # seconds without a reply, after which the pace so far says nothing
 
 
 class Panels:
@@ -54,12 +55,13 @@ def headline_html(record: Record, status: Status, waited: float = 0) -> Html:
     }
     if status.live:
         label = "left, at this pace" if status.phase == "search" else "left in this step"
-        figures[label] = "–" if status.seconds_left is None else duration(status.seconds_left)
+        figures[label] = "–" if status.seconds_left is None or waited > SILENCE else duration(status.seconds_left)
     title: Html | str = activity(status)
     if status.state == "finished" and isinstance(result := record.outcome, ConfirmedResult):
         title = ui.badge(result.conclusion, CONCLUSIONS[result.conclusion])
     unscored = sum(not sample.fully_scored for sample in record.samples.values())
-    return join(_page.headline(title, record.name, status, figures, unscored), _ending(record, status))
+    cause = why_unscored(record) if unscored else ""
+    return join(_page.headline(title, record.name, status, figures, unscored, cause), _ending(record, status))
 
 
 def history_html(record: Record) -> Html:
@@ -78,7 +80,12 @@ def progress_line(record: Record, status: Status) -> str:
     if status.seconds_left is not None:
         left = f"about {duration(status.seconds_left)} left"
         parts.append(left if status.phase == "search" else f"{left} in this step")
-    return f"{record.name}: {activity(status)}. {', '.join(parts)}."
+    return f"{record.name}: {activity(status)}. {', '.join(parts)}. {_faults(record) if status.live else ''}".rstrip()
+
+
+def _faults(record: Record) -> str:
+    faults = record.retrying.items()
+    return " ".join(f"The {role} is not answering, and is being retried: {shorten(why, 300)}" for role, why in faults)
 
 
 def activity(status: Status) -> str:
@@ -115,6 +122,8 @@ def _ending(record: Record, status: Status) -> Html | None:
         return ui.note(record.failure.message, status="failed" if status.state == "failed" else None)
     if status.state == "stopping":
         return ui.note(WAITING)
+    if status.live and record.retrying:
+        return ui.note(_faults(record), status="unproven")
     if status.state == "stopped":
         return _page.stopped(record.name, saved_path(record))
     return None

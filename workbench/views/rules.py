@@ -1,6 +1,8 @@
 """The skill's own text, shaded by how often each rule is broken, and what an audit found each rule to be worth."""
 
 import re
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from workbench.analysis.patterns import Patterns
 from workbench.analysis.scope import latest_run
@@ -31,11 +33,17 @@ def shaded_skill(patterns: Patterns) -> Html:
         return failures.NOTHING
     body, _ = patterns.checks.text(patterns.shown_version)
     tested = patterns.rules.query("checks > 0").to_dict("records")
+    texts = {"": body, **patterns.checks.references(patterns.shown_version)}
+    files = {file: _shaded(text, [rule for rule in tested if rule["file"] == file]) for file, text in texts.items()}
+    return _page.shaded_skill(patterns, tested, files)
+
+
+def _shaded(text: str, tested: Iterable[Mapping[Any, Any]]) -> Html:
     rows, done = [], 0
     for rule in tested:
-        rows += [_untested(body[done : rule["start"]]), _page.tested_row(body[rule["start"] : rule["end"]], rule)]
+        rows += [_untested(text[done : rule["start"]]), _page.tested_row(text[rule["start"] : rule["end"]], rule)]
         done = rule["end"]
-    return _page.shaded_skill(patterns, tested, join(*rows, _untested(body[done:])))
+    return join(*rows, _untested(text[done:]))
 
 
 def latest_audit(patterns: Patterns) -> Html:

@@ -25,7 +25,7 @@ from workbench.domain.results import (
     TriggersResult,
     VerifyResult,
 )
-from workbench.domain.wording import INTERVAL, count, dollars, percent, points, signed_interval
+from workbench.domain.wording import INTERVAL, count, dollars, percent, points, shorten, signed_interval
 from workbench.search.stop import EXPLANATIONS
 from workbench.store.record import Record
 from workbench.tasks.held_out_uses import overuse_warning
@@ -128,6 +128,12 @@ def why_unfinished(record: Record) -> str:
     )
 
 
+def why_unscored(record: Record) -> str:
+    reasons = Counter(v.reason for sample in record.samples.values() for v in sample.verdicts if v.unscored)
+    lead = "The cause" if len(reasons) == 1 else "The commonest cause"
+    return f"{lead}: {shorten(reasons.most_common(1)[0][0], 400)}" if reasons else ""
+
+
 def caveats(record: Record) -> Iterator[str]:
     """What a reader must know before trusting the numbers."""
     result = record.outcome
@@ -147,6 +153,8 @@ def caveats(record: Record) -> Iterator[str]:
         yield from log_caveats(record, result)
     if isinstance(result, SampleCounts):
         yield from _mishaps(result)
+        if result.errors and (cause := why_unscored(record)):
+            yield cause
         if result.tools:
             yield _TOOLS[result.tools]
     if isinstance(result, BaselineResult):
