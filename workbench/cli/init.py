@@ -38,6 +38,7 @@ def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | Non
     """Make a study and its notebooks, or update the notebooks of a study. Nothing of yours is overwritten."""
     from workbench.drafting.notebook_upgrade import upgrade_notebooks
     from workbench.drafting.scaffold import create_study
+    from workbench.tasks.would_use import key_variable
 
     answers = _from_flags(flags)
     if on_terminal() and not (no_input or example or answers.logs or (folder / "study.yaml").exists()):
@@ -46,10 +47,11 @@ def init(folder: Path, example: str | None, no_input: bool, runs_dir: Path | Non
     notebooks, place = spec.folder / "notebooks", shlex.quote(str(folder))
     verb = "improve" if spec.cases and all(case.criteria for case in spec.cases) else "draft"
     verb = "logs" if spec.logs else verb
+    needs_key = any(key_variable(model) for _, model in spec.settings.models if model)
     lines = [
         f"{spec.path} has {len(spec.cases)} cases and {len(spec.criteria)} criteria for {spec.skill.path.name}.",
         f"Next: `workbench {verb} {place}`, or open the notebooks with `jupyter lab {place}`.",
-        *([f"Keys go in the environment, or in {spec.folder / '.env'}."] if answers.models else []),
+        *([f"Keys go in the environment, or in {spec.folder / '.env'}."] if needs_key else []),
     ]
     upgrades = upgrade_notebooks(notebooks)
     updated = [str(each.path) for each in upgrades if each.changed]
@@ -87,7 +89,9 @@ def _ask(answers: "Answers", folder: Path) -> None:
 
     click.echo("Five questions. Press Enter to skip one, or to take what is in brackets.", err=True)
     if "target" not in answers.models:
-        model = _prompt("1. Model, such as openai/gpt-5.4-mini; the embedded one needs no key", str.strip, "embedded")
+        model = _prompt(
+            "1. Model, such as openai/gpt-5.4-mini; claude-code, codex and embedded need no key", str.strip, "embedded"
+        )
         answers.models = {**({} if model == "embedded" else {"target": model}), **answers.models}
     answers.skill = answers.skill or find_skill(folder) or _prompt("2. Your skill's file or folder", _existing_path)
     answers.cases = (

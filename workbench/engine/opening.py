@@ -90,7 +90,8 @@ def last_unnamed_run(plan: Plan, kind: str, roles: Sequence[Role]) -> Record | N
 
 def _header(plan: Plan, kind: str, roles: Sequence[Role], runs_dir: Path) -> Header:
     spec, models = plan.spec, dict[str, ModelUsed]()
-    for role in roles:
+    target: list[Role] = ["target"] if plan.runner.is_target else []
+    for role in (*target, *roles):
         model = spec.settings.models.for_role(role)
         description = catalogue.describe(model)
         models[role] = ModelUsed(model.model or description, description, model.identity)

@@ -46,6 +46,7 @@ class AgentRunner(Runner):
         self._command = settings.command or (preset.program if preset else "",)
         self._name = Path(self._command[0]).name
         self._skills_folder = preset.skills_folder if preset else settings.skills_folder or SKILLS_FOLDER
+        self.is_target = bool(preset) and settings.preset == spec.settings.models.target.preset
         self._room = asyncio.Semaphore(settings.at_once)
 
     @property
@@ -56,7 +57,8 @@ class AgentRunner(Runner):
 
     @property
     def notes(self) -> list[str]:
-        return [f"`{self._name}` runs the skill in place of the target model. Each run of it counts as one call."]
+        place = "as the target" if self.is_target else "in place of the target model"
+        return [f"`{self._name}` runs the skill {place}. Each run of it counts as one call."]
 
     @property
     def problems(self) -> list[str]:
@@ -112,8 +114,7 @@ class AgentRunner(Runner):
             if self._preset:
                 placed = Installed(workspace.path, installed) if installed else None
                 arguments += self._preset.acting(self._command, placed, self.spec.settings.max_turns, usd)
-                target = self.spec.settings.models.target
-                arguments += target.preset_flags if target.preset == settings.preset else ()
+                arguments += self.spec.settings.models.target.preset_flags if self.is_target else ()
             finished = await run_program(arguments, workspace.path, prompt_file, environment, settings.timeout)
             return await call_function(self._read, finished, installed, workspace, client.run_folder)
 

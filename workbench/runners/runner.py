@@ -18,6 +18,7 @@ class Runner:
 
     calls_per_sample = 1  # typical, for planning
     uses_target = True  # False when it calls no model itself
+    is_target = False  # it is the coding agent that the study names as its target
 
     def __init__(self, spec: StudySpec) -> None:
         self.spec = spec

@@ -42,6 +42,7 @@ def test_one_name_fills_all_three_roles(tmp_path, programs, cli, agent):
     result = cli("improve", study, "--model", f"{agent}/small", "--calls", 50, "--name", "run").data
     assert (result["lift"], result["calls"]) == (1, len(programs.starts))
     assert {start["flags"]["model"] for start in programs.starts} == {"small"}
+    assert result["models"] == dict.fromkeys(("target", "judge", "proposer"), f"{agent}/small")
 
     answering = [start for start in programs.starts if start["stdin"].startswith("Answer from this text alone")]
     assert {len(start["files"]) for start in answering} == {0}

@@ -81,6 +81,8 @@ class PluginSuite(Translation):
         self.note_skipped("The study's own settings hold for every case.")
         for reason, names in self._left_out.items():
             self.note(f"{reason}: {', '.join(names[:20])}{' and more' * (len(names) > 20)}.")
+        if any("tool_called" in each or "tool_order" in each for row in rows for each in row["criteria"]):
+            self.note("its graders name Claude Code's tools, so they need `claude-code` as the target.")
         if any(self.path.glob("**/mocks")):
             self.note("its mocks are not read, so their tools are missing. Give the study `tools` with fixed replies.")
         if not rows and not self.reader.triggers and not self.reader.draft:
