@@ -68,6 +68,7 @@ class Record:
         self.fills_in: str | None = None  # when the run began whose review this one completes
         self.files = SkillFiles(self.skill, self.place, folder)
         self._parts: dict[str, Mapping[str, str]] = {}  # of the versions whose own text is journalled
+        self._whole: dict[str, Skill] = {}  # the versions that were not made from the original
         self._stopped_under = self.settings
         self._reader = EventReader(folder)
         self.refresh()
@@ -126,6 +127,8 @@ class Record:
         return self.files.promotion
 
     def skill_at(self, version: str) -> Skill:
+        if version in self._whole:
+            return self._whole[version]
         if version in self._parts:
             return self.skill.with_parts(self._parts[version])
         return self.skill_with(self.versions[version])
@@ -207,6 +210,8 @@ class Record:
                 self.versions.setdefault(event.id, event.edits)
                 if event.parts is not None:
                     self._parts[event.id] = event.parts
+                if event.skill:
+                    self._whole[event.id] = unshelve(event.skill, self.folder.parent)
             case events.Proposed(edit=edit):
                 self.edits[edit.id], self.proposed_in[edit.id], self.bases[edit.id] = edit, event.round, event.base
             case events.Decided(decision=decision):
