@@ -64,6 +64,11 @@ FEATURES = {
     ),
     "report": Feature(("report", "better"), lambda study: wb.Run.load("better", study.runs_dir).report()),
     "verify": Feature(("verify", STUDY, "--against", "first"), lambda study: study.verify("first")),
+    "compare": Feature(
+        ("compare", STUDY, "notes.md", "other.md"),
+        lambda study: study.compare("notes.md", "other.md"),
+        ("10", {"b": "other.md"}),
+    ),
     "audit": Feature(("audit", STUDY), lambda study: study.audit(), ("04", {"audit": True})),
     "triggers": Feature(("triggers", STUDY), lambda study: study.triggers().measure(), ("06", {"measure_only": True})),
     "draft": Feature(("draft", STUDY), lambda study: wb.Drafter(study).draft(), ("01", {})),
@@ -84,6 +89,7 @@ def write_inputs(folder: Path, cases: int) -> Path:
         budget={"calls": CALLS_PER_CASE * cases},
     )
     (study / "notes.md").write_text(SKILL + "".join(f"- Keep to house rule {number}.\n" for number in range(9)))
+    (study / "other.md").write_text(SKILL)
     (study / "restless.py").write_text(MODEL)
     batch = {"studies": ["."], "notebooks": ["baseline"], "seeds": [0, 1], "budget": {"calls": 10 * cases}}
     (study / "batch.yaml").write_text(yaml.safe_dump(batch))

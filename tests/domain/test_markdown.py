@@ -22,6 +22,8 @@ def cut(text):
         ("1. A\n1. X\n1. B\n", "1. A\n1. B\n"),
         ("A.\n\n## T\n\n| a | b |\n|---|---|\n| X | X |\n\n## U\n\nB.\n", "A.\n\n## U\n\nB.\n"),
         ("A.\n\n---\n\nX.\n\n---\n\nB.\n\n---\n\nX.\n", "A.\n\n---\n\nB.\n"),
+        ("- A\n\n  | a |\n  |---|\n  | X |\n\n- B\n", "- A\n\n- B\n"),
+        ("X.\n\n1. A, 2. B\n3. C\n", "1. A, 2. B\n3. C\n"),
         ("A.\n\n<tone>\nX.\n</tone>\n", "A.\n"),
     ],
 )

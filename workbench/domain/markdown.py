@@ -80,6 +80,7 @@ def _bare(text: str) -> Iterator[Node]:
         else:
             left.append(node)
     yield from (node for node in left[-1:] if node.type == "hr")
+    yield from (inner for node in left for inner in node.walk() if _is_empty(inner))
 
 
 def _is_empty(node: Node) -> bool:
@@ -94,7 +95,10 @@ def _renumbered(text: str, original: str) -> list[str]:
     starts: list[int] = []  # of each count
     counts: dict[tuple[str, int, str | int], int] = {}  # the one that an item is in, by its words and by its number
     latest: dict[int, tuple[int, int]] = {}  # at each depth: a count, and the number that would go on with it
+    odd = set()  # lists whose author numbered them in some way of their own
     for section, items, written in _numbered_lists(original):
+        if written != list(range(written[0], written[0] + len(written))):
+            odd.add((section, *written))
         depth = items[0].level
         count, expected = latest.get(depth, (0, -1))
         if written[0] != expected:
@@ -105,7 +109,7 @@ def _renumbered(text: str, original: str) -> list[str]:
             counts[section, depth, _words(item)] = counts[section, depth, number] = count
     lines, upcoming = text.split("\n"), dict(enumerate(starts))
     for section, items, written in _numbered_lists(text):
-        if len(written) > 1 and set(written) == {1}:  # a style, which renders in order
+        if (section, *written) in odd or (len(written) > 1 and set(written) == {1}):
             continue
         place = section, items[0].level
         count = counts.get((*place, _words(items[0])), counts.get((*place, written[0]), -1))

@@ -8,7 +8,6 @@ import numpy as np
 from workbench.domain.errors import BudgetSpent, StudyError
 from workbench.domain.events import Chosen
 from workbench.domain.results import AuditResult
-from workbench.domain.skill import MAIN
 from workbench.engine.plan import Plan
 from workbench.engine.session import Session
 from workbench.models import catalogue
@@ -50,14 +49,7 @@ async def audit(session: Session, *, cut_untested: bool = False) -> AuditResult:
     new, why_none = skill.tidied(skill.without(dropped)), "No rule could safely go."
     result = await confirm_shorter(session, skill.texts, new, pairs, _rounds_done(session), why_none)
     rules = (
-        worth.describe(
-            n,
-            rule,
-            file=None if skill.parts[n] == MAIN else skill.parts[n],
-            tested_by=tested[n],
-            untested=n in untested,
-            dropped=n in dropped,
-        )
+        worth.describe(n, rule, tested_by=tested[n], untested=n in untested, dropped=n in dropped)
         for n, rule in enumerate(skill.rules)
     )
     return AuditResult(**result.as_dict(), rules=tuple(rules))

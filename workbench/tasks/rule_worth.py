@@ -57,6 +57,7 @@ class Worth:
         members = [name for name, g in zip(self._criteria, self._effects.group, strict=True) if g == group]
         return RuleWorth(
             rule=rule.text,
+            file=rule.file or None,
             line=rule.line,
             tokens=count_tokens(rule.text),
             mark=mark,

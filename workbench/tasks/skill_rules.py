@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 
 from workbench.domain.markdown import needs, tidy
-from workbench.domain.rules import Rule, split_rules, without_rules
+from workbench.domain.rules import Rule, split_files, without_rules
 from workbench.domain.skill import MAIN
 from workbench.domain.spec import StudySpec
 from workbench.domain.themes import assertions_of, group_assertions
@@ -20,29 +20,27 @@ class SkillRules:
     def __init__(self, spec: StudySpec) -> None:
         self._spec, parts = spec, spec.skill.parts
         self.texts = {part: parts[part] for part in spec.editable if part == MAIN or part.lower().endswith(PROSE)}
-        found = [(part, rule) for part, text in self.texts.items() for rule in split_rules(text)]
-        self.parts, self.rules = [part for part, _ in found], [rule for _, rule in found]
+        self._files = {part: text for part, text in self.texts.items() if part != MAIN}
+        self.rules = split_files(self.texts.get(MAIN, ""), self._files)
+        self._parts = [rule.file or MAIN for rule in self.rules]
 
     def tested_by(self, decided: Container[str], failed: Container[str] = ()) -> list[str | None]:
         """The criterion that exercises each rule, given those that were ever `decided` and those that ever `failed`.
 
         A warning's criterion has to have failed, since a ban passes whenever no case tempts the model.
         """
-        whole, found = "\n\n".join(self.texts.values()), {}
-        keys = [(part, rule.section, rule.words) for part, rule in zip(self.parts, self.rules, strict=True)]
-        if len(split_rules(whole)) == len(keys):  # as it is, unless a file leaves a code block open
-            for (_, criterion), placed in group_assertions(whole, assertions_of(self._spec.cases)).items():
-                if placed.rule is not None and criterion in (
-                    failed if is_warning(self.rules[placed.rule]) else decided
-                ):
-                    found[keys[placed.rule]] = criterion
-        return [found.get(key) for key in keys]
+        body, found = self._spec.skill.body, {}
+        rules = split_files(body, self._files)  # a criterion may test a rule of the main text even if that is frozen
+        for (_, criterion), placed in group_assertions(body, assertions_of(self._spec.cases), self._files).items():
+            if placed.rule is not None and criterion in (failed if is_warning(rules[placed.rule]) else decided):
+                found[_same_rule(rules[placed.rule])] = criterion
+        return [found.get(_same_rule(rule)) for rule in self.rules]
 
     def without(self, dropped: Iterable[int]) -> dict[str, str]:
         """The files that lose any rule."""
         lost: dict[str, list[Rule]] = {}
         for place in dropped:
-            lost.setdefault(self.parts[place], []).append(self.rules[place])
+            lost.setdefault(self._parts[place], []).append(self.rules[place])
         return {part: without_rules(self.texts[part], rules) for part, rules in lost.items()}
 
     def tidied(self, texts: Mapping[str, str]) -> dict[str, str]:
@@ -51,7 +49,7 @@ class SkillRules:
     def can_go(self, dropped: Iterable[int]) -> set[int]:
         """These, but for any that a rule which stays has need of. No file is left empty."""
         kept = set(range(len(self.rules))).difference(dropped)
-        kept |= {self.parts.index(part) for part in set(self.parts) - {self.parts[place] for place in kept}}
+        kept |= {self._parts.index(part) for part in set(self._parts) - {self._parts[place] for place in kept}}
         while more := {other for place in kept for other in self._needs.get(place, ())} - kept:
             kept |= more
         return set(range(len(self.rules))) - kept
@@ -59,11 +57,16 @@ class SkillRules:
     @cached_property
     def _needs(self) -> dict[int, set[int]]:
         found = {}
-        for part in set(self.parts):
-            first = self.parts.index(part)
-            for place, others in needs(self.texts[part], self.rules[first : first + self.parts.count(part)]).items():
+        for part in set(self._parts):
+            first = self._parts.index(part)
+            for place, others in needs(self.texts[part], self.rules[first : first + self._parts.count(part)]).items():
                 found[first + place] = {first + other for other in others}
         return found
+
+
+def _same_rule(rule: Rule) -> object:
+    """Equal for a rule that is written twice."""
+    return rule.file, rule.section, rule.words
 
 
 def is_warning(rule: Rule) -> bool:
