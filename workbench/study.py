@@ -162,6 +162,23 @@ class Study:
         require_same_options(self.plan, name, condenser.options)
         return self.start("condense", condenser, name, roles=roles, progress=progress, require=condenser.require)
 
+    def logs(self, *files: "Logs", name: str | None = None, rules: bool | None = None, progress: bool = True) -> "Run":
+        """Score recorded conversations, by default the study's `logs`. The target is never called.
+
+        `rules` checks each rule of the skill as well, which a study with no criteria does by default.
+        """
+        return self.start_logs(*files, name=name, rules=rules, progress=progress).wait()
+
+    def start_logs(
+        self, *files: "Logs", name: str | None = None, rules: bool | None = None, progress: bool = False
+    ) -> "Job[Run]":
+        from workbench.start import start_run
+        from workbench.tasks.logs import plan_logs, score_log
+
+        paths = [path for each in files if each for path in ([each] if isinstance(each, str | Path) else each)]
+        plan, found = plan_logs(self.plan, paths, rules)
+        return start_run(plan, "logs", partial(score_log, files=found), name, progress=progress)
+
     def name_themes(self, name: str | None = None, *, progress: bool = True) -> "Run":
         """Have the proposer model group the assertions and match them to rules. Failure patterns then use that."""
         from workbench.tasks.name_themes import refine_themes
