@@ -132,7 +132,7 @@ def test_what_does_not_carry_over_is_named(plugin):
     plugin.write("skills/memos/SKILL.md", "Write a memo.")
     any_reply, ours = "type: regex\npattern: .", FIRED.replace("NAME", "notes")
     add_case(plugin, "memo", any_reply, FIRED.replace("NAME", "memos"))
-    add_case(plugin, "memos/long", any_reply)
+    add_case(plugin, "memos/long", any_reply, "type: tool_used\ntool: Skill")
     add_case(plugin, "quiet", any_reply, f"{ours}\nmin: 0\nmax: 0\narm: both")
     add_case(plugin, "seeded", any_reply, more="context: {scaffold_script: seed.sh}")
     add_case(plugin, "traced", f"{any_reply}\ntarget: trace", any_reply, f"{any_reply}\narm: with-only", ours)

@@ -70,10 +70,8 @@ class PluginSuite(Translation):
         reader.used.add(self.path)
         home = reader.skill.parent
         root = home.parents[1] if _is_in_plugin(home) else home
-        self._names = (home.name, f"{_manifest(root).get('name') or root.name}:{home.name}")  # that it is called by
-        self._others = {file.parent.name for file in home.parent.glob("*/SKILL.md") if _is_in_plugin(home)} - {
-            home.name
-        }
+        self._plugin = _manifest(root).get("name") or root.name
+        self._others = {file.parent.name for file in root.glob("skills/*/SKILL.md")} - {home.name}
         self._left_out: defaultdict[str, list[str]] = defaultdict(list)  # by reason
 
     def rows(self) -> list[Fields]:
@@ -84,7 +82,7 @@ class PluginSuite(Translation):
         if any("tool_called" in each or "tool_order" in each for row in rows for each in row["criteria"]):
             self.note("its graders name Claude Code's tools, so they need `claude-code` as the target.")
         if any(self.path.glob("**/mocks")):
-            self.note("its mocks are not read, so their tools are missing. Give the study `tools` with fixed replies.")
+            self.note("its mocks are not read, so their tools are missing.")
         if not rows and not self.reader.triggers and not self.reader.draft:
             raise StudyError(f"{self.path} holds no case that can run here. {' '.join(self.reader.notes)}")
         return self.scorable(rows, "Add an `llm` grader, or a `regex` on the last message.")
@@ -101,8 +99,9 @@ class PluginSuite(Translation):
         choices = [grader for grader in graders if grader.get("type") == "tool_used" and grader.get("tool") == "Skill"]
         scored = [grader for grader in graders if grader not in choices]
         wanted = self._is_wanted(choices)
-        if wanted is not None:
+        if wanted is not None and not context:  # a query is the whole of what the model chooses by
             self.reader.triggers.append(case.adopt({"query": case["prompt"], "should_trigger": wanted}))
+        if choices:
             self._left_out["whether the skill is picked is for `workbench triggers`, and is not scored in"].append(name)
         history = self._history(context, folder)
         reasons = {
@@ -165,12 +164,16 @@ class PluginSuite(Translation):
         """Whether the case wants this skill picked, if its graders on the Skill tool say."""
         wanted = None
         for grader in choices:
-            is_ours = any(matches_input(grader, {"skill": name}) for name in self._names)
+            is_ours = self._counts(grader, self.reader.skill.parent.name)
             if is_ours and typed(grader.get("max")) == 0:
                 return False
-            if typed(grader.get("min")) != 0:
+            if typed(grader.get("min")) != 0 and is_ours != any(self._counts(grader, name) for name in self._others):
                 wanted = wanted or is_ours
         return wanted
+
+    def _counts(self, grader: Fields, skill: str) -> bool:
+        """A skill is called by its name alone, or after its plugin's."""
+        return any(matches_input(grader, {"skill": name}) for name in (skill, f"{self._plugin}:{skill}"))
 
     def _history(self, context: Fields, folder: Path) -> list[Fields] | None:
         if not values.first_key(context, "history_file"):
@@ -188,9 +191,7 @@ class PluginSuite(Translation):
         if path in (folder, folder / "graders") or not path.is_dir():
             raise context.error(f"`{name}` should be a folder of fixtures, apart from the graders.", "add_dirs")
         if not path.is_relative_to(self.reader.folder):
-            raise context.error(
-                "a case's files must be in the study's folder. Put study.yaml in the plugin's.", "add_dirs"
-            )
+            raise context.error("it is outside the study's folder. Make the study in the plugin's.", "add_dirs")
         return path
 
 
