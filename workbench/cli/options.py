@@ -13,7 +13,7 @@ from workbench.cli.common import Outcome
 def takes_models(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
     """Adds the options that name models. The function gets them as `models`, by role, as a study file has them."""
 
-    @click.option("--model", help="The target model, such as openai/gpt-5.4-mini.")
+    @click.option("--model", help="The target model, such as openai/gpt-5.4-mini, claude-code or my_model.py:reply.")
     @click.option(
         "--api-base",
         help="The address of an OpenAI-compatible endpoint that serves --model. [default: the study's] "
@@ -34,7 +34,7 @@ def takes_models(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
         models |= {role: {"model": name} for role, name in _take(options, "judge", "proposer").items()}
         if direct:
             models = {role: model | {"api_base": None} for role, model in models.items()}
-        models = {role: model if len(model) > 1 else model["model"] for role, model in models.items()}
+        models = {role: model if len(model) > 1 else _named(model["model"]) for role, model in models.items()}
         return function(models=models, **options)
 
     return gather
@@ -64,6 +64,14 @@ def takes_study(function: Callable[..., Outcome], *, draft: bool = False) -> Cal
         )
 
     return load
+
+
+def _named(name: str) -> str | dict[str, str]:
+    """A function's file is tried from the working folder first, and then from the study's."""
+    file, _, function = name.rpartition(":")
+    if not file.endswith(".py"):
+        return name
+    return {"python": f"{Path(file).absolute()}:{function}" if Path(file).is_file() else name}
 
 
 def _take(options: dict[str, Any], *keys: str) -> dict[str, Any]:

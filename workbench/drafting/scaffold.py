@@ -106,7 +106,7 @@ def _study_files(folder: Path, answers: Answers, example: str | None) -> dict[st
         "criteria": _relative(answers.criteria, folder)
         if isinstance(answers.criteria, Path)
         else _criteria(answers.criteria),
-        "models": answers.models,
+        "models": {role: _model(model, folder) for role, model in answers.models.items()},
         "budget": answers.budget,
     }
     text = files.get(STUDY_FILES[0], _HEADER.encode()).decode()
@@ -135,6 +135,13 @@ def find_skill(folder: Path) -> Path | None:
     found = [path for path in folder.glob("*.md") if path.stem.lower() != "readme"]
     found = [path for path in found if not _LEFT_BY_RUNS.fullmatch(path.name)]
     return skill_file(found[0]) if len(found) == 1 else None
+
+
+def _model(model: Any, folder: Path) -> Any:
+    if not isinstance(model, Mapping) or "python" not in model:
+        return model
+    file, _, function = model["python"].rpartition(":")
+    return {**model, "python": f"{_relative(Path(file), folder)}:{function}"}
 
 
 def _cases(inputs: Sequence[str]) -> list[dict[str, str]]:
