@@ -30,6 +30,8 @@ class Check:
     survives_cut: bool | Look[bool] = False
     options: Mapping[str, Any] = field(default_factory=dict)  # the type of each, by name
     needs_expected: bool = False
+    # A quick look at a reply's text, true only if it passes. It spares a long conversation most of its work.
+    clears: Callable[[Criterion, str], bool] | None = None
 
 
 def _require_true(value: bool) -> bool:

@@ -1,7 +1,5 @@
 """The code checks by name, and how one is run."""
 
-from functools import lru_cache
-
 from workbench.criteria.check import Check
 from workbench.criteria.json_checks import JSON_CHECKS
 from workbench.criteria.shape_checks import SHAPE_CHECKS
@@ -14,7 +12,6 @@ REPLY_CHECKS: dict[str, Check] = {**TEXT_CHECKS, **SHAPE_CHECKS, **JSON_CHECKS} 
 CHECKS: dict[str, Check] = {**REPLY_CHECKS, **TRACE_CHECKS}
 CUT_OFF = "The output was cut off at its limit, and the rest could have broken this rule."
 _FORBIDDING = ("not_", "no_", "max_", "banned_words", "last_line_not_question")
-_alone = lru_cache(64)(Output)  # an earlier reply, made once for all the checks on its conversation
 
 
 def forbids(criterion: Criterion) -> bool:
@@ -35,11 +32,14 @@ def run_check(criterion: Criterion, case: Case, output: Output) -> Verdict:
     replies = output.replies if criterion.kind in REPLY_CHECKS and turns != "last" else ()
     if len(replies) < 2:
         return Verdict(criterion.id, *_check_reply(criterion, case, output))
-    checked = [_alone(replies[0])] if turns == "first" else [*map(_alone, replies[:-1]), output]
+    clears = CHECKS[criterion.kind].clears if turns == "every" and not criterion.options.get("negate") else None
     decisive = (1.0, None, 0.0) if turns == "any" else (0.0, None, 1.0)
     found: dict[float | None, tuple[int, str, str]] = {}  # for each score, the first reply that got it
-    for number, reply in enumerate(checked, 1):
-        score, reason, evidence = _check_reply(criterion, case, reply)
+    for number, text in enumerate(replies[:1] if turns == "first" else replies, 1):
+        is_last = number == len(replies)
+        if clears and found and not is_last and clears(criterion, text):
+            continue
+        score, reason, evidence = _check_reply(criterion, case, output if is_last else Output(text))
         found.setdefault(score, (number, reason, evidence))
         if score == decisive[0]:
             break

@@ -81,8 +81,11 @@ def _limits(
     def at_least(criterion: Criterion, case: Case, output: Output) -> Observation:
         return result(output, lambda n: n >= criterion.argument, f"the least allowed is {criterion.argument:,}")
 
+    def within(criterion: Criterion, text: str) -> bool:
+        return bool(count(text) <= criterion.argument)
+
     return {
-        f"max_{unit}": Check(Count, at_most, f"Has at most this many {meaning}."),
+        f"max_{unit}": Check(Count, at_most, f"Has at most this many {meaning}.", clears=None if most else within),
         f"min_{unit}": Check(Count, at_least, f"Has at least this many {meaning}.", True),
     }
 
@@ -94,6 +97,10 @@ def _last_line_not_question(criterion: Criterion, case: Case, output: Output) ->
     last = output.text[text.rfind("\n", 0, end) + 1 :].strip()
     asks = bool(_ASKS.search(text[end:]))
     return Observation(not asks, f"The last line {'is' if asks else 'is not'} a question.", last[-200:])
+
+
+def _ends_in_a_full_stop(criterion: Criterion, text: str) -> bool:
+    return text.endswith(".") and text[-2:-1].isalpha() and "#" not in text
 
 
 def _first_line_alone(criterion: Criterion, case: Case, output: Output) -> Observation:
@@ -110,7 +117,9 @@ SHAPE_CHECKS = {
     **_limits("characters", lambda text: len(text.strip()), "characters, spaces included"),
     **_limits("lines", lambda text: len(split_lines(text)), "lines that are not blank"),
     **_limits("sentences", count_sentences, "sentences", _most_sentences),
-    "last_line_not_question": Check(Flag, _last_line_not_question, "Does not end with a question."),
+    "last_line_not_question": Check(
+        Flag, _last_line_not_question, "Does not end with a question.", clears=_ends_in_a_full_stop
+    ),
     "first_line_alone": Check(
         Flag,
         _first_line_alone,

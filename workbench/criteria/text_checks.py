@@ -85,9 +85,17 @@ def _letters(phrase: str) -> str:
     return max(re.findall("[a-z]*", phrase.lower()), key=len) if phrase.isascii() and "\\" not in phrase else ""
 
 
-def _found(phrases: list[str], criterion: Criterion, text: str, **instead: bool) -> dict[str, str]:
+def _possible(phrases: list[str], text: str) -> list[str]:
     folded = text.casefold().replace("ı", "i").replace("i\u0307", "i")  # Turkish has two more forms of i
-    if not (phrases := [phrase for phrase in phrases if _letters(phrase) in folded]):
+    return [phrase for phrase in phrases if _letters(phrase) in folded]
+
+
+def _surely_lacks(criterion: Criterion, text: str) -> bool:
+    return not _possible(_phrases(criterion), text)
+
+
+def _found(phrases: list[str], criterion: Criterion, text: str, **instead: bool) -> dict[str, str]:
+    if not (phrases := _possible(phrases, text)):
         return {}
     options = {name: criterion.options.get(name, name in _ON_BY_DEFAULT.get(criterion.kind, ())) for name in _MATCHING}
     places = {phrase: _locate(phrase, text, **options | instead) for phrase in phrases}
@@ -196,7 +204,12 @@ def _opposite(function: Look[Observation]) -> Look[Observation]:
 TEXT_CHECKS = {
     "contains": Check(Text, _contains, "Holds this text.", _phrase_is_final(_contains), _MATCHING),
     "not_contains": Check(
-        Text | Texts, _opposite(_contains_any), "Does not hold this text, or any of a list.", False, _MATCHING
+        Text | Texts,
+        _opposite(_contains_any),
+        "Does not hold this text, or any of a list.",
+        False,
+        _MATCHING,
+        clears=_surely_lacks,
     ),
     "contains_any": Check(
         Phrases, _contains_any, "Holds at least one of these texts.", _phrase_is_final(_contains_any), _MATCHING
@@ -223,7 +236,12 @@ TEXT_CHECKS = {
         patterns.Pattern, _opposite(_matches), "Does not match this regular expression.", False, CASE_OPTION
     ),
     "banned_words": Check(
-        Phrases, _opposite(_contains_any), "Uses none of these whole words or phrases, in any case.", False, _MATCHING
+        Phrases,
+        _opposite(_contains_any),
+        "Uses none of these whole words or phrases, in any case.",
+        False,
+        _MATCHING,
+        clears=_surely_lacks,
     ),
     "no_em_dashes": Check(Flag, _opposite(_has_em_dash), "Has no em dash."),
     "has_number": Check(Flag, _has_number, "Has a number in digits; list numbering does not count.", True),

@@ -102,12 +102,13 @@ class LogReader:
 def _read(place: str, record: Any, traces: Traces, transcripts: Transcripts) -> Iterator[Conversation | Bad]:
     """A record is a conversation, a part of one that is gathered for later, or a wrapper around other records."""
     try:
-        if isinstance(record, dict):
+        is_plain = isinstance(record, dict) and is_messages(record.get("messages"))  # as most are
+        if isinstance(record, dict) and not is_plain:
             if spans.take(record, place, traces) or langfuse.take(record, place, traces):
                 return
             if transcripts.take(record, place):
                 return
-        if not (inner := _wrapped(record)):
+        if not (inner := [] if is_plain else _wrapped(record)):
             yield conversation_of(record, place)
     except Unreadable as error:
         yield Bad(place, str(error))
