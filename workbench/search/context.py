@@ -117,6 +117,7 @@ class Search:
             cases=self.cases,
             tried=[(edit, record.decisions.get(name)) for name, edit in record.edits.items()],
             seed=random.Random(f"{self.settings.seed}/{scope}").getrandbits(30),
+            outdated={s.key.version for s in samples if not set(base).issubset(record.versions[s.key.version])},
         )
 
     def admit(self, edits: Iterable[Edit], base: Sequence[str] = ()) -> list[Edit]:

@@ -50,6 +50,27 @@ def test_each_edit_gets_its_own_decision_and_effect(tmp_path):
     assert run.saved.read_text() == f"{SKILL}- Start with Hello.\n"
 
 
+def test_a_revision_that_cures_everything_ends_the_search_early(tmp_path):
+    run = improve(tmp_path, *((name, "", rule) for name, rule in scripted.RULES.items()), cases=40)
+    searched = run.samples.query("phase == 'search'")
+    assert (run.verdict, run.result["stopped"]) == ("improved", "perfect")
+    assert searched.version.nunique() == 2 and len(searched) == 3 * searched.case.nunique()
+
+
+def test_the_proposer_is_told_which_failures_are_from_an_earlier_version(tmp_path):
+    prompts, greets = [], scripted.RULES["greets"]
+
+    def propose(messages, schema):
+        prompts.append(messages[-1]["content"])
+        return offering(("greets", "", greets))(messages, schema)
+
+    make_study(tmp_path, 10, functions={"target": scripted.target, "proposer": propose}).improve(progress=False)
+    cured = [prompt for prompt in prompts if greets in prompt.partition("# Criteria")[0]]
+    samples = [sample for prompt in cured for sample in prompt.partition("# Passing")[0].split("\nSample ")[1:]]
+    assert "earlier version" not in prompts[0] and any("earlier version" in sample for sample in samples)
+    assert all(("earlier version" in sample) == ("Failed greets" in sample) for sample in samples)
+
+
 def test_of_two_rewordings_of_one_line_the_better_is_kept(tmp_path):
     one, both = scripted.RULES["greets"], "\n".join(scripted.RULES.values())
     run = improve(

@@ -117,11 +117,18 @@ class Belief:
         tried = Cells(latest, self._cases, unscored_as=0).score()
         outcome = Round(best, *summarise(self.choice.score), tried.value if tried else None, rates=self.rates())
         # An estimate never quite reaches 1, so a perfect version is known by its samples.
+        return replace(outcome, score=1.0, high=1.0) if self.seems_perfect and not self.to_retest else outcome
+
+    @property
+    def seems_perfect(self) -> bool:
+        return len(self.flawless) >= FLAWLESS_SAMPLES
+
+    @property
+    def to_retest(self) -> list[str]:
+        """The cases that have failed, and that the best version has not passed since."""
         first_look = [sample for sample in self.samples if sample.round == 0]
         failed_once = {sample.key.case for sample in first_look + self.holding if not _passed_all(sample)}
-        if len(self.flawless) >= FLAWLESS_SAMPLES and failed_once <= {sample.key.case for sample in self.flawless}:
-            return replace(outcome, score=1.0, high=1.0)
-        return outcome
+        return sorted(failed_once - {sample.key.case for sample in self.flawless})
 
     @cached_property
     def flawless(self) -> list[Sample]:

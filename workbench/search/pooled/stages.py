@@ -45,6 +45,8 @@ def next_stage(search: Search, belief: Belief, number: int) -> Stage | str:
     if not planner.pace.tiny_proposer:
         if search.round == REVISION_ROUND and (revising := planner.revise()):
             return revising
+        if belief.seems_perfect and belief.to_retest:
+            return planner.retest()
         if belief.is_patching and (patching := planner.patch()):
             return patching
     return planner.screen()
@@ -67,6 +69,11 @@ class _Planner:
         count = pace.next_batch() if belief.is_mostly_local or belief.is_long else min(FEWEST_LOOKS, pace.left / 4)
         version = self.search.session.version(belief.revision)
         return Stage(base=(), asks=[], pairs=[(version, case) for case in self._wide_cases(max(int(count), 1))])
+
+    def retest(self) -> Stage:
+        """If the best version passes these too, there is nothing left to search for."""
+        version, cases = self.search.session.version(self.belief.best), self.belief.to_retest[: self.pace.next_batch()]
+        return Stage(base=self.belief.best, asks=[], pairs=[(version, case) for case in cases])
 
     def patch(self) -> Stage | str | None:
         """StoredAsk about what the best version still fails, and run it with the new edits, in few texts."""

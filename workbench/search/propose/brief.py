@@ -1,7 +1,7 @@
 """What a proposer may see, and how a text is cut to fit."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -22,6 +22,7 @@ class Attempt:
     case: Case
     output: Output
     verdicts: Mapping[str, Verdict]
+    outdated: bool  # its version lacked some edits of the one to edit
 
     def passed(self, criterion: str) -> bool | None:
         return self.verdicts[criterion].passed if criterion in self.verdicts else None
@@ -47,6 +48,7 @@ class Brief:
     seed: int
     editable: Sequence[str] = (MAIN,)  # the parts of the skill that edits may change
     background: Mapping[str, str] = field(default_factory=dict)  # by title, what else the proposer should know
+    outdated: Container[str] = ()  # the versions that lack some of this one's edits
 
     @property
     def part(self) -> str:
@@ -60,9 +62,11 @@ class Brief:
     @cached_property
     def attempts(self) -> list[Attempt]:
         return [
-            Attempt(self.cases[sample.key.case], sample.output, {v.criterion: v for v in sample.verdicts})
-            for sample in self.samples
-            if sample.output
+            Attempt(
+                self.cases[s.key.case], s.output, {v.criterion: v for v in s.verdicts}, s.key.version in self.outdated
+            )
+            for s in self.samples
+            if s.output
         ]
 
     def failing(self, criterion: str) -> list[Attempt]:

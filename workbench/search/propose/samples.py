@@ -157,6 +157,8 @@ class SampleWriter:
             yield f"Failed {criterion.id}{asks}: {quoted(clip(attempt.verdicts[criterion.id].reason, room // 10))}"
         if passed := [name for name in aims if attempt.passed(name)]:
             yield f"Passed: {', '.join(passed)}"
+        if attempt.outdated and attempt.failed:
+            yield "This is from an earlier version of the skill, so the text above may already cure it."
 
     def _without_references(self, output: Output) -> Output:
         def shortened(step: Step) -> Step:
