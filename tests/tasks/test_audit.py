@@ -100,6 +100,14 @@ def test_rules_that_no_criterion_exercises_stay_in_sound_markdown(tmp_path):
         study.audit("safe", cut_untested=True)
 
 
+def test_an_untested_warning_stays_even_if_it_costs_points(tmp_path):
+    folder = write_study(tmp_path, criteria=CRITERIA[::2], budget={"calls": 100})
+    (folder / "notes.md").write_text("- Be calm.\n- Never chat.\n")
+    models = {"target": lambda messages: "Hello. " * ("Never" not in messages[0]["content"]) + "Noted"}
+    result = Study.load(folder, tmp_path / "runs", models=models).audit(progress=False).result
+    assert (result["rules"][1]["mark"], result["rules"][1]["untested"], result["saved"]) == ("harms", True, None)
+
+
 def test_an_editable_reference_is_audited_and_a_frozen_one_is_not(tmp_path):
     files = {TONE: "- Start with Hello.\n- Hum.\n", "references/frozen.md": "- Sing.\n- Dance.\n"}
     models = {"target": lambda messages: "Hello. " * ("Hello" in messages[0]["content"]) + "Noted"}

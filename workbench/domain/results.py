@@ -298,7 +298,7 @@ class RuleWorth(Value):
     dropped: bool
     file: str | None = None  # within the skill; None for its main file
     tested_by: str | None = None  # the criterion that was matched to it
-    untested: bool = False  # no criterion exercises it, and it showed no effect
+    untested: bool = False  # no criterion exercises it, so it goes only if that is asked for
 
 
 class Saving(Value):

@@ -15,9 +15,9 @@ from workbench.search.context import MOST_UNSCORED
 from workbench.search.pooled.choice import deal
 from workbench.search.pooled.evidence import SAMPLES_PER_CASE, gather, next_cases, panel_of
 from workbench.search.pooled.pace import BATCH, CASES_PER_TEXT
-from workbench.tasks.rule_worth import LEFT_OUT, NO_EFFECT, Worth
+from workbench.tasks.rule_worth import HARMS, HELPS, LEFT_OUT, Worth
 from workbench.tasks.shorter import OPTIONS, confirm_shorter
-from workbench.tasks.skill_rules import SkillRules
+from workbench.tasks.skill_rules import SkillRules, is_warning
 
 CONFIRMATION_SHARE = 0.3
 ROUNDS = 5
@@ -43,7 +43,12 @@ async def audit(session: Session, *, cut_untested: bool = False) -> AuditResult:
     samples = record.select("audit")
     verdicts = {(v.criterion, v.passed) for sample in samples for v in sample.verdicts if v.score is not None}
     tested = skill.tested_by({name for name, _ in verdicts}, {name for name, passed in verdicts if not passed})
-    untested = {n for n, mark in enumerate(worth.marks) if mark == NO_EFFECT and not tested[n]}
+    # A warning that costs points may be doing its job, in a way that no criterion sees.
+    shown = [
+        mark == HELPS or (mark == HARMS and not is_warning(rule))
+        for mark, rule in zip(worth.marks, skill.rules, strict=True)
+    ]
+    untested = {n for n in range(len(skill.rules)) if not (tested[n] or shown[n])}
     dropped = skill.can_go(worth.droppable(skill.rules, kept=() if cut_untested else untested))
     pairs = int(len(samples) * CONFIRMATION_SHARE / (1 - CONFIRMATION_SHARE) / 2)
     new, why_none = skill.tidied(skill.without(dropped)), "No rule could safely go."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbench.domain.digest import digest
-from workbench.domain.errors import CannotResume, Inconclusive
+from workbench.domain.errors import BudgetError, CannotResume, Inconclusive
 from workbench.domain.events import VersionMade
 from workbench.domain.results import Changes, CompareResult, Preference, Side
 from workbench.domain.samples import Sample
@@ -46,8 +46,12 @@ class Contest:
         """What starting a run checks of A is checked of B too, before anything is paid for."""
         spec, roles = self.b.spec, self.b.roles()
         self.b.require_runnable()
-        self.b.require_prices(roles)
         for side in (self.a, self.b):
+            try:
+                side.require_prices(roles)
+            except BudgetError as error:
+                cure = " A side takes them as model:{model: NAME, input_price: 1, output_price: 5}."
+                raise BudgetError(f"{error}{cure * side.label.startswith('model:')}") from None
             side.require_fit("This comparison", 2 * self._samples(self.repeats), 2)
         require_usable(spec.settings, spec.folder, roles)
 

@@ -22,6 +22,7 @@ from workbench.runners.choose import choose_runner
 from workbench.runners.runner import Runner
 from workbench.store.git import Repository
 
+_HELD = {"temperature", "max_tokens", "tool_calling"}  # of the study's target, unless a side sets its own
 CHECKOUTS = ".checkouts"  # in the runs folder
 Named = str | Path | Mapping[str, Any] | Callable[..., Any]  # the last two are models, as `models` takes them
 
@@ -91,7 +92,7 @@ def _with_target(spec: StudySpec, model: Any) -> tuple[str, StudySpec]:
     if model != target.model:
         study = Fields({"models": {"target": target.model_dump()}}, spec.path)
         target = read_settings(study, Fields({"models": {"target": model}}, "The arguments"), spec.folder).models.target
-        held = {key: getattr(models.target, key) for key in {"temperature", "max_tokens"} - target.model_fields_set}
+        held = {key: getattr(models.target, key) for key in _HELD - target.model_fields_set}
         target = target if target.preset else target.model_copy(update=held)
     models = models.model_copy(update={"target": target, "judge": models.for_role("judge")})
     return f"model:{target.model}", replace(spec, settings=spec.settings.model_copy(update={"models": models}))
