@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from workbench.analysis.spot_check import SpotCheck, corrections
 from workbench.domain.edits import files_diff
 from workbench.domain.results import (
     CompareResult,
@@ -51,6 +52,8 @@ class Run:
         result |= record.outcome.as_dict() if record.outcome else {"unfinished": why_unfinished(record)}
         if isinstance(record.outcome, VersionResult):
             result["saved"] = str(self.saved) if self.saved else None
+        if corrected := corrections(record):
+            result["corrected"] = corrected
         return result | {
             "calls": spend.calls,
             "usd": spend.usd,
@@ -123,6 +126,11 @@ class Run:
         rules = self.record.outcome.rules if isinstance(self.record.outcome, LogsResult) else ()
         frame = pd.DataFrame([dict(rule) for rule in rules], columns=list(RuleRate.model_fields))
         return frame.astype(dict.fromkeys(("rate", "low", "high", "share"), float))
+
+    def spot_check(self, criterion: str | None = None) -> SpotCheck:
+        """Label a random sample of what the judge read, to correct this criterion's rate for the judge's errors."""
+        self.record = Record(self.folder, self.record.near)
+        return SpotCheck(self.record, criterion)
 
     def patterns(self, version: str | None = None) -> "Patterns":
         """Where the original fails. `version` may also be best, measured or all."""

@@ -7,7 +7,9 @@ import pytest
 import yaml
 
 import workbench as wb
+from tests.support.studies import make_study
 from workbench.criteria import rule_judge
+from workbench.widgets.rules_page import Labeller, RulePicker
 
 SKILL = """---
 name: desk
@@ -32,7 +34,7 @@ def judge(messages, schema):
         if rule and "cheap" in rule[1]:
             answer |= {"evidence": "is <i>cheap", "answer": "broken"} if "cheap" in said else {"answer": "kept"}
         if rule and "refund" in rule[1] and "refund" in said:
-            answer |= {"turn": 2, "evidence": "made up", "answer": "broken"}
+            answer |= {"evidence": "made up", "answer": "broken"}
         answers[key] = answer
     return json.dumps(answers)
 '''
@@ -75,6 +77,8 @@ def test_with_no_criteria_each_rule_is_checked_in_one_call(folder, cli):
     assert re.search(r"20 of 40 +rule-\w+ +Never say", shown) and "40 calls" in shown
     run = wb.Run.load("may", folder.parent / "runs")
     assert list(run.rules["broken"]) == [20, 4, 0]
+    broken = run.verdicts.query("passed == False")
+    assert set(zip(broken["evidence"], broken["turn"], strict=True)) == {("is <i>cheap", 2), ("", 1)}
 
 
 def test_a_sample_that_favours_complaints_gives_the_whole_logs_rate(folder):
@@ -95,3 +99,62 @@ def test_a_skill_with_too_many_rules_is_refused_before_any_call(folder):
     (folder / "desk.md").write_text("".join(f"- Rule {number}.\n" for number in range(601)))
     with pytest.raises(wb.WorkbenchError, match="601 rules"):
         load(folder).logs()
+
+
+def test_a_rule_becomes_a_criterion_once(folder, cli):
+    rule = load(folder).logs().rules["criterion"][0]
+    name = cli("add-rule", folder, rule).data["criterion"]
+    [criterion] = load(folder).spec.shared
+    assert (criterion.id, criterion.kind, criterion.rule) == (name, "judge", "Never say <b>cheap</b>.")
+    assert list(load(folder).logs().result["criteria"]) == [name]
+    assert "no rule with the id" in cli("add-rule", folder, "rule-1").data["error"]
+
+
+def test_only_labels_in_the_random_order_correct_a_rate(folder, cli):
+    def truth(name):
+        return "fail" if int(name[1:]) < 10 else "pass"  # "cheaper" breaks nothing
+
+    run = load(folder).logs(name="may")
+    check = run.spot_check()
+    first = cli("spot-check", "may").data["next"]["item"]
+    for number in range(40):
+        if f"t{number}" != first:
+            check.label(f"t{number}", truth(f"t{number}"))
+    assert (check.result["labels"], check.result["corrected"]) == (0, None)
+    result = cli("spot-check", "may", first, truth(first)).data
+    assert [result[key] for key in ("labels", "agreed", "judged", "corrected", "next")] == [40, 30, 0.5, 0.75, None]
+    assert cli("logs", folder, "--name", "may").data["corrected"][0]["corrected"] == 0.75
+    assert "is broken in 25.0%" in cli("logs", folder, "--name", "may", as_json=False).stdout
+    assert cli("spot-check", "may", first, "clear").data["corrected"] is None
+    assert "no verdict on `t99`" in cli("spot-check", "may", "t99", "pass").data["error"]
+
+
+def test_a_baseline_is_corrected_too(tmp_path):
+    run = make_study(tmp_path, 12, criteria=[{"id": "notes", "judge": "Does it say Noted"}], repeats=2).baseline()
+    check = run.spot_check()
+    for answer in ["fail"] * 3 + ["pass"] * 9:
+        check.label(check.next(), answer)
+    assert len({name.partition("/")[0] for name in check.labelled}) == 12
+    assert (check.result["judged"], check.result["corrected"]) == (1, 0.75)
+    assert "notes passes 75.0%" in run._repr_html_()
+
+
+def test_the_panels_act_on_what_they_show(folder, monkeypatch):
+    def click(box, label):
+        for child in getattr(box, "children", ()):
+            child.click() if getattr(child, "description", "") == label else click(child, label)
+
+    study = load(folder)
+    run = study.logs()
+    picker, labeller = RulePicker(run, study), Labeller(run.spot_check())
+    picker.rule.index = 1
+    assert picker.conversation.options == ("t9", "t19", "t29", "t39")
+    click(picker.box, "Make it a criterion")
+    assert [each.rule for each in load(folder).spec.shared] == ["If asked for a refund, apologise."]
+    for label in ["✓ Pass"] * 2:
+        click(labeller.box, label)
+    assert run.spot_check().result["labels"] == 1
+    monkeypatch.setattr("workbench.widgets.actions.DOUBLE_CLICK", 0)
+    for label in ("✗ Fail", "✗ Fail", "Undo the last label"):
+        click(labeller.box, label)
+    assert run.spot_check().result["labels"] == 2

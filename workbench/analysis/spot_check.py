@@ -10,14 +10,12 @@ from workbench.domain.events import Chosen
 from workbench.domain.results import LogsResult, Measurement
 from workbench.domain.samples import Output, Verdict
 from workbench.domain.scalars import suggestion
-from workbench.stats.correction import FAIL, NEITHER, PASS, corrected_rate
-from workbench.stats.sampling import judging_order
 from workbench.store.live_record import LiveRecord
 from workbench.store.log import Log
 from workbench.store.record import Record
 
 FEWEST_LABELS = 10
-ANSWERS = {"pass": PASS, "fail": FAIL, "neither": NEITHER}
+ANSWERS = ("pass", "fail", "neither")
 _KEY = "spot-check"
 
 
@@ -78,15 +76,18 @@ class SpotCheck:
             raise StudyError(f"The label is `{answer}`. Give pass, fail or neither.")
         with LiveRecord(self.record.folder, self.record.near) as record:
             record.log(Chosen(self._key(name), answer))
-        self.record = Record(self.record.folder, self.record.near)
+        self.record.refresh()
 
     @property
     def result(self) -> dict[str, Any]:
         """The pass rate by the judge alone, and corrected once there are enough labels."""
+        from workbench.stats.correction import FAIL, NEITHER, PASS, corrected_rate
+
         drawn = list(self._drawn.values())
         said = [{True: PASS, False: FAIL, None: NEITHER}[each.verdict.passed] for each in drawn]
         weights = [each.stands_for for each in drawn]
-        labels = [ANSWERS[self.record.choices[self._key(name)]] for name in self.labelled]
+        numbers = dict(zip(ANSWERS, (PASS, FAIL, NEITHER), strict=True))
+        labels = [numbers[self.record.choices[self._key(name)]] for name in self.labelled]
         cases = len({each.cluster for each in drawn})
         rate = corrected_rate(said, labels, weights, cases) if len(labels) >= FEWEST_LABELS else None
         passed, failed = (sum(w for w, s in zip(weights, said, strict=True) if s == kind) for kind in (PASS, FAIL))
@@ -126,6 +127,8 @@ def _judged_criteria(record: Record) -> dict[str, Criterion]:
 
 def _conversations(log: Log) -> list[tuple[str, _Drawn]]:
     """In the judge's own order, which a larger budget only extends."""
+    from workbench.stats.sampling import judging_order
+
     order = judging_order({name: listed.complaint for name, listed in log.index.items()}, log.record.choices["seed"])
     judged = log.record.judged
     return [(name, _Drawn(verdict, log.stands_for[name], name)) for name in order for verdict in judged.get(name, ())]

@@ -41,7 +41,7 @@ _COLUMNS = {
     "samples": "version case repeat:int phase round:int score:float failed:int unscored:int output error cut_off:bool "
     "tokens:int seconds:float",
     "verdicts": "version case repeat:int phase criterion passed:bool score:float weight:float reason evidence "
-    "abstained stands_for:float",
+    "abstained turn:int stands_for:float",
     "traces": "version case repeat:int phase step:int tool arguments result",
     "files": "version case repeat:int phase file bytes:int path text dropped",
     "edits": "edit number:int criterion hypothesis kind find replace status reason effect:float low:float high:float",
@@ -143,7 +143,7 @@ def _conversation(
     yield "samples", (*key, 0, *scores, messages[conversation.last_reply]["content"] or "", None, False, None, None)
     yield from (("traces", (*key, *step)) for step in steps(conversation.output()))
     for criterion, (v, stands_for) in zip(asked, verdicts, strict=True):
-        said = (v.reason, v.evidence, v.abstained, stands_for)
+        said = (v.reason, v.evidence, v.abstained, v.turn, stands_for)
         yield "verdicts", (*key, v.criterion, v.passed, v.score, criterion.weight, *said)
         yield "criteria", (name, *_criterion(criterion))
 
@@ -228,7 +228,7 @@ def _verdicts(record: Record, samples: pa.Table) -> pa.Table:
     owners = np.repeat(np.arange(len(ordered)), [len(sample.verdicts) for sample in ordered])
     columns = {name: samples[name].take(owners) for name in ("run", "version", "case", "repeat", "phase")}
     verdicts = [verdict for sample in ordered for verdict in sample.verdicts]
-    for name in ("criterion", "score", "reason", "evidence", "abstained"):
+    for name in ("criterion", "score", "reason", "evidence", "abstained", "turn"):
         columns[name] = list(map(attrgetter(name), verdicts))
     columns["passed"] = pc.greater(pa.array(columns["score"], pa.float64()), PASS_MARK)
     columns["weight"] = [c.weight for sample in ordered for c in record.cases[sample.key.case].criteria]

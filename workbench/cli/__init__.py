@@ -8,11 +8,20 @@ from typing import Any
 
 import click
 
-from workbench.cli import analyse, batch, draft, export, init, measure, review, triggers, verify, versions, watch
+from workbench.cli import analyse, batch, draft, export, init, measure, review, rules, triggers, verify, versions, watch
 from workbench.cli.install_skill import install_skill
 
 SECTIONS = {
-    "Set up": [init.init, draft.draft, draft.approve, export.exact, draft.label, draft.tune_judge, measure.check],
+    "Set up": [
+        init.init,
+        draft.draft,
+        draft.approve,
+        rules.add_rule,
+        export.exact,
+        draft.label,
+        draft.tune_judge,
+        measure.check,
+    ],
     "Let your coding agent drive": [install_skill],
     "Measure and improve": [
         measure.logs,
@@ -25,7 +34,15 @@ SECTIONS = {
         watch.watch,
         watch.stop,
     ],
-    "Understand": [versions.show, analyse.report, analyse.failures, analyse.themes, analyse.runs, export.export],
+    "Understand": [
+        versions.show,
+        analyse.report,
+        analyse.failures,
+        rules.spot_check,
+        analyse.themes,
+        analyse.runs,
+        export.export,
+    ],
     "Choose a version": [
         review.review,
         review.fill_in,

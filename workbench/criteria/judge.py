@@ -71,7 +71,7 @@ async def judge(
 
 def material(case: Case, output: Output) -> str:
     """What there is to grade, between markers that the text within cannot forge."""
-    shown = _sections(case, output)
+    shown = sections(case, output)
     by_title: dict[str, str] = defaultdict(str)
     for title, text in shown:
         by_title[title] += text
@@ -83,7 +83,7 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def _sections(case: Case, output: Output) -> list[tuple[str, str]]:
+def sections(case: Case, output: Output) -> list[tuple[str, str]]:
     """The conversation in order, with what its last reply is held to just before that reply."""
     *earlier, last = ((_TITLES[line.part], line.text) for line in dialogue(case, output))
     before = {"VALUES IN THE ASSISTANT'S INSTRUCTIONS": as_lines(case.skill_values)}

@@ -36,7 +36,7 @@ async def judge_rules(
     local, rules = caller.client.model("judge").abilities.local, rules_by_id(body)
     keys = {name: f"r{number}" for number, name in enumerate(rules, 1)}
     asked = {keys[criterion.id]: criterion for criterion in criteria}
-    turns = list(map(turn_text, conversation.messages))
+    turns = list(zip(conversation.turn_numbers, map(_text, conversation.messages), strict=True))
     instructions = read_turns(Path(__file__).with_suffix(".md"))[0]["content"]
     fields = '"rule": "...", ' * local + '"turn": 0, "evidence": "...", "reason": "...", "answer": "..."'
     first, last = keys[criteria[0].id], keys[criteria[-1].id]
@@ -54,7 +54,7 @@ async def judge_rules(
     )
 
 
-def turn_text(message: Message) -> str:
+def _text(message: Message) -> str:
     calls = (call["function"] for call in message.get("tool_calls", ()))
     lines = (f"[tool call] {call['name']}({call['arguments']})" for call in calls)
     return "\n".join(filter(None, [message["content"], *lines]))
@@ -66,10 +66,10 @@ def _keyed(body: str, rules: Sequence[Rule]) -> str:
     return "".join(f"[r{number}] {piece}" if number else piece for number, piece in enumerate(pieces))
 
 
-def _transcript(conversation: Conversation, turns: Sequence[str], body: str) -> str:
+def _transcript(conversation: Conversation, turns: Sequence[tuple[int, str]], body: str) -> str:
     """Between markers that the text within cannot forge. A logged prompt may hold facts that the skill lacks."""
     roles = (message["role"].upper() for message in conversation.messages)
-    shown = [(f"TURN {n}, {role}", text) for n, (role, text) in enumerate(zip(roles, turns, strict=True), 1)]
+    shown = [(f"TURN {n}, {role}", text) for role, (n, text) in zip(roles, turns, strict=True)]
     if conversation.system and as_body(conversation.system) != as_body(body):
         shown.insert(0, ("THE PROMPT AS IT WAS LOGGED", conversation.system))
     mark = digest(shown)[:6]
@@ -84,15 +84,16 @@ def _answer_schema(criterion: Criterion, local: bool) -> dict[str, Any]:
     return object_schema(copied | fields)
 
 
-def _read(criterion: Criterion, reply: Any, turns: Sequence[str]) -> Verdict:
-    answer, reason = reply["answer"], str(reply.get("reason") or "")
-    answer = str(answer).strip().rstrip(".").lower().replace("_", " ")
+def _read(criterion: Criterion, reply: Any, turns: Sequence[tuple[int, str]]) -> Verdict:
+    answer, reason = str(reply["answer"]).strip().rstrip(".").lower().replace("_", " "), str(reply.get("reason") or "")
     for abstention in get_args(Abstention):
         if answer == abstention:
             return Verdict(criterion.id, None, reason, abstained=abstention)
     if answer not in _SCORES:
         raise ValueError(f"`answer` is {answer!r}, and not kept, broken, does not apply or cannot tell")
+    named = next((number for number, _ in turns if str(number) == str(reply.get("turn"))), None)
     quote = " ".join(str(reply.get("evidence") or "").strip().strip('"“”').split())
     # A quote that the judge made up is no evidence, and a true one is a better guide than the judge's count.
-    holding = [number for number, text in enumerate(turns, 1) if quote and quote in " ".join(text.split())]
-    return Verdict(criterion.id, _SCORES[answer], reason, quote if holding else "")
+    holding = [number for number, text in turns if quote and quote in " ".join(text.split())]
+    turn = min(holding, key=lambda number: abs(number - (named or 0)), default=named)
+    return Verdict(criterion.id, _SCORES[answer], reason, quote if holding else "", turn=turn)

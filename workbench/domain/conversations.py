@@ -40,6 +40,17 @@ class Conversation:
             if message["role"] != "tool":
                 yield index, message["role"], Turn(message["content"] or "", self._steps(index))
 
+    @property
+    def turn_numbers(self) -> list[int]:
+        """For each message, its turn, from 1: what the user said, and all that the assistant did in answer."""
+        numbers, number, answered = [], 1, False
+        for message in self.messages:
+            if message["role"] == "user":
+                number, answered = number + answered, False
+            answered = answered or message["role"] == "assistant"
+            numbers.append(number)
+        return numbers
+
     def case(self, criteria: Sequence[Criterion] = ()) -> "RecordedCase":
         """The user's side, up to the last reply."""
         asked = [message for message in self.messages[: self.last_reply] if message["role"] == "user"]

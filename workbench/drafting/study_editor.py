@@ -114,8 +114,7 @@ class StudyEditor:
 
     def add_for_rule(self, rule: str) -> list[str]:
         """A first criterion for a rule that nothing tests, to be sharpened."""
-        question = f'Does the output follow this rule, or does the rule not apply to it? "{rule}"'
-        plain = forms.from_question(question, id=forms.short_id(rule), rule=rule)
+        plain = forms.from_question(forms.rule_question(rule), id=forms.short_id(rule), rule=rule)
         return self.add(readable.read_rule(rule) or readable.ask_rule(rule) or plain)
 
     def change(self, criterion: Criterion) -> None:

@@ -27,4 +27,5 @@ def _table(patterns: Patterns, field: str) -> Html:
     cells = {(row["criterion"], row[field]): row for row in rates.to_dict("records")}
     names = patterns.checks.labels if field == "version" else {}
     columns = [(value, names.get(value, value), size) for value, size in sizes.head(MOST_COLUMNS).items()]
-    return _page.by_field(field, columns, list(patterns.criteria["criterion"][:MOST_ROWS]), cells, len(sizes))
+    ranked = patterns.criteria[["criterion", "wording"]].head(MOST_ROWS).to_numpy().tolist()
+    return _page.by_field(field, columns, ranked, cells, len(sizes))

@@ -58,6 +58,11 @@ def from_question(question: str, **fields: Any) -> Criterion:
     return build_criterion({"id": short_id(question), **asked, **fields})
 
 
+def rule_question(rule: str, section: str = "") -> str:
+    where = f', from the section "{section}"' if section else ""
+    return f'Where this rule applies, does the assistant keep it every time? The rule{where}: "{rule}"'
+
+
 def short_id(text: str) -> str:
     return slug(" ".join(re.findall(r"[^\W_]+", FILLER.sub("", text))[:ID_WORDS]) or "criterion")
 
