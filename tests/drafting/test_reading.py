@@ -1,5 +1,7 @@
 import json
+from pathlib import Path
 
+import papermill
 import pytest
 
 import workbench as wb
@@ -152,3 +154,17 @@ def test_a_study_that_checks_answers_asks_for_the_new_cases_answer(tmp_path):
         reading.drafter.approve()
     reading.drafter.change_case(case, expected="Yes")
     assert len(reading.drafter.approve()) == 2
+
+
+def test_the_notebook_goes_from_notes_to_a_better_skill_under_papermill(tmp_path):
+    notes = {topic: f"1: {'no greeting' if number else 'never greets'}" for number, topic in enumerate(TOPICS)}
+    steps = {"notes": notes, "rename": {"Never greets": "No greeting"}, "draft": "all", "approve": "all"}
+    places = {"study": str(write_desk(tmp_path)), "runs_dir": str(tmp_path / "runs"), "name": "first"}
+    path = Path(__file__).parents[2] / "notebooks/09_read_logs.ipynb"
+    done = papermill.execute_notebook(path, None, {**places, **steps, "improve": True}, progress_bar=False)
+    assert "[Figure: No greeting: 8]" in str(done) and "widget-view" not in str(done)
+    assert wb.Run.load("first-improve", tmp_path / "runs").verdict == "improved"
+    again = wb.ReadingPage(wb.Study.load(places["study"], places["runs_dir"], draft=True))
+    again.read(notes)
+    again.group(steps["rename"], "all")
+    assert again.drafter.paid.run is None and again.drafter.draft_file().ids == []

@@ -135,8 +135,8 @@ class Reading:
                 file.write_modes(modes.values(), [note.id for note in batch])
         return {mode.name: len(notes) for mode, notes in self.modes().items()}
 
-    def rename(self, name: str, new: str) -> None:
-        """Giving it another mode's name merges the two."""
+    def rename(self, name: str, new: str) -> str:
+        """Giving it another mode's name merges the two. Returns the name as it is kept."""
         if not (new := " ".join(new.split())):
             raise StudyError("A failure mode needs a name.")
         with self.drafter.lock:
@@ -144,6 +144,7 @@ class Reading:
             same = next((each for each in file.modes if each != mode and each.name.casefold() == new.casefold()), None)
             renamed = same.joined(mode) if same else replace(mode, name=new)
             file.write_modes(renamed if each == mode else each for each in file.modes if each != same)
+            return renamed.name
 
     def merge(self, name: str, *others: str) -> None:
         """The first keeps its name."""

@@ -137,6 +137,7 @@ class Editor:
             return " ".join(said)
 
         self._status["save"].now(save)
+        self._actions.succeeded = self._status["save"]  # a refusal too is out of date after the next change
 
     def _add(self) -> None:
         status = self._status["criteria"]

@@ -13,7 +13,7 @@ from workbench.domain.wording import count
 from workbench.drafting.reading import Reading
 from workbench.views.html import Html, join, ui
 from workbench.views.reading import html
-from workbench.widgets.actions import Action, ActionQueue, StatusLine, button, row, show
+from workbench.widgets.actions import ActionQueue, StatusLine, button, row, show
 
 SAVE_AFTER = 1.5  # seconds without a key
 BACK = "<"
@@ -113,14 +113,13 @@ class NoteTaker:
 
 class ModeList:
     def __init__(self, reading: Reading, actions: ActionQueue) -> None:
-        self._reading, self._status = reading, StatusLine(actions)
-        self._ticks: dict[str, widgets.Checkbox] = {}
-        self._shown: object = None
-        self._rows, self._rest = widgets.VBox(), widgets.HTML()
+        self._reading, self._actions, self._status = reading, actions, StatusLine(actions)
+        self._rows: list[_ModeRow] = []
+        self._list, self._rest = widgets.VBox(), widgets.HTML()
         self._group = button("", lambda: self._status.later(reading.group), main=True)
         self._merge = button("Merge the ticked", lambda: self._status.now(self._merge_ticked))
         self._afresh = button("Group all afresh", lambda: self._status.later(lambda: reading.group(afresh=True)))
-        parts = [row(self._group, self._merge, self._afresh), self._rows, self._rest, self._status.box]
+        parts = [row(self._group, self._merge, self._afresh), self._status.box, self._list, self._rest]
         self.box = widgets.VBox(parts, layout={"max_width": "1000px"})
         actions.redraws["modes"] = self.redraw
         self.redraw()
@@ -134,27 +133,34 @@ class ModeList:
             placed = {note.key for notes in (*modes.values(), new) for note in notes}
             rest = [note for key, note in self._reading.file().notes.items() if key not in placed]
             self._rest.value = join(html.notes(rest, f"{len(rest)} in no mode") if rest else None).page
-            if list(modes.items()) != self._shown:  # or a tick would be lost
-                self._shown, self._ticks = list(modes.items()), {}
-                self._rows.children = [self._row(mode.name, html.notes(notes)) for mode, notes in modes.items()]
-
-    def _row(self, name: str, notes: Html) -> widgets.Widget:
-        tick = self._ticks[name] = widgets.Checkbox(indent=False, tooltip="To merge", layout={"width": "24px"})
-        box = widgets.Text(name, continuous_update=False, tooltip="Type to rename", layout={"flex": "1"})
-        box.observe(lambda _: self._status.now(lambda: self._reading.rename(name, box.value)), "value")
-        draft = button("Draft a criterion and cases", lambda: self._status.later(self._drafting(name)))
-        made = widgets.VBox([row(tick, box, draft), widgets.HTML(notes.page, layout={"margin": "0 0 8px 32px"})])
-        return made.add_class("wb-mode")
+            # Rows are kept, or the click that ends a renaming would land on nothing.
+            known = {made.name: made for made in self._rows}
+            self._rows = [known.get(mode.name) or _ModeRow(mode.name, self._reading, self._actions) for mode in modes]
+            for made, notes in zip(self._rows, modes.values(), strict=True):
+                made.notes.value = html.notes(notes).page
+            self._list.children = [made.box for made in self._rows]
 
     def _merge_ticked(self) -> None:
-        if len(names := [name for name, tick in self._ticks.items() if tick.value]) < 2:
+        if len(ticked := [made for made in self._rows if made.tick.value]) < 2:
             raise StudyError("Tick two or more modes to merge.")
-        self._reading.merge(*names)
+        self._reading.merge(*(made.name for made in ticked))
+        ticked[0].tick.value = False
 
-    def _drafting(self, name: str) -> Action:
-        def draft() -> str:
-            added = self._reading.draft(name)
-            self._reading.drafter.try_out()
-            return f"Drafted below: {', '.join(added)}." if added else "Its criterion and cases are there already."
 
-        return draft
+class _ModeRow:
+    def __init__(self, name: str, reading: Reading, actions: ActionQueue) -> None:
+        self.name, self._reading, status = name, reading, StatusLine(actions)
+        self.tick = widgets.Checkbox(indent=False, tooltip="To merge", layout={"width": "24px"})
+        self.notes = widgets.HTML(layout={"margin": "0 0 8px 32px"})
+        self._title = widgets.Text(name, continuous_update=False, tooltip="Type to rename", layout={"flex": "1"})
+        self._title.observe(lambda _: status.now(self._rename), "value")
+        draft = button("Draft a criterion and cases", lambda: status.later(self._draft))
+        self.box = widgets.VBox([row(self.tick, self._title, draft), self.notes, status.box]).add_class("wb-mode")
+
+    def _rename(self) -> None:
+        self.name = self._reading.rename(self.name, self._title.value)
+
+    def _draft(self) -> str:
+        added = self._reading.draft(self.name)
+        self._reading.drafter.try_out()
+        return f"Drafted below: {', '.join(added)}." if added else "Its criterion and cases are there already."

@@ -71,7 +71,7 @@ class TriggerPage:
         for folder, header in latest_runs(runs_dir):
             if header.kind == "triggers-improve" and header.study.resolve() == spec.path.resolve():
                 run = Run.load(folder.name, runs_dir)
-                in_use = run.record.skill_at(run.record.final_version).description == spec.skill.description
+                in_use = run.record.skill_at(run.record.final_version).text == spec.skill.text
                 return run if run.record.promotion and in_use else None
         return None
 
