@@ -13,7 +13,7 @@ FOR_COMPLAINTS = 1 / 3  # of the sample is theirs alone, and the rest is like th
 def judging_order(complaints: Mapping[str, bool], seed: int) -> list[str]:
     """All the ids. Any start of the order is a simple random sample of the complaints, and another of the rest."""
     share = FOR_COMPLAINTS + (1 - FOR_COMPLAINTS) * sum(complaints.values()) / len(complaints)
-    places = {}
+    places: dict[str, float] = {}
     for kind, pace in ((True, share), (False, 1 - share)):
         shuffled = sorted((name for name in complaints if complaints[name] == kind), key=lambda n: digest(seed, n))
         places |= {name: rank / pace for rank, name in enumerate(shuffled)}

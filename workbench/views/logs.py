@@ -16,7 +16,7 @@ def by_field(patterns: Patterns, field: str | None = None) -> Html:
     if field:
         return _table(patterns, field)
     fields = patterns.checks.source.conversations.drop(columns=["case", "place", "messages", "judged", "fields"])
-    few = [name for name in fields if 1 < fields[name].nunique() <= min(MOST_COLUMNS, len(fields) / 3)]
+    few = [str(name) for name in fields if 1 < fields[name].nunique() <= min(MOST_COLUMNS, len(fields) / 3)]
     tables = join(*(_table(patterns, name) for name in few[:MOST_TABLES]))
     return tables or ui.muted("No field of these records has a few values to compare.")
 
@@ -26,6 +26,6 @@ def _table(patterns: Patterns, field: str) -> Html:
     sizes = rates.groupby(field, sort=False)["cases"].max().sort_values(ascending=False, kind="stable")
     cells = {(row["criterion"], row[field]): row for row in rates.to_dict("records")}
     names = patterns.checks.labels if field == "version" else {}
-    columns = [(value, names.get(value, value), size) for value, size in sizes.head(MOST_COLUMNS).items()]
+    columns = [(value, names.get(str(value), value), size) for value, size in sizes.head(MOST_COLUMNS).items()]
     ranked = patterns.criteria[["criterion", "wording"]].head(MOST_ROWS).to_numpy().tolist()
     return _page.by_field(field, columns, ranked, cells, len(sizes))

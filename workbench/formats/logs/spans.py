@@ -66,7 +66,7 @@ def _take_span(span: dict[str, Any], resource: dict[str, Any], place: str, trace
         "system": _decoded(attributes.get("gen_ai.system_instructions")),
         "input": asked,
         # Several messages of a model's are choices, of which the first is used.
-        "output": answered[:1] if is_messages(answered) and operation in _MODEL_CALLS else answered,
+        "output": answered[:1] if answered and is_messages(answered) and operation in _MODEL_CALLS else answered,
     }
     steps = trace.calls if operation in _MODEL_CALLS else trace.outer
     if asked or name not in steps:  # its messages may have come as an event
