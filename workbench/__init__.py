@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from workbench import show as show
+    from workbench.analysis.breakdowns import failure_cells as failure_cells
+    from workbench.analysis.breakdowns import over_time as over_time
     from workbench.analysis.compare import by_model as by_model
     from workbench.analysis.compare import compare_runs as compare_runs
     from workbench.analysis.export import export as export
     from workbench.analysis.frames import load_runs as load_runs
     from workbench.analysis.patterns import failure_patterns as failure_patterns
+    from workbench.analysis.rates import failure_rates as failure_rates
     from workbench.analysis.review import Review as Review
     from workbench.analysis.summaries import pattern_frames as pattern_frames
     from workbench.batch.run import run_batch as run_batch
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from workbench.notebook import flag as flag
     from workbench.notebook import open_logs as open_logs
     from workbench.notebook import open_study as open_study
+    from workbench.notebook import start_audit as start_audit
     from workbench.notebook import study_of_runs as study_of_runs
     from workbench.run import Run as Run
     from workbench.study import Study as Study
@@ -47,13 +51,17 @@ _HOMES = {
     "by_model": "workbench.analysis.compare",
     "compare_runs": "workbench.analysis.compare",
     "export": "workbench.analysis.export",
+    "failure_cells": "workbench.analysis.breakdowns",
     "failure_patterns": "workbench.analysis.patterns",
+    "failure_rates": "workbench.analysis.rates",
     "flag": "workbench.notebook",
     "load_runs": "workbench.analysis.frames",
     "open_logs": "workbench.notebook",
     "open_study": "workbench.notebook",
+    "over_time": "workbench.analysis.breakdowns",
     "pattern_frames": "workbench.analysis.summaries",
     "run_batch": "workbench.batch.run",
+    "start_audit": "workbench.notebook",
     "study_of_runs": "workbench.notebook",
     "watch": "workbench.widgets.dashboard",
 }

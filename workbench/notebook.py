@@ -5,14 +5,20 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError, WorkbenchError
 from workbench.formats.files import bundled
 from workbench.formats.load import load_spec
+from workbench.store.journal import read_header
 from workbench.study import Study
+
+if TYPE_CHECKING:
+    from workbench.engine.job import Job
+    from workbench.run import Run
 
 _NEARBY = ("study.yaml", "../study.yaml", "data/inputs/ticket-triage", "../data/inputs/ticket-triage")
 
@@ -95,6 +101,32 @@ def study_of_runs(study: str | Path | None, runs_dir: str | Path | None, name: s
 
     recorded = [] if study else list(choose_runs(runs_dir, None, name)[0].runs["study"])
     return open_study(recorded[-1] if recorded else study, runs_dir)
+
+
+def start_audit(
+    study: str | Path | None,
+    runs_dir: str | Path | None,
+    name: str | None = None,
+    model: str | Mapping[str, Any] | None = None,
+) -> "Job[Run]":
+    """On `model`, or else that of the named run. The same audit goes on where it was, and is never paid for twice."""
+    from workbench.analysis.scope import choose_runs
+
+    runs = choose_runs(runs_dir, study, name)[0]
+    opened, known = study_of_runs(study, runs_dir, name), runs.runs.dropna(subset="model")
+    model = model or (known["model"].iloc[-1] if name and len(known) else None)
+    if model and model != opened.spec.settings.models.target.model:
+        is_function = isinstance(model, str) and model.startswith("python/") and ".py:" in model
+        opened = open_study(opened.spec.path, runs_dir, model={"python": str(model)[7:]} if is_function else model)
+    headers = (read_header(runs.runs_dir / run) for run in known["run"][known["model"] == str(model)])
+    used = [header.models["target"].identity for header in headers if header]
+    if used and opened.spec.settings.models.target.identity not in used:
+        raise StudyError(
+            f"The runs of {model} had other settings than this audit would. Set `model` to all of them, such as "
+            f"{dict(used[-1])}, or make it the study's target."
+        )
+    made_of = digest(opened.spec.path, opened.plan.fingerprint, opened.spec.settings.seed)
+    return opened.start_audit(f"audit-{made_of[:8]}")
 
 
 def flag(name: str, value: object) -> bool:

@@ -1,6 +1,8 @@
 """`wb.show`: the plots and panels that notebooks call. These names stay when the modules behind them move."""
 
 # ruff: noqa: F401
+import pandas as pd
+
 from workbench.views.baseline import failing_outputs, heat_map, steady_and_flaky
 from workbench.views.compare import lift_plot, lift_table, model_table
 from workbench.views.compare import overview as comparison_overview
@@ -8,6 +10,7 @@ from workbench.views.logs import by_field as failures_by_field
 from workbench.views.patterns import kept_edits, main_findings, ranking
 from workbench.views.patterns import overview as failure_overview
 from workbench.views.patterns import together as failing_together
+from workbench.views.plots import heat_plot, rate_plot
 from workbench.views.reading import counts
 from workbench.views.rules import latest_audit, shaded_skill
 from workbench.views.trends import across as failures_by
@@ -17,3 +20,5 @@ from workbench.widgets.dashboard import compare as live_compare
 from workbench.widgets.dashboard import improve as live_improve
 from workbench.widgets.dashboard import logs as live_logs
 from workbench.widgets.explorer import explore
+
+pd.set_option("display.html.use_mathjax", False)  # or a frame would show "$5 and $10" as a formula

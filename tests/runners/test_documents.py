@@ -148,7 +148,7 @@ def test_a_file_past_a_limit_is_named_and_leaves_a_folder_criterion_unscored(tmp
     run = leaving(tmp_path, files).baseline(progress=False)
     why = f"its 0.2 MB would pass the limit of 0.1 MB for one {what}"
     assert run.frames.files["dropped"].fillna("").tolist() == [why, ""]
-    assert run.result["files_dropped"] == 1
+    assert "1 file was not kept" in repr(run)
     with pytest.raises(wb.WorkbenchError, match=f"a-dump.bin was not kept: {why}"):
         leaving(tmp_path, files, criteria=[LISTED]).baseline(progress=False)
 

@@ -1,11 +1,14 @@
 """Failure rates across versions, models, runs, tags and cases."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from workbench.analysis.patterns import NO_TAG, Patterns
 from workbench.analysis.rates import failure_rates, tally
+from workbench.domain.errors import StudyError
+from workbench.domain.wording import count
 
 ACROSS = ("case", "tag", "version", "model", "run")
 IN_TIME = ("version", "run")
@@ -18,6 +21,16 @@ class Basis(NamedTuple):
     only_model: str | None = None
     only_shared_cases: int = 0  # how many, if other cases are left out
     cases_differ: bool = False  # the columns share too few cases to keep to those
+
+    def notes(self, across: str) -> Iterator[str]:
+        if across == "run":
+            yield "Each run's original, on the cases that the run gave it."
+        if self.only_model:
+            yield f"By {self.only_model} only."
+        if self.cases_differ:
+            yield f"The {across}s ran on different cases, which may explain a difference."
+        if self.only_shared_cases:
+            yield f"On the {count(self.only_shared_cases, 'case')} that every {across} ran."
 
 
 class Breakdown(NamedTuple):
@@ -40,12 +53,7 @@ def break_down(
 ) -> Breakdown:
     """`only` names the rows wanted. `most` columns are kept: the latest versions or runs, or else the worst."""
     checks, basis = patterns.checks, _basis(patterns, across)
-    if across == "case":
-        cells = patterns.cells
-    elif across == "tag":
-        cells = patterns.cells.merge(checks.tags, how="left", on="case").fillna({"tag": NO_TAG})
-    else:
-        cells = tally(checks, checks.verdicts_of(basis.samples), across)
+    cells = _cells(patterns, across, basis)
     sums = cells.groupby(across, observed=True)[["failed", "checks"]].sum()
     if across in IN_TIME:
         oldest_first = checks.labels if across == "version" else checks.runs["run"]
@@ -57,6 +65,32 @@ def break_down(
     totals["label"] = [checks.labels[value] for value in columns] if across == "version" else columns
     wanted = cells if only is None else cells[cells[rows].isin(only)]
     return Breakdown(across, rows, failure_rates(wanted, rows, across).drop(columns="cost"), totals, basis, len(sums))
+
+
+def failure_cells(patterns: Patterns, by: str | None = None) -> pd.DataFrame:
+    """The tidy frame behind every rate: a row for each criterion on each case, and for each value of `by`.
+
+    `by` is tag, version, model or run. `attrs["note"]` says what was left out so that those compare fairly.
+    """
+    if (across := by or "case") not in ACROSS:
+        raise StudyError(f"`by` is `{by}`. Choose from: {', '.join(ACROSS[1:])}.")
+    basis = _basis(patterns, across)
+    cells = _cells(patterns, across, basis).sort_values("assertion", kind="stable")
+    names = list(dict.fromkeys([across, "case", "criterion", "theme"]))
+    frame = cells[[*names, "failed", "checks", "unscored", "shortfall", "weight", "stands_for", "cluster"]]
+    frame = frame.astype(dict.fromkeys([*names, "cluster"], str) | dict.fromkeys(["failed", "checks", "unscored"], int))
+    if across == "version":
+        frame["version"] = frame["version"].map(patterns.checks.labels)
+    frame.attrs["note"] = " ".join(basis.notes(across))
+    return frame.reset_index(drop=True)
+
+
+def what_is_counted(table: Breakdown) -> str:
+    what, sentences = table.across, list(table.basis.notes(table.across))
+    if len(table.totals) < table.all_columns:
+        which = "latest" if what in IN_TIME else "worst"
+        sentences.append(f"The {which} {len(table.totals)} of {table.all_columns:,} {what}s are shown.")
+    return " ".join(sentences)
 
 
 def over_time(patterns: Patterns) -> pd.DataFrame:
@@ -72,6 +106,13 @@ def over_time(patterns: Patterns) -> pd.DataFrame:
     return runs.drop(columns="setup").rename(columns={"original": "version"}).reset_index(drop=True)
 
 
+def _cells(patterns: Patterns, across: str, basis: Basis) -> pd.DataFrame:
+    checks = patterns.checks
+    if across == "tag":
+        return patterns.cells.merge(checks.tags, how="left", on="case").fillna({"tag": NO_TAG})
+    return patterns.cells if across == "case" else tally(checks, checks.verdicts_of(basis.samples), across)
+
+
 def _basis(patterns: Patterns, across: str) -> Basis:
     samples = patterns.checks.samples
     if across in ("case", "tag"):
@@ -80,7 +121,8 @@ def _basis(patterns: Patterns, across: str) -> Basis:
         return Basis(patterns.select(fair="original"))
     chosen, model = patterns.select(fair="measured" if across == "version" else None), None
     if across == "version" and samples.loc[chosen, "model"].nunique() > 1:
-        model = patterns.reference["model"]
+        by_model = samples[chosen].groupby("model", observed=True).agg(n=("version", "nunique"), age=("age", "min"))
+        model = str(by_model.sort_values(["n", "age"], ascending=[False, True]).index[0])  # with the most versions
         chosen = chosen & (samples["model"] == model)
     pairs = samples.loc[chosen, [across, "case"]].drop_duplicates()
     cases_by_column = pairs.groupby(across, observed=True).size()

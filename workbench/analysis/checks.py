@@ -88,7 +88,7 @@ class Checks:
             assertions = [Assertion(*row) for row in self._definitions[list(Assertion._fields)].to_numpy()]
             grouping = group_assertions(self.text(version)[0], assertions, self.references(version))
             refined = self._refined(version)
-            rows = [refined.get((a.case, a.criterion, a.wording), grouping[a[:2]]) for a in assertions]
+            rows = [_merged(grouping[a[:2]], refined.get((a.case, a.criterion, a.wording))) for a in assertions]
             self._placements[version] = pd.DataFrame(rows, columns=list(Placement._fields)).astype({"rule": float})
         return self._placements[version]
 
@@ -131,3 +131,10 @@ class Checks:
         confirmed = (samples["phase"] == "confirm") & (version == of_run["best"].astype(object))
         flags = {"counts": counts, "original": original, "measured": original | confirmed}
         return samples.join(of_run[["model", "setup", "age"]]).assign(**flags)
+
+
+def _merged(own: Placement, models: Placement | None) -> Placement:
+    """The rule that a criterion states stands, whatever a model made of it earlier."""
+    if models is None:
+        return own
+    return own._replace(theme=models.theme) if own.matched == "stated" else models

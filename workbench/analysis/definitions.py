@@ -1,11 +1,15 @@
 """The assertions of several runs in one table, with the definitions that share an id kept apart."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from workbench.analysis.frames import Runs
+from workbench.domain.errors import WorkbenchError
 
 COLUMNS = ["case", "criterion", "kind", "wording", "rule", "expected", "id", "weight"]
 MOST_NAMED = 5
@@ -28,6 +32,7 @@ def read_definitions(runs: Runs) -> Definitions:
     asked = asked.merge(cases[["run", "case", "expected"]], how="left").merge(
         latest_first[["run", "setup"]], how="left"
     )
+    asked["rule"] = _present_rules(asked, latest_first["study"].head(1))
     asked["criterion"] = _label_definitions(asked)
     asked = asked.loc[asked.groupby(["run", "id"], sort=False).ngroup().sort_values(kind="stable").index]
     asked["number"] = asked.groupby(["case", "criterion"], sort=False).ngroup()
@@ -39,12 +44,31 @@ def read_definitions(runs: Runs) -> Definitions:
     notes = []
     if redefined := _with_several(asked, "id", ["criterion"]):
         notes.append(f"These criteria changed between runs, so each definition is counted apart: {redefined}.")
+    if asked.drop_duplicates(["run", "criterion"])["criterion"].value_counts().min() < len(latest_first):
+        notes.append("Totals and costs are of each case's latest criteria.")
     if changed := _with_several(cases, "case", ["fingerprint", "expected"]):
         notes.append(f"These cases changed between runs, and their old and new forms are counted together: {changed}.")
     if runs.runs["grader"].nunique() > 1:
         notes.append("The judge or its instructions changed between runs, and its verdicts are counted together.")
     numbers = asked.set_index(["setup", "case", "id"])["number"]
     return Definitions(assertions.reset_index(drop=True), numbers, tags, notes)
+
+
+def _present_rules(asked: pd.DataFrame, studies: Iterable[str]) -> "pd.Series[str]":
+    """A criterion's `rule` changes no verdict, so the study's present one holds for stored runs too."""
+    from workbench.formats.load import load_spec
+
+    rules: dict[tuple[str | None, str, str], str] = {}
+    for study in studies:
+        with suppress(WorkbenchError):  # the study may be gone, or half edited
+            spec = load_spec(Path(study), draft=True)
+            rules = {(case.id, c.id, c.fingerprint): c.rule for case in spec.cases for c in case.criteria}
+            rules |= {(None, c.id, c.fingerprint): c.rule for c in spec.criteria.values()}  # for recorded conversations
+    if not any(rules.values()):
+        return asked["rule"]
+    rows = asked[["case", "id", "fingerprint", "rule"]].to_numpy()
+    found = [rules.get((case, *key), rules.get((None, *key), stored)) for case, *key, stored in rows]
+    return pd.Series(found, asked.index)
 
 
 def _label_definitions(asked: pd.DataFrame) -> list[str]:

@@ -1,5 +1,6 @@
 """Writes frames as CSV or Excel files, in which no text becomes a formula."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -13,12 +14,17 @@ from workbench.formats.files import writing
 from workbench.formats.outputs import require_output
 
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def export(frames: pd.DataFrame | Mapping[str, pd.DataFrame], path: str | Path) -> Path:
-    """An .xlsx file gets a sheet for each frame, and a .csv file the first frame."""
-    sheets = {"table": frames} if isinstance(frames, pd.DataFrame) else frames
+    """An .xlsx file gets a sheet for each frame, and a .csv file the first frame.
+
+    Excel shows the columns that a frame lists in `attrs["shares"]` as percentages.
+    """
+    given = {"table": frames} if isinstance(frames, pd.DataFrame | pd.Series) else frames
+    sheets = {name: _flat(frame) for name, frame in given.items()}
     path = Path(str(path)).expanduser().resolve()
     write = {".csv": _write_csv, ".xlsx": _write_excel}.get(path.suffix.lower())
     if write is None:
@@ -27,6 +33,14 @@ def export(frames: pd.DataFrame | Mapping[str, pd.DataFrame], path: str | Path) 
     with writing(path):
         write(sheets, path)
     return path
+
+
+def _flat(frame: "pd.DataFrame | pd.Series[Any]") -> pd.DataFrame:
+    """What `groupby` and `pivot` put in the index is part of the table."""
+    named = [name for name in frame.index.names if name is not None]
+    frame = frame.to_frame() if isinstance(frame, pd.Series) else frame
+    frame = frame.set_axis([_plain(column) for column in frame.columns], axis="columns")
+    return frame.reset_index([name for name in named if name not in frame]) if named else frame
 
 
 def _plain(value: Any) -> Any:
@@ -48,22 +62,29 @@ def _write_csv(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
     for name, column in texts.items():
         safe[name] = column
     # Excel needs the byte-order mark to read UTF-8, and this line end makes a lone carriage return quoted.
-    safe.rename(columns=defused).to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    safe.rename(columns=defused).to_csv(
+        path, index=False, encoding="utf-8-sig", errors="replace", lineterminator="\r\n"
+    )
 
 
 def _write_excel(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
-    def cell(sheet: Any, value: Any) -> Any:
+    def cell(sheet: Any, value: Any, is_share: bool) -> Any:
         value = _plain(value)
+        if isinstance(value, float) and np.isinf(value):
+            value = str(value)
+        if is_share and isinstance(value, int | float):
+            made = WriteOnlyCell(sheet, value)
+            made.number_format = "0.0%"
+            return made
         if isinstance(value, datetime):
             return value.replace(tzinfo=None)
         if not isinstance(value, str):
             return value
         text = value if len(value) <= EXCEL_CHARACTERS else f"{value[: EXCEL_CHARACTERS - 1]}…"
-        made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", text))
+        made = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\ufffd", text))
         made.data_type = "s"
         return made
 
@@ -74,6 +95,7 @@ def _write_excel(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
         for name, frame in sheets.items():
             sheet = book.create_sheet(name)
             sheet.freeze_panes = "A2"
+            shares = frame.columns.isin(frame.attrs.get("shares", ()))
             for row in [tuple(frame), *frame.astype(object).itertuples(index=False, name=None)]:
-                sheet.append([cell(sheet, value) for value in row])
+                sheet.append([cell(sheet, *each) for each in zip(row, shares, strict=True)])
         book.save(file)

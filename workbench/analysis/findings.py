@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.analysis.examples import Example, common_reasons, examples, verdicts_about
 from workbench.analysis.patterns import Patterns
-from workbench.analysis.rates import failure_rates
+from workbench.analysis.rates import failure_rates, tally
 from workbench.criteria.checks import CUT_OFF
 from workbench.domain.themes import OTHER
 from workbench.domain.wording import LEVEL
@@ -33,6 +33,22 @@ class HardTag(NamedTuple):
     rate_elsewhere: float
 
 
+class Spread(NamedTuple):
+    """How a theme fails for one model and version. Pooled, one that always fails and one that never does look flaky."""
+
+    of: str  # empty if there is no other
+    rates: dict[Any, Any]
+    repeated_cases: int  # the failing ones that ran more than once
+
+    @property
+    def steadiness(self) -> Literal["never", "nearly always", "unknown", "steady", "flaky"]:
+        if not self.rates["failed"]:
+            return "never"
+        if 2 * self.repeated_cases < self.rates["failing_cases"]:
+            return "nearly always" if self.rates["low"] > NEARLY_ALWAYS else "unknown"
+        return "steady" if 2 * self.rates["steady_cases"] >= self.repeated_cases else "flaky"
+
+
 class ThemeFinding(NamedTuple):
     theme: str
     rates: dict[Any, Any]  # its row of `Patterns.themes`
@@ -41,7 +57,7 @@ class ThemeFinding(NamedTuple):
     stated: list[str]  # the rules that its failing criteria name, which may be in a reference file
     reasons: pd.DataFrame
     example: Example
-    repeated_cases: int  # the failing ones that ran more than once
+    spreads: list[Spread]  # most often failed first
     same_output: SameOutput | None  # that most failing cases got
     hard_tag: HardTag | None
 
@@ -56,12 +72,6 @@ class ThemeFinding(NamedTuple):
         failures = self.reasons["failures"]
         share = failures[self.reasons["reason"] == CUT_OFF].sum() / failures.sum()
         return share if share >= NOTABLE_CUT_OFF else None
-
-    @property
-    def steadiness(self) -> Literal["nearly always", "unknown", "steady", "flaky"]:
-        if 2 * self.repeated_cases < self.rates["failing_cases"]:
-            return "nearly always" if self.rates["low"] > NEARLY_ALWAYS else "unknown"
-        return "steady" if 2 * self.rates["steady_cases"] >= self.repeated_cases else "flaky"
 
 
 def findings(patterns: Patterns, most: int = 3) -> list[ThemeFinding]:
@@ -87,10 +97,30 @@ def _finding(patterns: Patterns, rates: dict[Any, Any]) -> ThemeFinding:
         stated=list(stated[stated != ""].unique()[:MOST_RULES]),
         reasons=common_reasons(patterns, verdicts),
         example=outputs[0],
-        repeated_cases=failing.loc[failing["checks"] > 1, "case"].nunique(),
+        spreads=_spreads(patterns, verdicts),
         same_output=_same_output(outputs),
         hard_tag=_hard_tag(patterns.checks.tags, cells),
     )
+
+
+def _spreads(patterns: Patterns, verdicts: pd.DataFrame) -> list[Spread]:
+    checks = patterns.checks
+    cells = tally(checks, verdicts, "run", "version", earlier=True).query("checks > 0")
+    cells = cells.astype({"run": object}).join(checks.runs.set_index("run")[["model", "conditions"]], on="run")
+    cells = cells.fillna({"model": "an outside agent"})
+    first_run = cells.groupby(["model", "conditions"])["run"].transform("first")
+    settings = cells.groupby("model")["conditions"].transform("nunique") > 1
+    names = [
+        cells["model"].where(~settings, cells["model"] + " as set in run " + first_run),
+        cells["version"].astype(object).map(checks.labels).fillna("trial versions"),
+    ]
+    told = [each.astype(object) for each in names if each.nunique() > 1]
+    cells["of"] = told[0] + ", " + told[1] if len(told) == 2 else told[0] if told else ""
+    sums = dict.fromkeys(["failed", "checks", "unscored"], "sum")
+    firsts = dict.fromkeys(["case", "cluster", "weight", "shortfall", "stands_for"], "first")
+    cells = cells.groupby(["of", "assertion"], as_index=False).agg(sums | firsts)
+    repeated = cells.query("failed > 0 and checks > 1").groupby("of")["case"].nunique()
+    return [Spread(row["of"], row, repeated.get(row["of"], 0)) for row in failure_rates(cells, "of").to_dict("records")]
 
 
 def _same_output(failing: list[Example]) -> SameOutput | None:

@@ -107,7 +107,11 @@ class Patterns:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        return tally(self.checks, self.verdicts)
+        return self._all_cells[self._all_cells["current"]]
+
+    @cached_property
+    def _all_cells(self) -> pd.DataFrame:
+        return tally(self.checks, self.verdicts, earlier=True)
 
     @cached_property
     def overall(self) -> dict[str, Any]:
@@ -119,12 +123,15 @@ class Patterns:
 
     @cached_property
     def criteria(self) -> pd.DataFrame:
-        """Criteria, most often failed first."""
+        """Criteria, most often failed first. Those since changed or removed come last, and have no cost."""
         assertions = self.checks.assertions
         grouped = assertions.astype({"theme": object}).groupby("criterion", observed=True)[["wording", "theme"]]
         about = grouped.first().where(grouped.nunique() == 1, "differs by case")
         about.index = about.index.astype(object)
-        return failure_rates(self.cells, "criterion").join(about, on="criterion")
+        rates, cells = failure_rates(self.cells, "criterion"), self._all_cells
+        if len(earlier := cells[~cells["criterion"].isin(rates["criterion"])]):
+            rates = pd.concat([rates, failure_rates(earlier, "criterion").drop(columns="cost")], ignore_index=True)
+        return rates.join(about, on="criterion")
 
     @cached_property
     def themes(self) -> pd.DataFrame:
@@ -194,7 +201,8 @@ class Patterns:
             return f"This is about the {size} of run {self.reference['run']}{which}."
         models = list(self.samples["model"].unique())
         which = VERSIONS.get(self.version, "the version {label}")
-        which = which.format(run=self.reference["run"], label=f"“{self.checks.labels.get(self.version)}”")
+        run = self.reference["best_run" if self.version == "best" else "run"]
+        which = which.format(run=run, label=f"“{self.checks.labels.get(self.version)}”")
         source = f"{count(len(self.samples), 'output')} on {count(self.samples['case'].nunique(), 'case')}"
         if self.tag:
             source += f" tagged {self.tag}"

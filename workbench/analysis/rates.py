@@ -15,17 +15,25 @@ ESTIMATE = ["rate", "low", "high"]
 COUNTS = ["failed", "checks", "unscored", "cases", "failing_cases", "steady_cases"]
 
 
-def tally(checks: Checks, verdicts: pd.DataFrame, split: str | None = None) -> pd.DataFrame:
-    """The cells of these verdicts, apart for each value of `split`, a column of the samples."""
-    keys = ["assertion"]
-    if split:
-        verdicts = verdicts.assign(**{split: checks.samples[split].array.take(verdicts["sample"].to_numpy())})
-        keys.append(split)
+def tally(checks: Checks, verdicts: pd.DataFrame, *split: str, earlier: bool = False) -> pd.DataFrame:
+    """The cells of these verdicts, apart for each value of `split`, which are columns of the samples.
+
+    A case has the criteria of the latest of these runs that scored it. `earlier` keeps the others, as not `current`.
+    """
+    changed = checks.runs["setup"].nunique() > 1
+    of_sample = {name: checks.samples[name].array for name in [*split, *["age"] * changed]}
+    verdicts = verdicts.assign(**{name: each.take(verdicts["sample"].to_numpy()) for name, each in of_sample.items()})
     means = ["shortfall", "stands_for"]
-    cells = verdicts.groupby(keys, sort=False, observed=True)[["failed", "checks", "unscored", *means]].sum()
+    grouped = verdicts.groupby(["assertion", *split], sort=False, observed=True)
+    cells = grouped[["failed", "checks", "unscored", *means]].sum()
     cells[means] = cells[means].div(cells["checks"].clip(lower=1), axis="index")
     about = checks.assertions[["case", "cluster", "criterion", "theme", "weight"]]
-    return cells.reset_index().join(about, on="assertion")
+    cells = cells.reset_index().join(about, on="assertion").assign(current=True)
+    if changed:
+        age = pd.Series(grouped["age"].min().to_numpy())
+        latest = age.where(cells["checks"] > 0).groupby([cells[key] for key in ("case", *split)], observed=True)
+        cells["current"] = ~(age > latest.transform("min"))
+    return cells if earlier else cells[cells["current"]]
 
 
 def failure_rates(cells: pd.DataFrame, *keys: str) -> pd.DataFrame:

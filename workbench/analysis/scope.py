@@ -19,16 +19,25 @@ def choose_runs(runs_dir: str | Path | None, study: str | Path | None, name: str
     everything = load_runs(runs_dir, warn=False)
     runs, notes = everything.runs, list(everything.skipped)
     runs = runs[runs["kind"].isin(QUALITY_KINDS)]
-    chosen = runs[_of_study(runs, study)] if study else runs[runs["study"].isin(runs["study"].tail(1))]
+    in_vain = runs["status"].isin(["failed", "interrupted"]) & (runs["samples"] == runs["errors"])
+    latest = (runs if in_vain.all() else runs[~in_vain])["study"].tail(1)
+    chosen = runs[_of_study(runs, study)] if study else runs[runs["study"].isin(latest)]
     if not study and (others := sorted(set(runs["study"]) - set(chosen["study"]))):
         listed = ", ".join([*others[:3], "…"] if len(others) > 3 else others)
         notes.append(f"These are the runs of {chosen['study'].iloc[-1]}. Set `study` to see another's: {listed}.")
+    if (empty := in_vain[chosen.index]).any() and not empty.all():
+        notes.append(f"Left out, as they ended with no output fully scored: {', '.join(chosen['run'][empty][-5:])}.")
+        chosen = chosen[~empty]
     logs = chosen["kind"] == "logs"
     if logs.any() and len(chosen) > 1:  # real traffic and test cases make no rate together, and logs may overlap
         kept = chosen.tail(1) if logs.iloc[-1] else chosen[~logs]
         others = ", ".join(chosen.loc[~chosen["run"].isin(kept["run"]), "run"].tail(5))
         notes.append(f"A run on a log is counted apart from all others. Set `name` to see another, such as {others}.")
         chosen = kept
+    partly = chosen["rescored_from"].isin(chosen["run"]) & (chosen["status"] != "finished")
+    if partly.any():
+        notes.append(f"Left out until they have scored an earlier run's outputs: {', '.join(chosen['run'][partly])}.")
+        chosen = chosen[~partly]
     twice = chosen["run"].isin(chosen["rescored_from"])
     if twice.any():
         notes.append(f"Left out, as a later run scored the same outputs again: {', '.join(chosen['run'][twice])}.")
@@ -44,9 +53,15 @@ def latest_run(runs: Runs, kind: str) -> str | None:
 
 
 def last_begun(runs: pd.DataFrame) -> dict[str, str]:
-    """The latest of these runs that has samples, with its original, its best version and its model."""
+    """The latest of these runs that has samples, and its original; then the latest run that tried to better that."""
     begun = runs[runs["samples"] > 0] if runs["samples"].any() else runs
-    return {key: begun[key].iloc[-1] if len(begun) else "" for key in ("run", "original", "best", "model")}
+    if begun.empty:
+        return dict.fromkeys(("run", "original", "best", "best_run"), "")
+    last = begun.iloc[-1]
+    tried = (begun["kind"] == "improve") | (begun["best"] != begun["original"])
+    searches = begun[tried & (begun["original"] == last["original"])]
+    search = searches.iloc[-1] if len(searches) else last
+    return {"run": last["run"], "original": last["original"], "best": search["best"], "best_run": search["run"]}
 
 
 def version_labels(runs: pd.DataFrame) -> dict[str, str]:

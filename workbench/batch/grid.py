@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from workbench.analysis.job_labels import model_label
 from workbench.batch.carry_over import CARRY_OVER
 from workbench.batch.file import BatchFile, Notebook
 from workbench.domain.digest import digest
@@ -142,8 +143,7 @@ def _tell_models_apart(jobs: list[BatchJob]) -> list[BatchJob]:
 
     def label(model: ModelSettings) -> str:
         twins = [other.identity for other in targets.values() if other.model == model.model]
-        own = [f"{k}={v}" for k, v in model.identity.items() if any(twin.get(k) != v for twin in twins)]
-        return f"{model.model} ({', '.join(own)})" if own else model.model
+        return model_label(model.model, model.identity, twins)
 
     return [replace(j, labels=j.labels | {"model": label(targets[j.name])}) if j.study else j for j in jobs]
 

@@ -24,7 +24,21 @@ FRAMES = (
     "files",
     "conversations",
 )
-TABLES = ("criteria", "themes", "rules", "cases", "by_version", "by_model", "by_tag", "over_time", "together", "edits")
+TABLES = (
+    "criteria",
+    "themes",
+    "rules",
+    "cases",
+    "by_version",
+    "by_model",
+    "by_tag",
+    "over_time",
+    "together",
+    "edits",
+    "headline",
+    "totals",
+    "audit",
+)
 _file = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -72,7 +86,8 @@ def failures(output: Path | None, table: str, runs_dir: Path | None, **choices: 
     text = "\n".join(describe_patterns(patterns))
     if path:
         text += f"\n\nWrote {path}"
-    return Outcome(data | {name: json_rows(frames[name]) for name in TABLES}, text)
+    by_id = {"version": "label", "version_id": "version"}  # a program passes the id back as --version
+    return Outcome(data | {name: json_rows(frames[name].rename(columns=by_id)) for name in TABLES}, text)
 
 
 @command

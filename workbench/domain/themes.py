@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from workbench.domain.cases import JUDGED_KINDS, Case
-from workbench.domain.likeness import Index, cluster, words
+from workbench.domain.likeness import Index, cluster, stems, words
 from workbench.domain.rules import Rule, split_files
 
 OTHER = "Other checks"
@@ -19,6 +19,11 @@ RULE_MATCH, SECTION_MATCH, SAME_TOPIC = 0.3, 0.17, 0.2  # the least likeness tha
 CASE_HINT = 0.35  # how much a case's other assertions say about what one of them is about
 MOST_CLUSTERED, MOST_LABELS = 1500, 12
 LONGEST_NAME = 60
+_PHRASE_CHECK = re.compile(
+    r"(?P<opposite>the opposite of: )?(?:(?P<ban>not contains|banned words)|contains|starts with|ends with)"
+    r"(?: a\w+)?: (?P<phrases>.+)"
+)
+_FORBIDS = re.compile(r"(?i)\b(?:never|not?|avoid|without|ban(?:ned)?|forbid\w*|prohibit\w*)\b|n['’]ts?\b")
 _FAMILIES = {
     "Length": r"(max|min)_(words|characters|lines|sentences|tokens)",
     "JSON format": r".*json.*",
@@ -163,7 +168,24 @@ class _Skill:
             if len(vector.keys() & self._by_rule.vectors[n]) >= 2
         }
         best = max(scores, key=scores.__getitem__, default=None)
-        return (best, "wording") if best is not None and scores[best] >= RULE_MATCH else (None, None)
+        if best is None or scores[best] < RULE_MATCH:
+            best = self._rule_with_phrase(assertion)
+        return best, None if best is None else "wording"
+
+    def _rule_with_phrase(self, assertion: Assertion) -> int | None:
+        """A check for one word shares only that with its rule, which must then forbid it if the check does."""
+        if not (check := _PHRASE_CHECK.fullmatch(assertion.wording)):
+            return None
+        bans = bool(check["opposite"]) != bool(check["ban"])
+        phrases = [set(stems(phrase)) for phrase in check["phrases"].split(",")]
+        scores = self._by_rule.likeness(self._by_rule.vector(check["phrases"]))
+        fitting = (
+            n
+            for n in scores
+            if any(phrase and phrase <= self._by_rule.vectors[n].keys() for phrase in phrases)
+            and bans == bool(_FORBIDS.search(" ".join([*self.rules[n].section[-1:], self.rules[n].words])))
+        )
+        return max(fitting, key=scores.__getitem__, default=None)
 
     def section_for(self, text: str, context: str) -> tuple[str, ...]:
         scores = self._section_scores(text, context)

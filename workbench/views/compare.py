@@ -4,7 +4,7 @@ import pandas as pd
 
 from workbench.analysis.compare import study_notes
 from workbench.domain.wording import INTERVAL, dollars, points, signed_interval
-from workbench.views.figures import label, new_figure, picture
+from workbench.views.figures import Plot, finished, label, new_figure, nothing_to_plot
 from workbench.views.html import Html, join, ui
 from workbench.views.style import GREY, mark
 from workbench.views.tables import Format, table
@@ -23,7 +23,8 @@ def overview(jobs: pd.DataFrame) -> Html:
     figures |= {"calls": f"{jobs.calls.sum():,}", "cost": dollars(None if pd.isna(usd) else usd)}
     failed = jobs[jobs.status == "failed"].head(MOST_DRAWN).to_dict("records")
     failures = [f"{job['run']} failed. {job['message']}" for job in failed]
-    return join(ui.tiles(figures), ui.notes(failures, "failed"), ui.notes(study_notes(jobs)[:MOST_DRAWN]))
+    cut = ui.first_of(MOST_DRAWN, int((jobs.status == "failed").sum()))
+    return join(ui.tiles(figures), ui.notes(failures, "failed"), cut, ui.notes(study_notes(jobs)[:MOST_DRAWN]))
 
 
 def model_table(models: pd.DataFrame) -> Html:
@@ -32,7 +33,14 @@ def model_table(models: pd.DataFrame) -> Html:
     rates = pd.Series(map(_rate, models.pass_rate, models.pass_low, models.pass_high), models.index, object)
     shown = models.assign(improved=won, pass_rate=rates, usd=_costs(models))
     formats = {"lift": points}
-    headers = {"pass_rate": "Pass rate", "lift": "Mean lift", "improved": "Improved", "calls": "Calls", "usd": "Cost"}
+    headers = {
+        "pass_rate": "Pass rate",
+        "cases": "Shared cases",
+        "lift": "Mean lift",
+        "improved": "Improved",
+        "calls": "Calls",
+        "usd": "Cost",
+    }
     return table(shown, formats, headers=_labels(models, "study", "model", "parameters") | headers, most=MOST_ROWS)
 
 
@@ -52,11 +60,11 @@ def lift_table(jobs: pd.DataFrame, empty: str) -> Html:
     return join(drawn, *map(ui.muted, which), caveat if narrow else None)
 
 
-def lift_plot(jobs: pd.DataFrame) -> Html:
+def lift_plot(jobs: pd.DataFrame) -> Plot:
     """Each search's lift with its interval, and beneath it the same version on the other models."""
-    rows = jobs[jobs.lift.notna()].assign(source=jobs.tuned_on.fillna(jobs.model), carried=jobs.tuned_on.notna())
+    rows = jobs.assign(source=jobs.tuned_on.fillna(jobs.model), carried=jobs.tuned_on.notna()).dropna(subset="lift")
     if rows.empty:
-        return ui.muted("No run has a lift.")
+        return nothing_to_plot("No run has a lift.")
     varying = [name for name in ("study", "source", "seed", "parameters") if rows[name].nunique() > 1] or ["source"]
     drawn = rows.sort_values([*varying, "carried"], kind="stable").head(MOST_DRAWN).to_dict("records")
     figure, axes = new_figure(height=0.9 + 0.32 * len(drawn))
@@ -75,7 +83,7 @@ def lift_plot(jobs: pd.DataFrame) -> Html:
     axes.set_ylim(len(drawn) - 0.5, -0.5)
     first = f" (the first {len(drawn)} of {len(rows)})" if len(rows) > len(drawn) else ""
     axes.set_xlabel(f"Lift in points, with its {INTERVAL}{first}")
-    return picture(figure, "The lift of each new version, on its own model and on the others")
+    return finished(figure, "The lift of each new version, on its own model and on the others")
 
 
 def _labels(frame: pd.DataFrame, *names: str) -> dict[str, str]:

@@ -36,9 +36,39 @@ class Picture(Html):
         return f"[Figure: {self.description}]"
 
 
-def new_figure(width: float = 8, height: float = 3.2) -> tuple[Figure, Axes]:
+class Plot(Figure):
+    """A matplotlib figure that a notebook or a page draws as it then is, so it can be changed first."""
+
+    description = ""
+
+    @property
+    def png(self) -> bytes:
+        return picture(self, self.description).png
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return picture(self, self.description)._repr_png_()
+
+    def __html__(self) -> str:
+        return picture(self, self.description).markup
+
+
+def finished(figure: Plot, description: str) -> Plot:
+    """`description` is what a screen reader says. No `$` is read as maths, however the figure is saved."""
+    figure.description = description
+    for text in figure.findobj(Text):
+        text.set_parse_math(False)
+    return figure
+
+
+def nothing_to_plot(why: str = "There is nothing to plot yet.") -> Plot:
+    figure = Plot(figsize=(8, 0.35), facecolor="white")
+    figure.text(0.01, 0.5, why, va="center", color=INK, size=9)
+    return finished(figure, why)
+
+
+def new_figure(width: float = 8, height: float = 3.2) -> tuple[Plot, Axes]:
     """Sizes are in inches."""
-    figure = Figure(figsize=(width, height), layout="constrained", facecolor="white")
+    figure = Plot(figsize=(width, height), layout="constrained", facecolor="white")
     return figure, style_axes(figure.add_subplot())
 
 

@@ -6,7 +6,7 @@ from textwrap import indent
 import pandas as pd
 
 from workbench.analysis.edit_effects import edit_effects
-from workbench.analysis.findings import ThemeFinding, findings
+from workbench.analysis.findings import Spread, ThemeFinding, findings
 from workbench.analysis.patterns import Patterns
 from workbench.analysis.together import fail_together
 from workbench.domain.conversations import RecordedCase
@@ -15,7 +15,7 @@ from workbench.views.html import Html, Template, join, ui
 from workbench.views.outputs import sample_view
 from workbench.views.tables import table
 
-MOST_ROWS, MOST_FOLDED = 15, 100
+MOST_ROWS, MOST_FOLDED, MOST_SPREADS = 15, 100, 4
 NOTHING = ui.muted("Nothing has been scored yet.")
 HOW_COUNTED = "Each case counts once in a rate, however often it ran. Cost is the score lost, in points of 100."
 _STEADY = "A steady failure suggests an instruction that is missing, unclear or overruled."
@@ -93,18 +93,23 @@ def causes(finding: ThemeFinding) -> Iterator[str]:
     if same := finding.same_output:
         output = f"the same output, “{shorten(same.text)}”" if same.text else "an empty output"
         yield f"{same.cases} of the {same.compared} failing cases that were compared got {output}."
-    yield _steadiness(finding)
+    for spread in finding.spreads[:MOST_SPREADS]:
+        yield (f"With {spread.of}: " if spread.of else "") + _steadiness(finding, spread)
+    if len(finding.spreads) > MOST_SPREADS:
+        yield f"It fails no more often with the {count(len(finding.spreads) - MOST_SPREADS, 'other')}."
     if hard := finding.hard_tag:
         rates = f"{hard.rate:.0%} of the time, against {hard.rate_elsewhere:.0%} for the rest"
         yield f"Cases tagged {hard.tag} fail it {rates}."
 
 
-def _steadiness(finding: ThemeFinding) -> str:
-    failing, steady = finding.rates["failing_cases"], finding.rates["steady_cases"]
+def _steadiness(finding: ThemeFinding, spread: Spread) -> str:
+    failing, steady = spread.rates["failing_cases"], spread.rates["steady_cases"]
     if isinstance(finding.example.case, RecordedCase):
-        return f"It fails in {failing:,} of the {count(finding.rates['cases'], 'conversation')} checked for it."
-    where = f"It fails on {failing:,} of {count(finding.rates['cases'], 'case')}"
-    match finding.steadiness:
+        return f"It fails in {failing:,} of the {count(spread.rates['cases'], 'conversation')} checked for it."
+    where = f"It fails on {failing:,} of {count(spread.rates['cases'], 'case')}"
+    match spread.steadiness:
+        case "never":
+            return "It never fails."
         case "nearly always":
             return f"{where}. {_STEADY}"
         case "unknown":
@@ -114,7 +119,7 @@ def _steadiness(finding: ThemeFinding) -> str:
             which = always if steady == failing else f"on {steady:,} of them {always}"
             return f"{where}, {which}. {_STEADY}"
         case "flaky":
-            flaky = finding.repeated_cases - steady
+            flaky = spread.repeated_cases - steady
             which = "it also passes there" if flaky == failing else f"on {flaky:,} of them it also passes"
             return f"{where}, but {which} at times. The model can do it, though not reliably."
 
@@ -124,7 +129,8 @@ def _ranking_lines(ranked: pd.DataFrame) -> Iterator[str]:
     yield f"\nFails  {INTERVAL}  Checks failed   Cost  {key.capitalize()}"
     for row in ranked.head(MOST_ROWS).to_dict("records"):
         rate = f"{row['rate']:>5.0%}  {row['low']:>4.0%} to {row['high']:>4.0%}" if row["checks"] else "unscored"
-        yield f"{rate:<19}  {row['failed']:>5} of {row['checks']:<5} {100 * row['cost']:>5.1f}  {row[key]}"
+        cost = "–" if pd.isna(row["cost"]) else f"{100 * row['cost']:.1f}"
+        yield f"{rate:<19}  {row['failed']:>5} of {row['checks']:<5} {cost:>5}  {row[key]}"
     if len(ranked) > MOST_ROWS:
         yield f"and {len(ranked) - MOST_ROWS} more."
     yield HOW_COUNTED

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from workbench.analysis.audits import find_audit
 from workbench.analysis.patterns import Patterns, failure_patterns
-from workbench.analysis.scope import latest_run
 from workbench.domain.errors import StudyError
 from workbench.domain.results import ImproveResult, LogsResult, Measurement
 from workbench.formats.files import write_text
@@ -19,7 +19,7 @@ from workbench.views.logs import by_field
 from workbench.views.progress import history_html
 from workbench.views.result import result_html
 from workbench.views.review import review_html
-from workbench.views.rules import audit_html, shaded_skill
+from workbench.views.rules import latest_audit, shaded_skill
 from workbench.views.trends import across
 
 _page = Template("report")
@@ -73,9 +73,8 @@ def _sections(record: Record) -> Iterator[tuple[str, Html]]:
             f"Where the {'original' if record.kind == 'improve' else 'skill'} is broken, rule by rule",
             shaded_skill(original),
         )
-        audit = latest_run(original.checks.source, "audit")
-        if audit and (audited := original.checks.record(audit)).skill.version == record.skill.version:
-            yield "What each rule is worth", audit_html(audited)
+        if (audit := find_audit(original)) and audit.same_version:
+            yield "What each rule is worth", latest_audit(original)
     yield "How the search went", history_html(record)
 
 

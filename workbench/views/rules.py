@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from workbench.analysis.audits import find_audit
 from workbench.analysis.patterns import Patterns
-from workbench.analysis.scope import latest_run
 from workbench.domain.results import AuditResult
 from workbench.store.record import Record
 from workbench.views import patterns as failures
@@ -47,14 +47,11 @@ def _shaded(text: str, tested: Iterable[Mapping[Any, Any]]) -> Html:
 
 
 def latest_audit(patterns: Patterns) -> Html:
-    """Of the same study, if it has had one."""
-    name = latest_run(patterns.checks.source, "audit") if len(patterns.checks.runs) else None
-    if name is None:
-        return ui.muted(ui.message("There has been no rule audit. To run one, set `audit = True` in the first cell."))
-    record = patterns.checks.record(name)
-    stale = record.skill.version != patterns.shown_version
-    warning = ui.note(f"Run {name} audited another version than the one above.") if stale else None
-    return join(warning, audit_html(record))
+    """Of the same study and model, if there has been one."""
+    if not (audit := find_audit(patterns)):
+        advice = "There has been no rule audit on this model. To run one, set `audit = True` in the first cell."
+        return ui.muted(ui.message(advice))
+    return join((ui.muted if audit.same_version else ui.note)(audit.label), audit_html(audit.record))
 
 
 def audit_html(record: Record) -> Html:

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from workbench.analysis.breakdowns import IN_TIME, Breakdown, break_down, over_time
+from workbench.analysis.breakdowns import break_down, over_time, what_is_counted
 from workbench.analysis.patterns import Patterns
 from workbench.domain.wording import INTERVAL, count, share
-from workbench.views.figures import label, new_figure, percent_axis, picture
+from workbench.views.figures import Plot, finished, label, new_figure, nothing_to_plot, percent_axis
 from workbench.views.html import Html, Template, ui
 from workbench.views.patterns import NOTHING
 from workbench.views.style import GREY, INK, MARKERS, RED, SERIES, tint
@@ -47,32 +47,16 @@ def across(patterns: Patterns, what: str) -> Html:
     return _page.across(what, table.totals.to_dict("records"), table.grid(themes), what_is_counted(table))
 
 
-def what_is_counted(table: Breakdown) -> str:
-    what, basis, sentences = table.across, table.basis, []
-    if what == "run":
-        sentences.append("Each run's original, on the cases that the run gave it.")
-    if basis.only_model:
-        sentences.append(f"By {basis.only_model} only.")
-    if basis.cases_differ:
-        sentences.append(f"The {what}s ran on different cases, which may explain a difference.")
-    if basis.only_shared_cases:
-        sentences.append(f"On the {count(basis.only_shared_cases, 'case')} that every {what} ran.")
-    if len(table.totals) < table.all_columns:
-        which = "latest" if what in IN_TIME else "worst"
-        sentences.append(f"The {which} {len(table.totals)} of {table.all_columns:,} {what}s are shown.")
-    return " ".join(sentences)
-
-
-def timeline(patterns: Patterns) -> Html:
-    """Each run's original: how much of it failed, by model."""
-    runs = over_time(patterns)
+def timeline(runs: pd.DataFrame | Patterns) -> Plot:
+    """Of `over_time`: how much of each run's original failed, by model."""
+    runs = over_time(runs) if isinstance(runs, Patterns) else runs.reset_index(drop=True)
     if len(runs) < 2:
-        return ui.muted("A trend needs two runs.") if len(runs) else NOTHING
+        return nothing_to_plot("A trend needs two runs.")
     named = len(runs) <= MOST_NAMED_RUNS
     runs["x"] = runs.index if named else runs["created"]
     top = min(max(1.2 * runs["high"].max(), 0.1), 1)
     figure, axes = new_figure(9, 3.4)
-    for number, (model, own) in enumerate(runs.groupby("model", sort=False)):
+    for number, (model, own) in enumerate(runs.fillna({"model": "no model"}).groupby("model", sort=False)):
         colour, marker = SERIES[number % len(SERIES)], MARKERS[number % len(MARKERS)]
         axes.vlines(own["x"], own["low"], own["high"], color=colour, alpha=0.3, linewidth=4 if named else 1.5)
         size = 6 if named else 3
@@ -97,4 +81,4 @@ def timeline(patterns: Patterns) -> Html:
     percent_axis(axes)
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     first, last = (share(runs["rate"].iloc[end]) for end in (0, -1))
-    return picture(figure, f"The failure rate over {len(runs)} runs, from {first} to {last}")
+    return finished(figure, f"The failure rate over {len(runs)} runs, from {first} to {last}")

@@ -358,5 +358,8 @@ def _mishaps(counts: SampleCounts) -> Iterator[str]:
         yield f'The judge answered "{answer}" on {count(number, "check")}. That is neither a pass nor a failure.'
     if counts.errors:
         yield f"{counts.errors} of {counts.samples} samples have unscored checks, which count in no score."
+    if counts.files_dropped:
+        were = "was" if counts.files_dropped == 1 else "were"
+        yield f"{count(counts.files_dropped, 'file')} {were} not kept. The list under each output says why."
     if counts.cut_off:
         yield f"{counts.cut_off} outputs were cut off at the limit, and fail every check that more text could undo."

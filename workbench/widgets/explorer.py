@@ -7,13 +7,13 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.display import DisplayHandle, display
 
-from workbench.analysis.breakdowns import ACROSS, break_down
+from workbench.analysis.breakdowns import ACROSS, IN_TIME, break_down, what_is_counted
 from workbench.analysis.examples import common_reasons, examples, verdicts_in_cell
 from workbench.analysis.patterns import Patterns
 from workbench.domain.wording import share, shorten
 from workbench.views.html import Html, made_from, ui
 from workbench.views.patterns import NOTHING, page
-from workbench.views.trends import failed_of, heat, what_is_counted
+from workbench.views.trends import failed_of, heat
 from workbench.widgets.kernel import attended
 
 ROWS, COLUMNS, OUTPUTS = 10, 8, 3
@@ -105,7 +105,8 @@ class Explorer:
         self._shown = [row[key] for row in totals]
         self._readable = [row["wording"] if made_from(row[key], row.get("wording", "")) else row[key] for row in totals]
         self._table = break_down(self.patterns, across, key, only=self._shown, most=COLUMNS)
-        self.scope.value = ui.muted(f"{self.patterns.scope} {what_is_counted(self._table)}").page
+        own = f"The Version menu sets the column All; each {across} has its own. " if across in IN_TIME else ""
+        self.scope.value = ui.muted(f"{self.patterns.scope} {own}{what_is_counted(self._table)}").page
         columns, grid = self._table.totals["label"], self._table.grid(self._shown)
         for head, text in zip(self._heads, ["", "All", *columns], strict=False):
             head.value = page.grid_label(text, head=True).page
