@@ -26,7 +26,7 @@ class Basis(NamedTuple):
         if across == "run":
             yield "Each run's original, on the cases that the run gave it."
         if self.only_model:
-            yield f"By {self.only_model} only."
+            yield f"By {self.only_model} only. Set `model` to see another's versions."
         if self.cases_differ:
             yield f"The {across}s ran on different cases, which may explain a difference."
         if self.only_shared_cases:

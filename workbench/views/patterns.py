@@ -93,8 +93,9 @@ def causes(finding: ThemeFinding) -> Iterator[str]:
     if same := finding.same_output:
         output = f"the same output, “{shorten(same.text)}”" if same.text else "an empty output"
         yield f"{same.cases} of the {same.compared} failing cases that were compared got {output}."
-    for spread in finding.spreads[:MOST_SPREADS]:
-        yield (f"With {spread.of}: " if spread.of else "") + _steadiness(finding, spread)
+    for number, spread in enumerate(finding.spreads[:MOST_SPREADS]):
+        said = _steadiness(finding, spread).removesuffix(f" {_STEADY}" if number else "")
+        yield f"With {spread.of}: {said}" if spread.of else said
     if len(finding.spreads) > MOST_SPREADS:
         yield f"It fails no more often with the {count(len(finding.spreads) - MOST_SPREADS, 'other')}."
     if hard := finding.hard_tag:

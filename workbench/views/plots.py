@@ -33,14 +33,21 @@ def rate_plot(
         own = rates[rates[rows].isin(places) & (rates[by] == name if by else True)]
         y = np.array([places[row] for row in own[rows]]) + (number - (len(drawn) - 1) / 2) * 0.7 / len(drawn)
         axes.hlines(y, own[low], own[high], color=SERIES[number], alpha=0.45, linewidth=3)
-        axes.plot(own[rate], y, MARKERS[number], color=SERIES[number], markersize=5, label=label(name), clip_on=False)
+        axes.plot(
+            own[rate], y, MARKERS[number], color=SERIES[number], markersize=5, label=label(name, 90), clip_on=False
+        )
     axes.set_yticks(list(places.values()), [label(name) for name in places])
     axes.set(xlim=(-0.01, 1.01), ylim=(len(places) - 0.5, -0.5))
     axes.set_xlabel(f"{title}, with {INTERVAL}s{_cut(len(names), len(series))}")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.xaxis.grid(True, color=GREY, alpha=0.2)
     if by:
-        figure.legend(loc="outside upper center", ncols=2, frameon=False, fontsize=9)
+        figure.legend(
+            loc="outside upper center",
+            ncols=1 if any(len(str(name)) > 45 for name in drawn) else 2,
+            frameon=False,
+            fontsize=9,
+        )
     return finished(figure, f"{title}, for each {rows}")
 
 
