@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from workbench.drafting.drafter import Drafter as Drafter
     from workbench.drafting.judge_check import JudgeCheck as JudgeCheck
     from workbench.drafting.reading import Reading as Reading
+    from workbench.drafting.rule_criterion import add_rule as add_rule
     from workbench.models.handoff import Waiting as Waiting
     from workbench.notebook import flag as flag
     from workbench.notebook import open_logs as open_logs
@@ -48,6 +49,7 @@ _HOMES = {
     "TriggerPage": "workbench.widgets.trigger_page",
     "Waiting": "workbench.models.handoff",
     "WorkbenchError": "workbench.domain.errors",
+    "add_rule": "workbench.drafting.rule_criterion",
     "by_model": "workbench.analysis.compare",
     "compare_runs": "workbench.analysis.compare",
     "export": "workbench.analysis.export",

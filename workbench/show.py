@@ -20,5 +20,6 @@ from workbench.widgets.dashboard import compare as live_compare
 from workbench.widgets.dashboard import improve as live_improve
 from workbench.widgets.dashboard import logs as live_logs
 from workbench.widgets.explorer import explore
+from workbench.widgets.rules_page import broken_rules, spot_check
 
 pd.set_option("display.html.use_mathjax", False)  # or a frame would show "$5 and $10" as a formula

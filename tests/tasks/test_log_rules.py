@@ -104,6 +104,7 @@ def test_a_skill_with_too_many_rules_is_refused_before_any_call(folder):
 def test_a_rule_becomes_a_criterion_once(folder, cli):
     rule = load(folder).logs().rules["criterion"][0]
     name = cli("add-rule", folder, rule).data["criterion"]
+    assert wb.add_rule(load(folder), rule) == name
     [criterion] = load(folder).spec.shared
     assert (criterion.id, criterion.kind, criterion.rule) == (name, "judge", "Never say <b>cheap</b>.")
     assert list(load(folder).logs().result["criteria"]) == [name]
@@ -125,6 +126,8 @@ def test_only_labels_in_the_random_order_correct_a_rate(folder, cli):
     assert [result[key] for key in ("labels", "agreed", "judged", "corrected", "next")] == [40, 30, 0.5, 0.75, None]
     assert cli("logs", folder, "--name", "may").data["corrected"][0]["corrected"] == 0.75
     assert "is broken in 25.0%" in cli("logs", folder, "--name", "may", as_json=False).stdout
+    page = run.report().read_text()
+    assert "25% by your labels" in page and "t0, turn 2" in page and "<b>cheap" not in page and "<i>cheap" not in page
     assert cli("spot-check", "may", first, "clear").data["corrected"] is None
     assert "no verdict on `t99`" in cli("spot-check", "may", "t99", "pass").data["error"]
 

@@ -13,6 +13,7 @@ from workbench.formats.outputs import require_output
 from workbench.store.record import Record
 from workbench.views import patterns as failures
 from workbench.views.baseline import baseline_html, heat_map
+from workbench.views.broken_rules import broken_rules
 from workbench.views.file_links import saved_in
 from workbench.views.html import Html, Template
 from workbench.views.logs import by_field
@@ -59,9 +60,13 @@ def _sections(record: Record) -> Iterator[tuple[str, Html]]:
     yield "The two versions compared", review_html(record)
     if isinstance(record.outcome, LogsResult) and record.outcome.criteria:
         patterns = failure_patterns(record.folder.parent, name=record.name)
-        yield "Why it fails", _page.why(patterns, failures.main_findings(patterns), failures.ranking(patterns), None)
+        yield "Which rules are broken", broken_rules(record)
+        if record.outcome.criteria.keys() - {rule.criterion for rule in record.outcome.rules}:
+            findings, ranking = failures.main_findings(patterns), failures.ranking(patterns)
+            yield "Why it fails", _page.why(patterns, findings, ranking, None)
         yield "Where it fails", by_field(patterns)
-        yield "Where the skill is broken, rule by rule", shaded_skill(patterns)
+        if not record.outcome.rules:
+            yield "Where the skill is broken, rule by rule", shaded_skill(patterns)
     if record.kind in ("baseline", "improve", "verify") and record.samples:
         original = failure_patterns(record.folder.parent, name=record.name)
         if record.kind == "improve":
