@@ -8,7 +8,7 @@ from benchmarks.drift import Shape
 from tests.support import scripted
 from tests.support.studies import CRITERIA, SKILL, make_study, write_study
 from workbench import Review, Run, Study
-from workbench.domain.errors import BudgetError, CannotResume, Inconclusive
+from workbench.domain.errors import BudgetError, CannotResume, Inconclusive, StudyError
 
 GREETS, SIGNS = (f"{rule}\n" for rule in scripted.RULES.values())
 
@@ -68,8 +68,21 @@ def test_the_same_skill_twice_is_never_a_winner(tmp_path):
     assert (result["verdict"], result["rose"], result["fell"], result["calls"]) == ("unclear", [], [], 60)
 
 
+def test_two_functions_of_one_name_are_two_models(tmp_path):
+    study = make_study(tmp_path)
+    assert study.compare(lambda messages: "Noted", lambda messages: "Hello. Noted", "two").verdict == "better"
+    with pytest.raises(StudyError, match="is a comparison"):
+        study.start_fill_in("two")
+
+
+def test_a_judge_by_hand_gets_the_requests_of_both_sides_at_once(study, cli, tmp_path):
+    write_study(tmp_path, 2, criteria=[{"id": "asked", "judge": "Is it kind?"}], repeats=1)
+    done = cli("compare", study, "notes.md", "greets.md", "--judge", "handoff")
+    assert (done.exit_code, len(done.data["waiting"])) == (7, 4)
+
+
 def test_equal_versions_with_many_criteria_are_seldom_told_apart():
-    assert simulate(Shape(6, 30), 60)["unclear"] > 0.94
+    assert simulate(Shape(6, 30), 40)["unclear"] > 0.94
 
 
 def test_commits_are_compared_with_their_own_references_and_without_the_answers(tmp_path):

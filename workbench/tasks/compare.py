@@ -71,7 +71,8 @@ class Contest:
     async def __call__(self, session: Session) -> CompareResult:
         record, skill = session.record, self.b.spec.skill
         record.choose("b", lambda: self._b_identity)
-        version = digest(skill.version, "b") if skill.version == session.original else skill.version
+        # Samples are kept by version, so B's id has to differ from A's, and from that of its text on A's model.
+        version = skill.version if self._same_target and skill.version != session.original else self._b_identity
         if version not in record.versions:
             record.log(VersionMade(version, (), skill=shelve(skill, record.folder.parent)))
         cases, other = list(session.cases) * self.repeats, session.beside(self.b)
@@ -83,7 +84,7 @@ class Contest:
         comparison = compare(before, after, session.cases, either_way(session.spec.settings.seed))
         if (changes := comparison.measured) is None:
             raise Inconclusive("No check is scored on both sides.")
-        if self.a.fingerprint == self.b.fingerprint:
+        if self._same_target and self.a.fingerprint == self.b.fingerprint:
             changes = changes.amended(lambda *_: {"fell": False, "rose": False})
             verdict, explanation = "unclear", "A and B are the same, so any difference between them is luck."
         else:
@@ -106,6 +107,10 @@ class Contest:
             notes=tuple(f"B: {note}" for note in self.b.runner.notes if note not in self.a.runner.notes),
             **count_samples([*before, *after]).as_dict(),
         )
+
+    @property
+    def _same_target(self) -> bool:
+        return self.a.spec.settings.models.target == self.b.spec.settings.models.target
 
     @property
     def _b_identity(self) -> str:
@@ -144,8 +149,8 @@ def decide(comparison: Comparison, changes: Changes) -> tuple[Preference, str]:
 
 
 def _named(score: bool, criteria: Sequence[str]) -> str:
-    named = ["the score"] * score + list(criteria)
-    return ", ".join(named[:5]) + (f" and {len(named) - 5} more" if len(named) > 5 else "")
+    listed = ", ".join(criteria[:5]) + (f" and {len(criteria) - 5} more" if len(criteria) > 5 else "")
+    return " and in ".join(filter(None, ["the score" * score, listed]))
 
 
 def _side(plan: SidePlan, record: Record, samples: Sequence[Sample], score: float) -> Side:

@@ -16,6 +16,8 @@ def outputs_run(name: str) -> str:
 
 def missing_outputs(plan: Plan, reviewed: Record) -> list[tuple[str, str]]:
     """Each version and case that has no output yet. Raises if new outputs would not compare with the old."""
+    if reviewed.kind == "compare":
+        raise StudyError(f"Run `{reviewed.name}` is a comparison. To try its failed samples again, resume it by name.")
     if parts := [p for p in reviewed.header.fingerprint.differs_in(plan.fingerprint) if p != "proposer"]:
         raise StudyError(
             f"No outputs can be added to run `{reviewed.name}`, because these changed since: {name_parts(parts)}."

@@ -80,10 +80,14 @@ def _broken_rules(rules: Sequence[RuleRate]) -> Iterator[str]:
 
 def _rules(result: AuditResult, saved: bool) -> Iterator[str]:
     yield f"What each rule adds to the score, in points with a {INTERVAL}:"
-    for rule in sorted(result.rules, key=lambda rule: -rule.worth):
+    idle = [rule for rule in result.rules if rule.untested and not rule.dropped and rule.low <= 0 <= rule.high]
+    left_out = set(idle[MOST_LISTED:])
+    for rule in sorted(set(result.rules) - left_out, key=lambda rule: (-rule.worth, rule.line)):
         worth = f"{signed(rule.worth):>5} ({signed(rule.low):>5} to {signed(rule.high):>5})"
         fate = "cut" if rule.dropped and saved else "kept"
         yield f"  {worth}  {'untested' if rule.untested else rule.mark:<20}  {fate:<4}  {shorten(rule.rule, 61)}"
+    if left_out:
+        yield f"  and {len(left_out)} more that are untested, and kept."
 
 
 def _triggers(result: TriggersResult | TriggersImproveResult) -> Iterator[str]:
