@@ -13,7 +13,7 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 lab: install
-	$(BIN)/jupyter lab notebooks $(ARGS)
+	$(BIN)/jupyter lab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/notebooks $(ARGS)
 
 demo: install
 	$(BIN)/workbench improve data/inputs/ticket-triage $(ARGS)

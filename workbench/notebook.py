@@ -30,6 +30,7 @@ _IN_A_NOTEBOOK = {
     r"^The arguments: `seed`": "`seed`",
     r"^The arguments:": "`settings`:",
     r"(\d calls\b[^$]*?)Raise `budget`": r"\1Raise `calls`",
+    r"use `workbench baseline --no-skill`": "set `no_skill` in the notebook 02_baseline",
     r"use fewer samples": "lower `samples`",
     r"under models\.(judge|proposer)": r'in `settings`, as {"models": {"\1": "its name"}}',
     r" \(--api-base \w+\)": " in `model`",
@@ -103,21 +104,24 @@ def study_of_runs(study: str | Path | None, runs_dir: str | Path | None, name: s
     return open_study(recorded[-1] if recorded else study, runs_dir)
 
 
+@naming_parameters()
 def start_audit(
     study: str | Path | None,
     runs_dir: str | Path | None,
     name: str | None = None,
     model: str | Mapping[str, Any] | None = None,
+    calls: int | None = None,
 ) -> "Job[Run]":
     """On `model`, or else that of the named run. The same audit goes on where it was, and is never paid for twice."""
     from workbench.analysis.scope import choose_runs
 
     runs = choose_runs(runs_dir, study, name)[0]
-    opened, known = study_of_runs(study, runs_dir, name), runs.runs.dropna(subset="model")
+    spec, known = study_of_runs(study, runs_dir, name).spec, runs.runs.dropna(subset="model")
     model = model or (known["model"].iloc[-1] if name and len(known) else None)
-    if model and model != opened.spec.settings.models.target.model:
-        is_function = isinstance(model, str) and model.startswith("python/") and ".py:" in model
-        opened = open_study(opened.spec.path, runs_dir, model={"python": str(model)[7:]} if is_function else model)
+    target = None if model == spec.settings.models.target.model else model
+    if isinstance(target, str) and target.startswith("python/") and ".py:" in target:
+        target = {"python": target.removeprefix("python/")}
+    opened = open_study(spec.path, runs_dir, model=target, calls=calls)
     headers = (read_header(runs.runs_dir / run) for run in known["run"][known["model"] == str(model)])
     used = [header.models["target"].identity for header in headers if header]
     if used and opened.spec.settings.models.target.identity not in used:

@@ -13,6 +13,7 @@ from tests.analysis.worlds import CRITERIA, NASTY, shop
 from tests.support.studies import make_study, write_study
 from workbench.analysis.findings import findings
 from workbench.views.patterns import causes
+from workbench.views.tables import table
 from workbench.widgets.explorer import Explorer
 
 OTHER = {"python": "other.py:reply"}
@@ -104,6 +105,8 @@ def test_an_audit_runs_on_the_model_shown_once_and_is_shown_for_that_model_only(
     (folder / "other.py").write_text("def reply(messages):\n    return 'Noted'\n")
     own = wb.open_study(folder, runs).baseline("own", progress=False)
     other = wb.open_study(folder, runs, model=OTHER).baseline("other", progress=False)
+    with pytest.raises(wb.WorkbenchError, match="Raise `calls`"):
+        wb.start_audit(None, runs, calls=2)
     audit = wb.start_audit(None, runs, model="python/other.py:reply").wait()
     assert set(audit.calls["model"]) == {"python/other.py:reply"}
     again = wb.start_audit(None, runs, name="other").wait()
@@ -187,3 +190,11 @@ def test_searches_alone_give_the_baselines_rate_on_shared_cases(tmp_path):
     assert job["pass_low"] < job["pass_rate"] == run.result["baseline"] < job["pass_high"] and job["cases"] < 16
     assert (model["pass_rate"], model["cases"]) == (pytest.approx(5 / 12), 16) != (job["pass_rate"], 16)
     assert model["pass_low"] < model["pass_rate"] < model["pass_high"]
+
+
+def test_a_long_list_comes_in_pages_and_says_where_it_ends():
+    shown = table(pd.DataFrame({"name": [f"row-{number}." for number in range(1, 106)]}), most=10)
+    assert (
+        shown.markup.index("row-10.") < shown.markup.index("<summary>11 to 20 of 105") < shown.markup.index("row-11.")
+    )
+    assert "row-100." in shown.markup and "row-101." not in shown.markup and "The first 100 of 105" in repr(shown)

@@ -31,8 +31,8 @@ def choose_runs(runs_dir: str | Path | None, study: str | Path | None, name: str
     logs = chosen["kind"] == "logs"
     if logs.any() and len(chosen) > 1:  # real traffic and test cases make no rate together, and logs may overlap
         kept = chosen.tail(1) if logs.iloc[-1] else chosen[~logs]
-        others = ", ".join(chosen.loc[~chosen["run"].isin(kept["run"]), "run"].tail(5))
-        notes.append(f"A run on a log is counted apart from all others. Set `name` to see another, such as {others}.")
+        apart = ", ".join(chosen.loc[~chosen["run"].isin(kept["run"]), "run"].tail(5))
+        notes.append(f"A run on a log is counted apart from all others. Set `name` to see another, such as {apart}.")
         chosen = kept
     partly = chosen["rescored_from"].isin(chosen["run"]) & (chosen["status"] != "finished")
     if partly.any():

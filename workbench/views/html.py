@@ -15,6 +15,7 @@ from workbench.domain import wording
 from workbench.views import style
 
 TEMPLATES = Path(__file__).with_name("templates")
+MOST_PAGES = 10  # of one list
 STYLE_SHEET = (TEMPLATES / "style.css").read_text(encoding="utf-8")
 
 
@@ -106,6 +107,7 @@ _environment.filters.update(
 )
 _environment.globals.update(
     made_from=made_from,
+    MOST_PAGES=MOST_PAGES,
     INTERVAL=wording.INTERVAL,
     mark=style.mark,
     GREEN=style.GREEN,

@@ -15,14 +15,12 @@ from workbench.views.html import Html, Template, join, ui
 from workbench.views.outputs import sample_view
 from workbench.views.tables import table
 
-MOST_ROWS, MOST_FOLDED, MOST_SPREADS = 15, 100, 4
+MOST_ROWS, MOST_SPREADS = 15, 4
 NOTHING = ui.muted("Nothing has been scored yet.")
 HOW_COUNTED = "Each case counts once in a rate, however often it ran. Cost is the score lost, in points of 100."
 _STEADY = "A steady failure suggests an instruction that is missing, unclear or overruled."
 
-page = Template(
-    "patterns", sample_view=sample_view, MOST_ROWS=MOST_ROWS, MOST_FOLDED=MOST_FOLDED, HOW_COUNTED=HOW_COUNTED
-)
+page = Template("patterns", sample_view=sample_view, MOST_ROWS=MOST_ROWS, HOW_COUNTED=HOW_COUNTED)
 
 
 def overview(patterns: Patterns) -> Html:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.views.html import Html, Template, ui
+from workbench.views.html import MOST_PAGES, Html, Template, ui
 
 Format = str | Callable[[Any], object]  # such as "{:.0%}", or a function that gives text or Html
 _page = Template("tables")
@@ -21,15 +21,16 @@ def table(
     most: int = 50,
     empty: str = "Nothing to show.",
 ) -> Html:
-    """The first `most` rows, without the index. `headers` picks, orders and names the columns. Cells may be Html."""
+    """In pages of `most` rows, without the index. `headers` picks, orders and names the columns. Cells may be Html."""
     if frame.empty:
         return ui.muted(empty)
     headers = headers or {name: str(name).replace("_", " ").capitalize() for name in frame.columns}
     numbers = [title for name, title in headers.items() if frame[name].dtype.kind in "iuf"]
     rows = [
-        [_cell(row[name], (formats or {}).get(name)) for name in headers] for row in frame.head(most).to_dict("records")
+        [_cell(row[name], (formats or {}).get(name)) for name in headers]
+        for row in frame.head(most * MOST_PAGES).to_dict("records")
     ]
-    return _page.table(list(headers.values()), numbers, rows, len(frame))
+    return _page.table(list(headers.values()), numbers, rows, most, len(frame))
 
 
 def as_rows(frame: pd.DataFrame) -> list[dict[Any, Any]]:

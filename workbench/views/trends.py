@@ -44,7 +44,10 @@ def across(patterns: Patterns, what: str) -> Html:
     table = break_down(patterns, what, only=themes, most=MOST_COLUMNS)
     if len(table.totals) < 2:
         return ui.muted(_ALONE[what]) if len(table.totals) else NOTHING
-    return _page.across(what, table.totals.to_dict("records"), table.grid(themes), what_is_counted(table))
+    note = what_is_counted(table)
+    if len(patterns.themes) > MOST_ROWS:
+        note += f" These are the costliest {MOST_ROWS} of {len(patterns.themes):,} themes; an export has them all."
+    return _page.across(what, table.totals.to_dict("records"), table.grid(themes), note)
 
 
 def timeline(runs: pd.DataFrame | Patterns) -> Plot:
