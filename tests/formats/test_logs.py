@@ -84,6 +84,12 @@ NUMBERED = {
     **{f"gen_ai.prompt.2.tool_calls.0.{key}": value for key, value in {"id": "c1", **CALL["function"]}.items()},
     "gen_ai.completion.0.content": "In Köln.",
 }
+ITEMS = [
+    CHAT[0],
+    {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Looking."}]},
+    {"type": "function_call", "id": "fc", "call_id": "c1", **CALL["function"]},
+    {"type": "function_call_output", "call_id": "c1", "output": "in Köln"},
+]
 FORMS = {
     "openai": [{"messages": WHOLE}],
     "a bare list on each line": [WHOLE],
@@ -91,6 +97,7 @@ FORMS = {
     "the names of a span and a score": [{"trace_id": 1, "attributes": {}, "name": 1, "value": 2, "turns": WHOLE}],
     "a history, then an input": [{"history": WHOLE[:1], "input": "Where is 7?", "output": CHAT[1:], "calls": [USE]}],
     "an agent's whole state": [{"input": {"messages": WHOLE[:2]}, "output": {"messages": WHOLE}}],
+    "responses": [{"instructions": SYSTEM, "input": ITEMS, "output": [{"type": "reasoning"}, BLOCKS[3]]}],
     "a wrapper": [{"system": SYSTEM, "conversations": [{"turns": CHAT}]}],
     "a request and its response": [
         {"request": {"messages": WHOLE[:4]}, "response": {"choices": [{"message": CHAT[3]}]}}

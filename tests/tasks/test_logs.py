@@ -7,8 +7,11 @@ import pytest
 import workbench as wb
 from tests.support import scripted
 from tests.support.studies import make_study, write_study
+from workbench.domain.cases import Case
+from workbench.domain.dialogue import as_messages
 from workbench.domain.errors import BudgetSpent, CannotResume, Inconclusive, Interrupted, StudyError
 from workbench.domain.redaction import hide
+from workbench.domain.samples import Output, Step, Turn
 from workbench.store.log import CHECKS
 from workbench.tasks import logs
 
@@ -212,3 +215,24 @@ def test_a_log_beside_the_skill_is_no_reference_for_the_target_to_read(tmp_path)
     (tmp_path / "SKILL.md").write_text(PROMPT)
     (tmp_path / "study.yaml").write_text(f"skill: .\nlogs: {write_log(tmp_path, [record('Hello')]).name}\n")
     assert wb.Study.load(tmp_path, tmp_path / "runs").spec.skill.references == {}
+
+
+@pytest.mark.parametrize(
+    "check", [{"max_words": 2}, {"banned_words": ["PIN"]}, {"not_regex": "p.n"}, {"last_line_not_question": True}]
+)
+def test_a_fault_in_the_middle_of_a_conversation_is_found(tmp_path, check):
+    replies = ["Fine.", "Fine.", "What is your pin?", "Fine."]
+    log = write_log(tmp_path, [{"messages": [m for reply in replies for m in record(reply)["messages"][1:]]}])
+    ((_, ((verdict, _),)),) = study_of(tmp_path, [check]).logs(log).conversations.verdicts()
+    assert (verdict.score, verdict.reason[:12]) == (0, "Reply 3 of 4")
+
+
+def test_a_run_s_tool_calls_reach_a_function_in_the_chat_form():
+    output = Output("Done", turns=(Turn("", (Step("find", {"n": 1}, "here"),)),))
+    call = {"id": "call_1", "type": "function", "function": {"name": "find", "arguments": '{"n":1}'}}
+    assert as_messages(Case("c", "Go"), output) == [
+        {"role": "user", "content": "Go"},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "call_1", "content": "here"},
+        {"role": "assistant", "content": "Done"},
+    ]

@@ -98,7 +98,7 @@ def _finding(patterns: Patterns, rates: dict[Any, Any]) -> ThemeFinding:
         reasons=common_reasons(patterns, verdicts),
         example=outputs[0],
         spreads=_spreads(patterns, verdicts),
-        same_output=_same_output(outputs),
+        same_output=None if patterns.checks.of_log else _same_output(outputs),  # a last reply may be any goodbye
         hard_tag=_hard_tag(patterns.checks.tags, cells),
     )
 

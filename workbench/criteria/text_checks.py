@@ -162,6 +162,13 @@ def _matches(criterion: Criterion, case: Case, output: Output) -> Observation:
     return Observation(False, f"Does not match the pattern {shorten(pattern)}")
 
 
+def _never_matches(criterion: Criterion, text: str) -> bool:
+    with suppress(TimeoutError):
+        ignore_case = bool(criterion.options.get("ignore_case"))
+        return not patterns.search(_normal(criterion.argument), _normal(text), ignore_case=ignore_case)
+    return False
+
+
 def _match_is_final(criterion: Criterion, case: Case, output: Output) -> bool:
     """A match that looks at the end of the text may be gone once the text goes on."""
     if not re.search(r"\$|\\[ZzbBM]|\(\?[!=]", criterion.argument):
@@ -233,7 +240,12 @@ TEXT_CHECKS = {
     "ends_with": Check(Text, _ends_with, "Ends with this text.", False, CASE_OPTION),
     "regex": Check(patterns.Pattern, _matches, "Matches this regular expression.", _match_is_final, CASE_OPTION),
     "not_regex": Check(
-        patterns.Pattern, _opposite(_matches), "Does not match this regular expression.", False, CASE_OPTION
+        patterns.Pattern,
+        _opposite(_matches),
+        "Does not match this regular expression.",
+        False,
+        CASE_OPTION,
+        clears=_never_matches,
     ),
     "banned_words": Check(
         Phrases,

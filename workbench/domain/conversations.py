@@ -69,7 +69,8 @@ class Conversation:
         last, earlier = self.last_reply, []
         for index, message in enumerate(self.messages):
             if message["role"] == "assistant" and (index < last or "tool_calls" in message):
-                earlier.append(Turn((index < last and message["content"]) or "", self._steps(index)))
+                steps = self._steps(index) if "tool_calls" in message else ()
+                earlier.append(Turn((index < last and message["content"]) or "", steps))
         return Output(self.messages[last]["content"] or "", turns=tuple(earlier))
 
     def _steps(self, index: int) -> tuple[Step, ...]:

@@ -30,7 +30,7 @@ class Turn:
 
     @property
     def is_spoken(self) -> bool:
-        return bool(self.text.strip()) or not self.steps
+        return not self.steps or bool(self.text.strip())
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ class Output:
     @property
     def replies(self) -> list[str]:
         """All that the model said, in order."""
-        return [*(turn.text for turn in self.turns if turn.is_spoken), self.text]
+        return [turn.text for turn in self.turns if turn.is_spoken] + [self.text]
 
     @property
     def trace(self) -> tuple[Step, ...]:

@@ -41,8 +41,11 @@ def chat_messages(given: Iterable[Any]) -> list[Message]:
             messages.append(item)  # most are in that form already
         elif role := _role(item):
             messages += _messages(role, item)
-        elif item.get("type") in (*_CALLS, *_RESULTS):  # the Responses API gives these apart from any message
-            messages += _messages("assistant" if item["type"] in _CALLS else "tool", {"content": [item]})
+        elif item.get("type") in _CALLS:  # the Responses API gives calls and results apart from any message
+            same_reply = messages.pop() if messages and messages[-1]["role"] == "assistant" else {}
+            messages += _messages("assistant", same_reply | {"tool_calls": [*same_reply.get("tool_calls", ()), item]})
+        elif item.get("type") in _RESULTS:
+            messages += _messages("tool", {"content": [item]})
         elif "role" in item or "type" not in item:
             raise Unreadable(f"message {number} has no role of system, user, assistant or tool")
     return messages
