@@ -19,7 +19,7 @@ from workbench.user_files.confine import confine
 _READ = ("schema_version", "name", "description", "expected_outcome", "tags", "plugins", "prompt", "graders", "context")
 
 
-def case_folders(suite: Path) -> list[Path]:
+def _case_folders(suite: Path) -> list[Path]:
     """Whatever is inside a case's folder belongs to that case."""
     files = (file for file in visible_files(suite) if file.relative_to(suite).parts[0] not in ("results", "mocks"))
     found = {file.parent for file in files if file.name in ("prompt.md", "case.yaml")}
@@ -28,8 +28,8 @@ def case_folders(suite: Path) -> list[Path]:
 
 def is_suite(folder: Path) -> bool:
     """A folder of texts may happen to hold a prompt.md, but has no graders."""
-    cases = case_folders(folder) if folder.is_dir() else ()
-    return any((case / "graders").is_dir() or (case / "case.yaml").is_file() for case in cases)
+    files = folder.rglob("*")  # lazily, since the first case settles it
+    return any(f.name == "case.yaml" or (f.name == "prompt.md" and f.with_name("graders").is_dir()) for f in files)
 
 
 def own_suite(root: Path) -> Path | None:
@@ -75,13 +75,14 @@ class PluginSuite(Translation):
         self._left_out: defaultdict[str, list[str]] = defaultdict(list)  # by reason
 
     def rows(self) -> list[Fields]:
-        rows = [row for folder in case_folders(self.path) if (row := self._row(folder))]
+        folders = _case_folders(self.path)
+        rows = [row for folder in folders if (row := self._row(folder))]
         self.note_skipped("The study's own settings hold for every case.")
         for reason, names in self._left_out.items():
             self.note(f"{reason}: {', '.join(names[:20])}{' and more' * (len(names) > 20)}.")
         if any("tool_called" in each or "tool_order" in each for row in rows for each in row["criteria"]):
             self.note("its graders name Claude Code's tools, so they need `claude-code` as the target.")
-        if any(self.path.glob("**/mocks")):
+        if any((folder / "mocks").is_dir() for folder in (self.path, *folders)):
             self.note("its mocks are not read, so their tools are missing.")
         if not rows and not self.reader.triggers and not self.reader.draft:
             raise StudyError(f"{self.path} holds no case that can run here. {' '.join(self.reader.notes)}")
