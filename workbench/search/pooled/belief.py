@@ -28,7 +28,7 @@ LIKELY, LIKELY_ON_TINY_MODEL = 0.55, 0.75  # the chance of helping that an edit 
 WITHOUT_ANCHOR = 0.25  # what a sample counts as if it tried other edits without the strongest anchor
 LONG_REVISION = 1000  # characters; the few edits of a shorter one are better told apart than trusted together
 # Where no edit moves its criterion by this much, in log-odds, all that can be gained is the sum of many small ones.
-LARGE_EFFECT, SMALL_GAIN_PRICES = 1.7, 0.4
+LARGE_EFFECT, SMALL_GAIN_PRICES = 1.3, 0.4
 REVISION_ROUND = 1
 FLAWLESS_SAMPLES = 8
 REPLY_TOKENS = 512
@@ -117,11 +117,8 @@ class Belief:
         tried = Cells(latest, self._cases, unscored_as=0).score()
         outcome = Round(best, *summarise(self.choice.score), tried.value if tried else None, rates=self.rates())
         # An estimate never quite reaches 1, so a perfect version is known by its samples.
-        return replace(outcome, score=1.0, high=1.0) if self.seems_perfect and not self.to_retest else outcome
-
-    @property
-    def seems_perfect(self) -> bool:
-        return len(self.flawless) >= FLAWLESS_SAMPLES
+        perfect = len(self.flawless) >= FLAWLESS_SAMPLES and not self.to_retest
+        return replace(outcome, score=1.0, high=1.0) if perfect else outcome
 
     @property
     def to_retest(self) -> list[str]:

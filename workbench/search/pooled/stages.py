@@ -14,7 +14,7 @@ from workbench.search.pooled.aims import aim_proposals
 from workbench.search.pooled.belief import REVISION_ROUND, Belief
 from workbench.search.pooled.choice import design, inclusion
 from workbench.search.pooled.evidence import SAMPLES_PER_CASE, next_cases, panel_of
-from workbench.search.pooled.pace import FEWEST_LOOKS, Pace
+from workbench.search.pooled.pace import Pace
 from workbench.stats.effect_priors import Floats
 
 StoredAsk = tuple[list[str], list[SampleKey]]  # an Ask as the journal holds it
@@ -27,6 +27,7 @@ FEWEST_FOR_A_WAVE = 3  # failures; fewer can wait for the next round
 SHOWN_PER_ADDRESSED = 1.5  # failures in a call, for each that one call has dealt with so far
 MOST_CURES = 3  # edits for one failure, after which it is left alone
 PATCHED_SAMPLES_PER_CASE = 3  # patching learns more from a new case than from another repeat
+SHORT_TRIAL = 4  # samples of a short revision as one text; screening measures its few edits better
 PATCH_TEXTS = 3  # in a round
 SLOW_READER_TRIALS = 0.2  # of the usual number of edits on trial in one text, for a target on this computer
 
@@ -45,7 +46,7 @@ def next_stage(search: Search, belief: Belief, number: int) -> Stage | str:
     if not planner.pace.tiny_proposer:
         if search.round == REVISION_ROUND and (revising := planner.revise()):
             return revising
-        if belief.seems_perfect and belief.to_retest:
+        if belief.best and len(belief.flawless) >= SHORT_TRIAL and belief.to_retest:
             return planner.retest()
         if belief.is_patching and (patching := planner.patch()):
             return patching
@@ -66,7 +67,7 @@ class _Planner:
                 return Stage(base=belief.revision, asks=asks, pairs=[])
         if not belief.revision:
             return None
-        count = pace.next_batch() if belief.is_mostly_local or belief.is_long else min(FEWEST_LOOKS, pace.left / 4)
+        count = pace.next_batch() if belief.is_mostly_local or belief.is_long else min(SHORT_TRIAL, pace.left / 4)
         version = self.search.session.version(belief.revision)
         return Stage(base=(), asks=[], pairs=[(version, case) for case in self._wide_cases(max(int(count), 1))])
 
