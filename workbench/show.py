@@ -13,6 +13,7 @@ from workbench.views.patterns import together as failing_together
 from workbench.views.plots import heat_plot, rate_plot
 from workbench.views.reading import counts
 from workbench.views.rules import latest_audit, shaded_skill
+from workbench.views.tables import table
 from workbench.views.trends import across as failures_by
 from workbench.views.trends import timeline
 from workbench.widgets.dashboard import baseline as live_baseline

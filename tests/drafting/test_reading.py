@@ -163,6 +163,7 @@ def test_the_notebook_goes_from_notes_to_a_better_skill_under_papermill(tmp_path
     path = Path(__file__).parents[2] / "notebooks/09_read_logs.ipynb"
     done = papermill.execute_notebook(path, None, {**places, **steps, "improve": True}, progress_bar=False)
     assert "[Figure: No greeting: 8]" in str(done) and "widget-view" not in str(done)
+    assert "[email-1]" in str(done) and PRIVATE[0] not in str(done)
     assert wb.Run.load("first-improve", tmp_path / "runs").verdict == "improved"
     again = wb.ReadingPage(wb.Study.load(places["study"], places["runs_dir"], draft=True))
     again.read(notes)

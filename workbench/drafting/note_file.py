@@ -36,7 +36,7 @@ class NoteFile:
 
     def _take(self, row: dict[str, Any]) -> None:
         if "modes" in row:
-            self.modes = [Mode(m["name"], (*m["notes"],), m["criterion"], (*m["drafted"],)) for m in row["modes"]]
+            self.modes = [Mode(str(m["name"]), (*m["notes"],), m["criterion"], (*m["drafted"],)) for m in row["modes"]]
             self.grouped.update(row["grouped"])
             return
         key = row["key"]

@@ -43,8 +43,8 @@ class Reading:
 
     def __init__(self, study: Study | Drafter, logs: Logs = None) -> None:
         self.drafter = study if isinstance(study, Drafter) else Drafter(study)
-        named = [logs] if logs and isinstance(logs, str | Path) else logs or self.drafter.study.spec.logs
-        self._files = log_files(named)
+        named = logs or self.drafter.study.spec.logs
+        self._files = log_files([named] if isinstance(named, str | Path) else named)
         self.problems: list[str] = []  # met in reading the logs
         self.counts = Counter[bool]()  # of the logs' conversations, by whether each is a complaint
 
@@ -61,7 +61,7 @@ class Reading:
                 pool = drawn[conversation.complaint]
                 (heapq.heappush if len(pool) < MOST_OFFERED else heapq.heappushpop)(pool, (draw, conversation))
         self.counts = counts
-        ordered = {}
+        ordered: dict[str, Conversation] = {}
         for conversation in (each for pool in drawn.values() for each in _unalike([c for _, c in sorted(pool)])):
             ordered.setdefault(conversation.fingerprint, conversation)
         return list(ordered.values())
@@ -80,7 +80,7 @@ class Reading:
             file, key, text = self.file(), found.fingerprint, text.strip()
             old = file.notes.get(key)
             if key not in file.read or (text, turn) != ((old.text, turn and old.turn) if old else ("", turn)):
-                file.write_note(key, text, turn, self._masked(found) if text and not file.holds(key) else None)
+                file.write_note(key, text, turn, self.masked(found) if text and not file.holds(key) else None)
 
     def find(self, names: Iterable[object]) -> list[Conversation]:
         """The conversations with these ids, in one pass over the logs."""
@@ -100,9 +100,9 @@ class Reading:
 
         file = self.file()
         rows = [
-            (note.conversation.id, note.conversation.complaint, note.turn, note.text, name)
+            (note.conversation.id, note.conversation.complaint, note.turn, note.text, name or None)
             for note in file.notes.values()
-            for name in [mode.name for mode in file.modes if note.id in mode.notes] or [None]
+            for name in [mode.name for mode in file.modes if note.id in mode.notes] or [""]
         ]
         return pd.DataFrame(rows, columns=_COLUMNS).astype({"complaint": bool, "turn": "Int64"})
 
@@ -161,8 +161,10 @@ class Reading:
         drafter, mode = self.drafter, self._mode(name)
         notes, added = self.modes()[mode], []
         if not mode.criterion or (again and mode.criterion not in {each.id for each in drafter.criteria()}):
-            added = drafter.add(self._criterion(mode, notes))
-            self._update(mode, criterion=added[0])
+            criterion = self._criterion(mode, notes)
+            same = [each.id for each in drafter.criteria() if each.fingerprint == criterion.fingerprint]
+            added = [] if same else drafter.add(criterion)
+            self._update(mode, criterion=(same or added)[0])
         wanted = [note for note in notes if again or note.id not in mode.drafted]
         rows = [self._case(note, mode) for note in self._with_turns(wanted)]
         with drafter.lock:
@@ -186,7 +188,7 @@ class Reading:
                 yield from log
                 return
 
-    def _masked(self, conversation: Conversation) -> Conversation:
+    def masked(self, conversation: Conversation) -> Conversation:
         """Of the prompt and the record's other fields, only the values of the skill's variables are kept."""
         values = values_in(conversation.system, self.drafter.study.spec.skill.body) or {}
         values.pop("input", None)

@@ -13,7 +13,7 @@ from workbench.views.html import join, ui
 from workbench.widgets.actions import ActionQueue, StatusLine, button, row, show, spent_html
 from workbench.widgets.editor_rows import CaseRow, CriterionRow, EditorRow, EditRow
 
-_WIDE = {"flex": "1", "width": "auto"}
+_WIDE = {"flex": "1", "width": "auto", "min_width": "0"}
 
 
 class Editor:

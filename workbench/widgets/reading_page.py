@@ -15,7 +15,11 @@ from workbench.widgets.drafting_page import DraftingPage
 from workbench.widgets.kernel import attended
 from workbench.widgets.notes import ModeList, NoteTaker, split_turn
 
-NO_LOGS = "There are no logs to read. Set the parameter `logs` to a file or a folder, or list them in study.yaml."
+SHOWN = 5
+NO_LOGS = (
+    "There are no logs to read. Set the parameter `logs` to a file or a folder, or list them in study.yaml. "
+    "For an example to try, run `workbench init demo --example parcel-desk`."
+)
 
 
 class ReadingPage(DraftingPage):
@@ -41,7 +45,10 @@ class ReadingPage(DraftingPage):
         display(ui.paragraph(f"The logs hold {held}"))
         if reading.problems:
             display(ui.notes(reading.problems, "undecided"))
-        display(NoteTaker(reading, self._actions).box if attended() else html.first_few(queue))
+        if attended():
+            display(NoteTaker(reading, self._actions).box)
+        else:  # these stay in the saved notebook
+            display(html.first_few([reading.masked(each) for each in queue[:SHOWN]], len(queue)))
 
     def group(self, rename: Mapping[str, str] | None = None, draft: str | Sequence[str] | None = None) -> None:
         """`rename` gives new names by the old. `draft` is `all`, or the names of modes."""

@@ -84,7 +84,7 @@ class TriggerPage:
         return bool(self.triggers.drafted) and self._approval not in History(self._file).done
 
     def _query_editor(self) -> widgets.Widget:
-        actions, boxes = ActionQueue(), {}
+        actions, boxes = ActionQueue(), dict[bool, widgets.Textarea]()
         status = StatusLine(actions)
 
         def save() -> None:

@@ -104,3 +104,27 @@ def test_criteria_are_drafted_edited_approved_and_labelled(lab, tmp_path):
     expect(lab.button("Save 0 of 2")).to_be_visible()
     expect(notebook).to_contain_text("No rule asks for a greeting.")
     expect(row("repeats")).to_have_count(0)
+
+
+def test_a_bare_skill_gets_a_study_in_which_only_a_changed_value_changes(lab, tmp_path):
+    folder = write_study(tmp_path)
+    (file := folder / "study.yaml").unlink()
+    given = {"model": {"python": "scripted.py:reply"}, "cases": ["Where is my lamp?"]}
+    notebook = lab.open("01_draft_criteria.ipynb", study=folder / "notes.md", runs_dir=tmp_path / "runs", **given)
+    lab.run_all()
+    lab.button("Accept all").click()
+    lab.button("Save 2 of 2").click()
+    expect(notebook).to_contain_text("Saved in")
+    spec = Study.load(folder).spec
+    assert (spec.cases[0].input, spec.settings.models.target.python) == ("Where is my lamp?", "scripted.py:reply")
+
+    own = "criteria:\n  - id: short  # ours\n    # agreed\n    max_words: 40  # see ticket\n    description: Brief\n"
+    file.write_text(before := file.read_text().replace("criteria:\n", own))
+    lab.run_all()
+    limit = notebook.locator(".wb-row textarea").first
+    expect(limit).to_have_value("40")
+    limit.fill("30")
+    lab.button("Accept all").click()
+    lab.button("Save 1 of 1").click()
+    expect(notebook).to_contain_text("Saved in")
+    assert file.read_text() == before.replace("40", "30")
