@@ -7,7 +7,7 @@ import nbformat
 import papermill
 import pytest
 
-from tests.support.studies import write_study
+from tests.support.studies import SKILL, write_study
 from workbench import Run, load_runs
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
@@ -24,12 +24,13 @@ def test_a_notebook_is_stored_clean_and_takes_parameters(path):
 
 def test_every_notebook_passes_nbval(tmp_path):
     places = {"WORKBENCH_STUDY": str(write_study(tmp_path)), "WORKBENCH_RUNS_DIR": str(tmp_path / "runs")}
+    (tmp_path / "study/notes.md").write_text(f"{SKILL}- Be calm.\n")  # an audit needs two rules
     flags = ["--nbval-lax", "--nbval-current-env", "--nbval-cell-timeout", "120", "-p", "no:cacheprovider", "-q"]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", *flags, *NOTEBOOKS], env=os.environ | places, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout[-4000:]
-    assert {"baseline", "improve"} <= set(load_runs(tmp_path / "runs").runs.kind)
+    assert {"baseline", "improve", "compare", "audit"} <= set(load_runs(tmp_path / "runs").runs.kind)
 
 
 def test_the_main_job_runs_under_papermill_from_any_folder(tmp_path):

@@ -118,6 +118,7 @@ def test_an_editable_reference_is_audited_and_a_frozen_one_is_not(tmp_path):
         (TONE, True),
         (TONE, False),
     ]
+    assert f"{TONE}, line 2" in run.report().read_text()
     run.promote()
     assert [(skill / name).read_text() for name in files] == ["- Start with Hello.\n", "- Sing.\n- Dance.\n"]
     assert "Repeat the request" in (skill / "SKILL.md").read_text()

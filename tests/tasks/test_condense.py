@@ -66,6 +66,17 @@ def test_a_condensed_skill_is_confirmed_with_the_providers_own_saving(tmp_path):
     assert "Saved in 1,000 uses" in run.report().read_text()
 
 
+def test_a_budget_in_dollars_holds_and_is_spent_on_the_confirmation(tmp_path):
+    folder = study_with(tmp_path).spec.folder
+    target = {"function": scripted.target, "input_price": 2, "output_price": 8}
+    proposer = {"function": proposing(*SAFE), "input_price": 5, "output_price": 20}
+    study = Study.load(
+        folder, tmp_path / "runs", models={"target": target, "proposer": proposer}, budget={"usd": 0.015, "calls": None}
+    )
+    result = study.condense("10 lines", progress=False).result
+    assert result["usd"] <= 0.015 and result["samples"] > 20
+
+
 def test_tokens_are_a_tokenizers():
     assert [count_tokens(text) for text in ("hello world", "1234567890", "")] == [2, 4, 0]
 

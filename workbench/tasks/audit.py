@@ -37,7 +37,7 @@ def require_auditable(plan: Plan) -> None:
 
 async def audit(session: Session, *, cut_untested: bool = False) -> AuditResult:
     record, skill = session.record, SkillRules(session.spec)
-    record.choose(OPTIONS, lambda: {"cut_untested": cut_untested})
+    record.log(Chosen(OPTIONS, {"cut_untested": cut_untested}))
     await session.finish([key for key, (phase, _) in record.pending.items() if phase == "audit"])
     worth = await _measure(session, skill)
     samples = record.select("audit")

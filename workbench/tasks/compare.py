@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from workbench.domain.digest import digest
 from workbench.domain.errors import BudgetError, CannotResume, Inconclusive
-from workbench.domain.events import VersionMade
+from workbench.domain.events import Chosen, VersionMade
 from workbench.domain.results import Changes, CompareResult, Preference, Side
 from workbench.domain.samples import Sample
 from workbench.engine.compare import Comparison, compare, either_way
@@ -70,7 +70,7 @@ class Contest:
 
     async def __call__(self, session: Session) -> CompareResult:
         record, skill = session.record, self.b.spec.skill
-        record.choose("b", lambda: self._b_identity)
+        record.log(Chosen("b", self._b_identity))
         # Samples are kept by version, so B's id has to differ from A's, and from that of its text on A's model.
         version = skill.version if self._same_target and skill.version != session.original else self._b_identity
         if version not in record.versions:
@@ -84,6 +84,7 @@ class Contest:
         comparison = compare(before, after, session.cases, either_way(session.spec.settings.seed))
         if (changes := comparison.measured) is None:
             raise Inconclusive("No check is scored on both sides.")
+        verdict: Preference
         if self._same_target and self.a.fingerprint == self.b.fingerprint:
             changes = changes.amended(lambda *_: {"fell": False, "rose": False})
             verdict, explanation = "unclear", "A and B are the same, so any difference between them is luck."

@@ -63,7 +63,9 @@ def _read_side(study: Plan, named: Named) -> tuple[str, StudySpec]:
     if label.startswith("git:"):
         unit = own.folder or own.path
         path = Repository.around(unit).check_out(label.removeprefix("git:"), unit, study.runs_dir / CHECKOUTS)
-    elif not label or not (path := next(filter(values.exists, (Path(label).expanduser(), spec.folder / label)), None)):
+    elif label and (found := list(filter(values.exists, (Path(label).expanduser(), spec.folder / label)))):
+        path = found[0]
+    else:
         raise StudyError(f"`{label}` is no file or folder. Name a skill's path, `git:REF` or `model:NAME`.")
     skill = own if skill_file(path) == own.path else _other_version(spec, path, alone=label.startswith("git:"))
     return label, replace(spec, skill=skill, files=(*spec.files, skill.path))

@@ -71,7 +71,7 @@ class Condenser:
 
     async def __call__(self, session: Session) -> CondenseResult:
         record, settings = session.record, session.spec.settings
-        record.choose(OPTIONS, lambda: self.options)
+        record.log(Chosen(OPTIONS, self.options))
         texts, refused = dict(self.skill.texts), list[tuple[Edit, str]]()
         guard = Guard("\n".join(texts.values()), session.spec.cases, settings.max_growth)
         tested = self.skill.tested_by(session.spec.criteria)
@@ -90,10 +90,9 @@ class Condenser:
             if self._measure(texts) <= self.size or not (applied or len(refused) > before):
                 break
         new = self.skill.tidied(texts) if self._measure(texts) < self._measure({}) else {}
-        if new and settings.budget.usd:  # so that the dollars left are reckoned by what a sample costs
-            arms = session.original, record.add_version(parts=new)
-            await session.ensure([(arm, c) for c in pair_cases(session, FEWEST_PAIRS) for arm in arms], "confirm")
         pairs = max(min((settings.repeats or MOST_REPEATS) * len(session.cases), MOST_PAIRS), FEWEST_PAIRS)
+        if new and settings.budget.usd:
+            await _sample_in_steps(session, record.add_version(parts=new), pairs)
         result = await confirm_shorter(
             session, self.skill.texts, new, pairs, 0, "The proposer found no safe way to shorten it."
         )
@@ -163,6 +162,17 @@ class Condenser:
             part = skill.part_named(file) if file else next(holders, next(iter(texts)))
             edits.append(Edit(as_written(find, texts.get(part, "")), replace, part=part))
         return edits
+
+
+async def _sample_in_steps(session: Session, version: str, most: int) -> None:
+    """Dollars are turned into calls at the rate so far, which at first is the proposer's, and far too high."""
+    done, pairs = 0, FEWEST_PAIRS
+    while pairs > done:
+        await session.ensure(
+            [(v, c) for c in pair_cases(session, pairs) for v in (session.original, version)], "confirm"
+        )
+        affordable = len(session.record.samples) + session.meter.calls_left() / session.calls_per_sample()
+        done, pairs = pairs, int(min(most, affordable / 2))
 
 
 def _read(reply: Any) -> list[list[str]]:

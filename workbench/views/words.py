@@ -322,7 +322,7 @@ def _untested_rules(result: ShorterResult) -> Iterator[str]:
             changed = count(len(result.untested_changed), "rule")
             yield f"It changes {changed} that no criterion exercises. Read the diff before you promote."
         if result.size > result.size_wanted:
-            yield "The size that you named was not reached. Rules that no criterion exercises go only with `--cut-untested`."
+            yield "The size was not reached. A rule that no criterion exercises can go only with `--cut-untested`."
         if result.refused:
             yield _refusals(result.refused)
 
