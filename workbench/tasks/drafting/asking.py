@@ -7,10 +7,9 @@ from typing import Any, TypeVar
 from workbench.domain.cases import Case
 from workbench.domain.samples import Output
 from workbench.domain.settings import Settings
-from workbench.models import catalogue
+from workbench.models import catalogue, prompts
 from workbench.models.client import Caller
 from workbench.models.messages import Request
-from workbench.models.prompts import read_turns
 from workbench.search.propose.brief import clip
 
 T = TypeVar("T")
@@ -26,7 +25,7 @@ def room(settings: Settings) -> int:
 
 
 def prompt(name: str) -> str:
-    return str(read_turns(_PROMPTS / f"{name}.md")[0]["content"])
+    return str(prompts.read_turns(_PROMPTS / f"{name}.md")[0]["content"])
 
 
 def list_of(item: Mapping[str, Any], most: int) -> dict[str, Any]:
@@ -49,10 +48,10 @@ async def ask(
 
 async def ask_line(caller: Caller, name: str, request: str, *, seed: int = 0, temperature: float = 0.2) -> str:
     """One line from a small model, or nothing if it ran on."""
-    messages = [*read_turns(_PROMPTS / f"{name}.md"), {"role": "user", "content": request}]
-    defaults = {"max_tokens": 60, "temperature": temperature, "stop": ["\n"], "seed": seed}
-    reply = await caller.ask("proposer", Request(messages, defaults=defaults))
-    return "" if reply.cut_off else reply.text.strip().removeprefix('"').removesuffix('"')
+    line = await prompts.ask_line(
+        caller, _PROMPTS / f"{name}.md", request, tokens=60, temperature=temperature, seed=seed
+    )
+    return line.removeprefix('"').removesuffix('"')
 
 
 def show_samples(samples: Sequence[tuple[Case, Output]], size: int) -> str:

@@ -17,8 +17,7 @@ from workbench.formats.files import write_text
 from workbench.formats.study.triggers import drafted_file, read_trigger_file
 from workbench.models import catalogue
 from workbench.models.client import Caller
-from workbench.models.messages import Request
-from workbench.models.prompts import read_turns
+from workbench.models.prompts import ask_line, read_turns
 from workbench.search.propose.brief import clip
 from workbench.tasks.drafting import asking
 from workbench.tasks.triggers.layer import read_rivals
@@ -64,19 +63,13 @@ async def _write(spec: StudySpec, caller: Caller, each: int) -> list[TriggerQuer
 
 
 async def _write_small(spec: StudySpec, caller: Caller, each: int) -> list[TriggerQuery]:
-    turns, queries = read_turns(Path(__file__).with_name("draft_small.md")), []
+    prompt, queries = Path(__file__).with_name("draft_small.md"), []
     purpose = asking.one_line(spec.skill.description or spec.skill.body, 200)
     for answer, task in _SMALL_TASKS.items():
-        messages = [*turns, {"role": "user", "content": f"Skill: {purpose}\nWrite a message {task}."}]
-        for number in range(each):
-            defaults = {
-                "max_tokens": 40,
-                "temperature": 0.9,
-                "stop": ["\n"],
-                "seed": len(spec.trigger_queries) + number,
-            }
-            reply = await caller.ask("proposer", Request(messages, defaults=defaults))
-            queries.append(TriggerQuery("" if reply.cut_off else reply.text.strip().strip('"'), answer))
+        request, first = f"Skill: {purpose}\nWrite a message {task}.", len(spec.trigger_queries)
+        for seed in range(first, first + each):
+            line = await ask_line(caller, prompt, request, tokens=40, temperature=0.9, seed=seed)
+            queries.append(TriggerQuery(line.strip('"'), answer))
     return queries
 
 
