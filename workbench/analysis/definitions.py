@@ -58,7 +58,7 @@ def _present_rules(asked: pd.DataFrame, studies: Iterable[str]) -> "pd.Series[st
     """A criterion's `rule` changes no verdict, so the study's present one holds for stored runs too."""
     from workbench.formats.load import load_spec
 
-    rules: dict[tuple[str | None, str, str], str] = {}
+    rules: dict[tuple[str | None, ...], str] = {}
     for study in studies:
         with suppress(WorkbenchError):  # the study may be gone, or half edited
             spec = load_spec(Path(study), draft=True)

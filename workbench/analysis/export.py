@@ -95,7 +95,7 @@ def _write_excel(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
         for name, frame in sheets.items():
             sheet = book.create_sheet(name)
             sheet.freeze_panes = "A2"
-            shares = frame.columns.isin(frame.attrs.get("shares", ()))
+            shares = frame.columns.isin(frame.attrs.get("shares", ())).tolist()
             for row in [tuple(frame), *frame.astype(object).itertuples(index=False, name=None)]:
                 sheet.append([cell(sheet, *each) for each in zip(row, shares, strict=True)])
         book.save(file)

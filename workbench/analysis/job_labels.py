@@ -12,7 +12,7 @@ Labels = dict[str, str]
 
 def label_runs(runs: Sequence[tuple[Header, RunSettings]]) -> list[Labels]:
     """For runs that come oldest first. A study whose skill, cases or criteria changed is a new revision."""
-    folders, twins, revisions = defaultdict(set), defaultdict(dict), _Numbers()
+    folders, twins, revisions = defaultdict(set), defaultdict[str, dict[str, Any]](dict), _Numbers()
     for header, _ in runs:
         folders[header.skill].add(header.study)
         if target := header.models.get("target"):

@@ -17,7 +17,8 @@ def image_parts(output: Output, store: ProducedFiles, given: tuple[str, ...] = (
         (name for name in output.kept if suffix_of(name) in (*IMAGES, *DOCUMENTS)),
         key=lambda name: name.startswith(given),
     )
-    found, notes = [], []
+    found: list[tuple[int, str, bytes]] = []
+    notes = []
     for name in names:
         if sum(number == 1 for number, *_ in found) > MOST_IMAGES:
             break

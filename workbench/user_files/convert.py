@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import PurePosixPath
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 OFFICE = (".docx", ".docm", ".doc", ".odt", ".xlsx", ".xlsm", ".xls", ".ods", ".pptx", ".pptm", ".ppt", ".odp")
 DOCUMENTS = (*OFFICE, ".pdf")
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
+MOST_FORMULAS = 1000  # of one sheet
 LONGEST_SIDE = 1280  # pixels
 _pdfium = Lock()  # it is not safe in two threads, even on two files
 
@@ -66,11 +68,18 @@ def _formulas(content: bytes) -> Iterator[str]:
     """The converter gives saved values, and a workbook that a program wrote has none for its formulas."""
     import openpyxl
 
+    with ZipFile(io.BytesIO(content)) as package:  # reading every cell is slow, and often needless
+        any_formula = any(
+            re.search(rb"[<:]f[ >]", package.read(part)) for part in package.namelist() if "sheet" in part
+        )
     for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True).worksheets:
-        sheet.reset_dimensions()  # type: ignore[attr-defined]
-        cells = [cell for row in sheet.iter_rows() for cell in row if cell.data_type == "f"]
+        sheet.reset_dimensions()
+        found = (cell for row in (sheet.iter_rows() if any_formula else ()) for cell in row if cell.data_type == "f")
+        cells = list(islice(found, MOST_FORMULAS))
         yield f"Sheet {sheet.title} has {'formulas, which may show as blank cells above:' if cells else 'no formulas.'}"
         yield from (f"{cell.coordinate}: {getattr(cell.value, 'text', cell.value)}" for cell in cells)
+        if next(found, None):
+            yield "[further formulas are not shown]"
 
 
 def _pdf_text(content: bytes) -> str:
