@@ -9,6 +9,7 @@ def test_a_click_on_a_rate_shows_its_outputs_with_the_evidence_marked(lab, tmp_p
     study.improve(progress=False)
     notebook = lab.open("04_failure_patterns.ipynb", runs_dir=study.runs_dir)
     lab.run_all()
+    expect(notebook.get_by_text("cases with a failure").last).to_be_in_viewport()
     explorer = notebook.locator(".widget-vbox")
 
     explorer.get_by_label("Columns").select_option("tags")
