@@ -92,6 +92,13 @@ def test_verify_gives_a_dodge_no_lift_and_no_pass_of_a_minimum(tmp_path):
         study.verify("then", min_pass_rate=0.9)
 
 
+def test_compare_does_not_call_a_dodge_better(tmp_path):
+    study, _ = shop(tmp_path, ["right", "wrong"] * 6)
+    (tmp_path / "vague.md").write_text(f"{SKILL}{DODGE}\n")
+    result = study.compare(tmp_path / "study" / "notes.md", tmp_path / "vague.md").result
+    assert result["abstained"] and (result["verdict"], result["lift"], result["rose"]) == ("unclear", 0, [])
+
+
 @pytest.mark.parametrize("test", [paired(), shuffled(0)])
 @pytest.mark.parametrize(
     ("before", "after", "start", "lift"),

@@ -27,5 +27,6 @@ def _table(patterns: Patterns, field: str) -> Html:
     cells = {(row["criterion"], row[field]): row for row in rates.to_dict("records")}
     names = patterns.checks.labels if field == "version" else {}
     columns = [(value, names.get(str(value), value), size) for value, size in sizes.head(MOST_COLUMNS).items()]
-    ranked = patterns.criteria[["criterion", "wording"]].head(MOST_ROWS).to_numpy().tolist()
+    costliest = patterns.criteria.sort_values("cost", ascending=False, kind="stable").head(MOST_ROWS)
+    ranked = costliest[["criterion", "wording"]].to_numpy().tolist()
     return _page.by_field(field, columns, ranked, cells, len(sizes))

@@ -127,7 +127,8 @@ def _ranking_lines(ranked: pd.DataFrame) -> Iterator[str]:
     key = str(ranked.columns[0])  # theme or criterion
     yield f"\nFails  {INTERVAL}  Checks failed   Cost  {key.capitalize()}"
     for row in ranked.head(MOST_ROWS).to_dict("records"):
-        rate = f"{row['rate']:>5.0%}  {row['low']:>4.0%} to {row['high']:>4.0%}" if row["checks"] else "unscored"
+        rate = f"{row['rate']:>5.0%}  {row['low']:>4.0%} to {row['high']:>4.0%}" if row["checks"] else ""
+        rate = rate or ("unscored" if row["unscored"] else "never decided")
         cost = "–" if pd.isna(row["cost"]) else f"{100 * row['cost']:.1f}"
         yield f"{rate:<19}  {row['failed']:>5} of {row['checks']:<5} {cost:>5}  {row[key]}"
     if len(ranked) > MOST_ROWS:

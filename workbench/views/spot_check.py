@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.analysis.spot_check import FEWEST_LABELS, Item, corrections
 from workbench.domain.cases import SKILL_RULE, Criterion
-from workbench.domain.wording import count, percent
+from workbench.domain.wording import count, percent, shorten
 from workbench.store.record import Record
 
 ALL_LABELLED = "Everything that the judge read is labelled."
@@ -26,15 +26,16 @@ def corrected_lines(record: Record) -> list[str]:
 
 def describe_correction(result: Mapping[str, Any], criterion: Criterion) -> str:
     """A rule's figures are of how often it is broken, as they are everywhere."""
+    name = f'the rule "{shorten(criterion.argument, 60)}"' if criterion.kind == SKILL_RULE else criterion.id
     labels = count(result["labels"], "random label")
     if result["corrected"] is None:
         lacking = f"A corrected rate takes {FEWEST_LABELS}, and about 60 make it useful."
-        return f"{criterion.id} has {labels}. {lacking if result['labels'] < FEWEST_LABELS else 'It applied in none.'}"
+        return f"You have {labels} for {name}. {lacking if result['labels'] < FEWEST_LABELS else 'It applied in none.'}"
     verb, rate, judged, ends = "passes", result["corrected"], result["judged"], result["corrected_interval"]
     if criterion.kind == SKILL_RULE:
         verb, rate, judged, ends = "is broken in", 1 - rate, judged if judged is None else 1 - judged, ends[::-1]
         ends = [1 - end for end in ends]
     return (
-        f"Corrected for the judge's errors, {criterion.id} {verb} {percent(rate, ends)}; the judge alone says "
+        f"Corrected for the judge's errors, {name} {verb} {percent(rate, ends)}; the judge alone says "
         f"{percent(judged)}. It agrees with {result['agreed']} of your {labels}."
     )

@@ -142,6 +142,6 @@ def _paint(button: widgets.Button, rates: Mapping[Any, Any] | None) -> None:
     scored = rates if rates and rates["checks"] else None
     with button.hold_sync():
         button.disabled = rates is None
-        button.description = share(scored["rate"]) if scored else "unscored" if rates else " "
+        button.description = share(scored["rate"]) if scored else "unscored" if rates and rates["unscored"] else " "
         button.tooltip = failed_of(scored) if scored else ""
     button.style.button_color = heat(scored["rate"] if scored else 0)
