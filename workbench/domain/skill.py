@@ -12,7 +12,7 @@ from workbench.domain.digest import digest
 from workbench.domain.matching import path_parts
 
 MAIN, DESCRIPTION = "<main>", "<description>"
-PROSE = (".md", ".markdown", ".txt")
+PROSE = (".md", ".markdown", ".mdx", ".txt")  # the files that hold rules, as a script does not
 _NO_REFERENCES = digest({})
 _HEAD = re.compile(r"\ufeff?(?:\s*---[ \t]*[\r\n](?:.*?[\r\n])??(?:---|\.\.\.)[ \t]*(?:\r\n?|\n|\Z))?", re.DOTALL)
 _MARK = re.compile("\ufeff?")

@@ -6,11 +6,10 @@ from functools import cached_property
 
 from workbench.domain.markdown import needs, tidy
 from workbench.domain.rules import Rule, split_files, without_rules
-from workbench.domain.skill import MAIN
+from workbench.domain.skill import MAIN, PROSE
 from workbench.domain.spec import StudySpec
 from workbench.domain.themes import assertions_of, group_assertions
 
-PROSE = (".md", ".markdown", ".mdx", ".txt")  # a script has no rules
 _WARNS = re.compile(r"IMPORTANT|⚠|(?i:\b(?:never|must not|do not|don['’]t|critical|warnings?|caution|danger)\b)")
 
 

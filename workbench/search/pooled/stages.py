@@ -77,7 +77,7 @@ class _Planner:
         return Stage(base=self.belief.best, asks=[], pairs=[(version, case) for case in cases])
 
     def patch(self) -> Stage | str | None:
-        """StoredAsk about what the best version still fails, and run it with the new edits, in few texts."""
+        """Ask about what the best version still fails, and run it with the new edits, in few texts."""
         belief, count = self.belief, self.pace.next_batch()
         if not self.number and (asks := self._asks_about_failures(most_calls=self.pace.batch / 4)):
             return Stage(base=belief.best, asks=asks, pairs=[])

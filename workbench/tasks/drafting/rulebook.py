@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from workbench.domain.cases import Case, Criterion
 from workbench.domain.rules import split_rules
+from workbench.domain.skill import PROSE
 from workbench.domain.spec import StudySpec
 from workbench.domain.themes import Assertion, assertions_of, group_assertions
 from workbench.tasks.drafting.readable import CONDITION
-
-_PROSE = (".md", ".markdown", ".txt")
 
 
 class SkillRule(NamedTuple):
@@ -30,7 +29,7 @@ class SkillRule(NamedTuple):
 class Rulebook:
     def __init__(self, spec: StudySpec) -> None:
         skill = spec.skill
-        files = {skill.path.name: skill.body} | {n: t for n, t in skill.references.items() if n.endswith(_PROSE)}
+        files = {skill.path.name: skill.body} | {n: t for n, t in skill.references.items() if n.endswith(PROSE)}
         texts = [f"{text}\n\n" for text in files.values()]
         self._text, names, starts = "".join(texts), list(files), [0, *accumulate(map(len, texts))]
         lines_before = [0, *accumulate(text.count("\n") for text in texts)]
