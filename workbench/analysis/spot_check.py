@@ -54,14 +54,19 @@ class SpotCheck:
         """The ids whose labels count."""
         return list(takewhile(lambda name: self.record.choices.get(self._key(name)), self._drawn))
 
+    @property
+    def waiting(self) -> list[str]:
+        """The other ids, in the order to label them."""
+        return list(self._drawn)[len(self.labelled) :]
+
     def next(self) -> Item | None:
         """What to label now. None once everything is."""
-        name = next(iter(list(self._drawn)[len(self.labelled) :]), None)
+        name = next(iter(self.waiting), None)
         if name is None:
             return None
         if self._log:
-            case, output = self._log[name].case(), self._log[name].output()
-            return Item(name, self.criteria[self.criterion], case, output)
+            conversation = self._log[name]
+            return Item(name, self.criteria[self.criterion], conversation.case(), conversation.output())
         sample = next(each for each in self.record.select("baseline") if _id(*each.key[1:]) == name)
         case = self.record.cases[sample.key.case]
         assert sample.output

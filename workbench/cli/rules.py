@@ -1,5 +1,6 @@
 """The commands that make a rule a criterion, and that correct a rate by a person's labels."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,8 +53,8 @@ def spot_check(
     if waiting is None:
         lines.append(ALL_LABELLED)
     elif not asks:
-        how = f"workbench spot-check {name} {waiting.id} pass|fail|neither --criterion {check.criterion}"
-        lines = [_shown(waiting), f"Label it with `{how}`.", *lines]
+        how = f"workbench spot-check {shlex.join([name, waiting.id, 'pass', '--criterion', check.criterion])}"
+        lines = [_shown(waiting), f"Label it with `{how}`, or with fail or neither.", *lines]
     upcoming = {"item": waiting.id, "text": _shown(waiting)} if waiting else None
     return Outcome({"run": name, **result, "next": upcoming}, "\n\n".join(lines))
 

@@ -26,7 +26,8 @@ def corrected_lines(record: Record) -> list[str]:
 
 def describe_correction(result: Mapping[str, Any], criterion: Criterion) -> str:
     """A rule's figures are of how often it is broken, as they are everywhere."""
-    name = f'the rule "{shorten(criterion.argument, 60)}"' if criterion.kind == SKILL_RULE else criterion.id
+    words = shorten(criterion.argument, 60).rstrip(".")
+    name = f'the rule "{words}"' if criterion.kind == SKILL_RULE else criterion.id
     labels = count(result["labels"], "random label")
     if result["corrected"] is None:
         lacking = f"A corrected rate takes {FEWEST_LABELS}, and about 60 make it useful."

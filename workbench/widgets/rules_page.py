@@ -23,6 +23,7 @@ from workbench.widgets.actions import button, row, show
 from workbench.widgets.kernel import attended
 
 _ANSWERS = {"pass": "✓ Pass", "fail": "✗ Fail", "neither": "Does not apply, or cannot tell"}
+MOST_NAMED = 20
 _WIDE = {"width": "auto", "flex": "1"}
 
 
@@ -49,7 +50,8 @@ def spot_check(run: Run, criterion: str | None = None, labels: Mapping[str, str]
         raise StudyError("`labels` maps each id to pass, fail or neither.")
     for item, answer in (labels or {}).items():
         check.label(item, answer)
-    display(Labeller(check).box if attended() else _standing(check))
+    upcoming = ui.muted(f"Next to label: {', '.join(check.waiting[:MOST_NAMED]) or 'nothing'}.")
+    display(Labeller(check).box if attended() else join(_standing(check), upcoming))
 
 
 class RulePicker:
