@@ -44,7 +44,8 @@ _COLUMNS = {
     "abstained turn:int stands_for:float",
     "traces": "version case repeat:int phase step:int tool arguments result",
     "files": "version case repeat:int phase file bytes:int path text dropped",
-    "edits": "edit number:int criterion hypothesis kind find replace status reason effect:float low:float high:float",
+    "edits": "edit number:int criterion hypothesis kind find replace status reason effect:float low:float high:float "
+    "file",
     "calls": "role model scope time:time input_tokens:int output_tokens:int cached_tokens:int usd:float seconds:float "
     "cut_off:bool unusable",
     "cases": "case input expected tags:list held_out:bool fingerprint cluster",
@@ -245,7 +246,8 @@ def _edits(record: Record) -> Iterator[Row]:
     for number, (name, edit) in enumerate(record.edits.items(), 1):
         d = record.decisions.get(name)
         decided = (d.status, d.reason, d.effect, d.low, d.high) if d else ("undecided", "", None, None, None)
-        yield name, number, edit.criterion, edit.hypothesis, edit.kind, edit.find, edit.replace, *decided
+        file = record.skill.file_of(edit.part)
+        yield name, number, edit.criterion, edit.hypothesis, edit.kind, edit.find, edit.replace, *decided, file
 
 
 def _versions(record: Record) -> Iterator[Row]:

@@ -17,10 +17,11 @@ from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError, WorkbenchError
 from workbench.domain.scalars import suggestion
 from workbench.domain.settings import ROLES, ModelSettings
+from workbench.domain.skill import MAIN
 from workbench.notebook import open_study
 from workbench.study import Study
 
-_ONLY_FOR_IMPROVING = ("strategy", "stop", "holdout", "max_growth", "first_edits")
+_ONLY_FOR_IMPROVING = ("strategy", "stop", "holdout", "max_growth", "first_edits", "editable")
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,9 @@ def _job(
             _EditInName(e.find, e.replace, e.criterion, e.hypothesis, e.seen) for e in study.spec.first_edits
         ]
         identity = [place, asdict(study.plan.fingerprint), ruling, first_edits, limits, own]
+        parts = [*study.spec.editable, *(edit.part for edit in study.spec.first_edits)]
+        if set(parts) != {MAIN}:  # other jobs keep the names that they had
+            identity.append(parts)
         error = " ".join(study.spec.problems) or None
         labels |= {"model": study.spec.settings.models.target.model, "seed": study.spec.settings.seed}
     words = [batch_name, study.spec.skill.name if study else path.stem, notebook.task, str(labels["model"])]

@@ -20,7 +20,7 @@ from workbench.formats.sources import STUDY_FILES, given_rows, open_study
 from workbench.formats.study.cases import CaseReader
 from workbench.formats.study.prose import APPROVED_FILE
 from workbench.formats.study.skill_file import find_file
-from workbench.store.versions import replace_content
+from workbench.store.swap import replace_content
 
 _YAML = (".yaml", ".yml")
 

@@ -20,7 +20,6 @@ from workbench.store.live_record import LiveRecord
 from workbench.store.places import versions_home
 from workbench.store.record import Record
 from workbench.store.swap import recover, replace_files, writing
-from workbench.store.swap import replace_content as replace_content
 
 ARCHIVE = "skill-archive"
 
