@@ -4,13 +4,10 @@ from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-import pytest
-
 from workbench.cli import main
 
 ROOT = Path(__file__).parents[1]
 SOURCES = sorted((ROOT / "workbench").rglob("*.py"))
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def read(path):
@@ -67,14 +64,6 @@ def test_only_models_imports_litellm():
     assert {path.parent.name for path in importers} == {"models"}
 
 
-def test_every_command_is_in_the_reference_and_takes_the_shared_options():
-    assert set(re.findall(r"^\| `workbench ([\w-]+)", read("docs/commands.md"), re.MULTILINE)) == set(main.commands)
+def test_every_command_takes_the_shared_options():
     for command in main.commands.values():
         assert {"as_json", "runs_dir"} <= {parameter.name for parameter in command.params}
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", read(page))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
-    assert page.name == "README.md" or f"docs/{page.name}" in read("README.md")

@@ -1,6 +1,4 @@
-import re
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -84,12 +82,6 @@ def test_no_runs_give_empty_frames_with_their_columns(tmp_path):
         for name, schema in SCHEMAS.items():
             frame = getattr(wb.load_runs(folder), name)
             assert frame.empty and list(frame) == schema.names
-
-
-def test_the_manual_lists_every_column():
-    manual = (Path(__file__).parents[2] / "docs/frames.md").read_text(encoding="utf-8")
-    listed = {name: re.findall(r"\w+", row) for name, row in re.findall(r"(?m)^\| `(\w+)` \|.*\|(.*)\|$", manual)}
-    assert listed == {name: schema.names[1:] for name, schema in SCHEMAS.items()}
 
 
 def test_a_run_being_written_is_read_up_to_its_torn_line(run):

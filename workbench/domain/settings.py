@@ -1,7 +1,7 @@
-"""The settings of a study, with their defaults and limits."""
+"""The settings of a study, with their defaults and limits. The manual prints each `description`."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_args
+from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
@@ -19,20 +19,25 @@ ROLES: tuple[Role, ...] = get_args(Role)
 class ModelSettings(Strict):
     """A litellm model, an OpenAI-compatible endpoint, the embedded model, a Python function, an agent or `handoff`."""
 
-    model: str = Field(default="embedded", min_length=1)
-    api_base: str | None = None
-    api_key_env: str | None = None
-    python: str | None = None  # file.py:function
+    model: str = Field(default="embedded", min_length=1, description="The model's name")
+    api_base: str | None = Field(default=None, description="The endpoint's address")
+    api_key_env: str | None = Field(default=None, description="The variable that holds its key")
+    python: str | None = Field(default=None, description="A function to use as the model, as `file.py:function`")
     function: Callable[..., Any] | None = Field(default=None, exclude=True)
-    temperature: NonNegativeFloat | None = None
-    max_tokens: PositiveInt | None = None
-    params: dict[str, Any] = {}  # further arguments for litellm, such as reasoning_effort
-    tool_calling: bool | None = None
-    vision: bool | None = None  # whether, as judge, it is sent images
-    timeout: PositiveFloat | None = None  # seconds
-    context: PositiveInt | None = None  # tokens
-    input_price: NonNegativeFloat | None = None  # dollars for a million tokens
-    output_price: NonNegativeFloat | None = None
+    temperature: NonNegativeFloat | None = Field(
+        default=None, description="How much its replies vary, if the model takes this"
+    )
+    max_tokens: PositiveInt | None = Field(default=None, description="The longest reply, in tokens")
+    params: dict[str, Any] = Field(default={}, description="Further settings, such as `reasoning_effort`")
+    tool_calling: bool | None = Field(default=None, description="Whether it has tool calling of its own")
+    vision: bool | None = Field(default=None, description="Whether, as judge, it is sent images")
+    timeout: PositiveFloat | None = Field(default=None, description="Seconds for a call: 600, or 900 if it is local")
+    context: PositiveInt | None = Field(
+        default=None,
+        description="How many tokens it can read: litellm's figure, or else 32,000. Agents and `handoff` get 100,000",
+    )
+    input_price: NonNegativeFloat | None = Field(default=None, description="Dollars for a million tokens read")
+    output_price: NonNegativeFloat | None = Field(default=None, description="Dollars for a million tokens written")
 
     @model_validator(mode="before")
     @classmethod
@@ -156,11 +161,13 @@ class Budget(Strict):
 class StopRules(Strict):
     """Reasons to end the search before its budget does. A perfect score always ends it."""
 
-    target: Annotated[float, Field(gt=0, le=1)] = 1.0
-    target_rounds: PositiveInt = 2
-    plateau: PositiveInt | None = None  # rounds without a better version
-    discards: PositiveInt | None = None  # in a row, on one criterion
-    below_baseline: PositiveInt | None = None  # changes in a row
+    target: float = Field(default=1.0, gt=0, le=1, description="The score to reach")
+    target_rounds: PositiveInt = Field(default=2, description="How many rounds in a row must reach it")
+    plateau: PositiveInt | None = Field(default=None, description="Rounds without a better version")
+    discards: PositiveInt | None = Field(default=None, description="Edits discarded in a row, for one criterion")
+    below_baseline: PositiveInt | None = Field(
+        default=None, description="Rounds in a row that score below the original"
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -169,19 +176,23 @@ class StopRules(Strict):
 
 
 class Settings(Strict):
-    models: Models = Models()
-    budget: Budget = Budget()
-    stop: StopRules = StopRules()
-    strategy: Literal["pooled", "stepwise"] = "pooled"
-    repeats: PositiveInt | None = None  # samples of each case; up to 3 by default, as the budget allows
-    concurrency: Annotated[int, Field(ge=1, le=1024)] = 32
-    seed: Annotated[int, Field(ge=0)] = 0
-    holdout: Annotated[float, Field(ge=0, lt=1)] = 0.4
-    max_growth: PositiveInt = 4000  # characters that edits may add to the skill
-    tools: Tools = ()
-    runner: AgentSettings | None = None
-    max_turns: PositiveInt = 20  # replies to one message, in a sample that calls tools
-    rivals: Rivals = ()
+    models: Models = Field(default=Models(), description="`target`, `judge` and `proposer`, or one name for the target")
+    budget: Budget = Field(default=Budget(), description="Limits on `calls`, `usd`, `hours` and `rounds`")
+    stop: StopRules = Field(default=StopRules(), description="Reasons to end the search early, or `never`")
+    strategy: Literal["pooled", "stepwise"] = Field(
+        default="pooled", description="`pooled` tests many edits at once, and `stepwise` one at a time"
+    )
+    repeats: PositiveInt | None = Field(default=None, description="Samples of each case: up to 3, as the budget allows")
+    concurrency: int = Field(default=32, ge=1, le=1024, description="How many calls go at once")
+    seed: int = Field(default=0, ge=0, description="Decides the held-out cases and the search's choices")
+    holdout: float = Field(default=0.4, ge=0, lt=1, description="The share of cases that the proposer never sees")
+    max_growth: PositiveInt = Field(default=4000, description="Characters that edits may add, in all files")
+    tools: Tools = Field(default=(), description="The tools that the target may call")
+    runner: AgentSettings | None = Field(default=None, description="An outside agent that runs the skill")
+    max_turns: PositiveInt = Field(
+        default=20, description="The most replies to one message, while the target calls tools"
+    )
+    rivals: Rivals = Field(default=(), description="The skills that compete for trigger queries")
 
     @property
     def agent(self) -> AgentSettings | None:

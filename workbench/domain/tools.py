@@ -94,12 +94,12 @@ class ToolSettings(Strict):
 class AgentSettings(Strict):
     """A program that runs the skill in place of the target model."""
 
-    preset: Literal["claude-code", "codex"] | None = None
-    command: Arguments | None = None
-    skills_folder: str | None = None  # within the fresh folder
-    env: Names = ()  # keys that it may see
-    timeout: PositiveFloat = 600
-    at_once: PositiveInt = AGENTS_AT_ONCE
+    preset: Literal["claude-code", "codex"] | None = Field(default=None, description="`claude-code` or `codex`")
+    command: Arguments | None = Field(default=None, description="The program and its arguments")
+    skills_folder: str | None = Field(default=None, description="Where the skill is installed, if not `.agents/skills`")
+    env: Names = Field(default=(), description="The variables with the keys that it may see")
+    timeout: PositiveFloat = Field(default=600, description="Seconds, after which it is ended with its children")
+    at_once: PositiveInt = Field(default=AGENTS_AT_ONCE, description="How many run at a time")
 
     @model_validator(mode="before")
     @classmethod
