@@ -10,8 +10,11 @@ from zipfile import ZipFile
 import pytest
 import yaml
 
-from tests.support import scripted
+from tests.runners import acting
+from tests.support import folder_skill, scripted
+from tests.support.folder_skill import RIGHT, TONE, WRONG, write_files, write_folder_study
 from tests.support.studies import SKILL, make_study, write_study
+from workbench import Run, Study
 from workbench.batch.scheduled import take_turn
 from workbench.domain.errors import ModelError, StudyError
 
@@ -94,6 +97,48 @@ def test_a_scheduled_check_fails_on_drift_and_still_commits(tmp_path, git, cli):
     assert hub.run() == (1, 0)
     assert "| greets | 100.0% | 0.0% |" in hub.summary.read_text()
     assert hub.subjects()[:3] == ["Verify notes: failed", "Edit by hand", "Measure a baseline of notes"]
+
+
+def test_a_turn_in_a_fresh_clone_keeps_the_whole_folder(tmp_path, git, cli):
+    hub = Hub(tmp_path, git, cli, "improve")
+    models = {"target": {"python": "folder_skill.py:reply"}}
+    write_folder_study(hub.study.parent, {"long.md": "Words. " * 9000}, models=models, **QUICK)
+    shutil.copy(folder_skill.__file__, hub.study)
+    hub.push(SKILL)
+    assert hub.run() == (0, 0)
+    git(hub.mine, "pull", "--rebase")
+    assert (hub.study / "notes" / TONE).read_text() == RIGHT
+    runs = hub.mine / hub.env["RUNS"]
+    assert f"+++ b/{TONE}" in (runs / "scheduled-0001/version.diff").read_text()
+    record, study = Run.load("scheduled-0001", runs).record, Study.load(hub.study, runs)
+    assert record.skill_at(record.final_version).version == record.final_version == study.spec.skill.version
+    checked = study.verify("scheduled-0001", progress=False).result
+    assert (checked["passed"], checked["lift"], checked["changed"]) == (True, 0, {})
+
+
+def test_a_scheduled_check_has_the_files_that_its_baseline_made(tmp_path, git, cli):
+    hub = Hub(tmp_path, git, cli, "verify")
+    criteria = [{"id": "total", "python": "writer.py:total"}]
+    write_study(
+        hub.study.parent, 3, criteria=criteria, tools=["workspace"], models={"target": {"python": "writer.py:reply"}}
+    )
+    call = ("write_file", {"path": "report.md", "content": "Total: 3"})
+    code = f"reply = actor({call})\ndef total(output, folder): return 'Total' in (folder / 'report.md').read_text()\n"
+    (hub.study / "writer.py").write_text(Path(acting.__file__).read_text() + code)
+    hub.push(SKILL)
+    assert hub.run() == (0, 0)
+    git(hub.mine, "pull", "--rebase")
+    result = take_turn(Study.load(hub.study, hub.mine / hub.env["RUNS"]), "verify").run.result
+    assert (result["passed"], result["compared"]["criteria"]["total"]["before"]) == (True, 1)
+
+
+def test_the_reference_moves_when_a_changed_reference_file_passes(tmp_path):
+    def check(tone):
+        write_files(write_folder_study(tmp_path), {TONE: tone})
+        study = Study.load(tmp_path / "study", tmp_path / "runs", models={"target": folder_skill.reply})
+        return take_turn(study, "verify").run.result.get("passed")
+
+    assert [check(tone) for tone in (WRONG, RIGHT, WRONG)] == [None, True, False]
 
 
 def test_the_reference_moves_only_when_a_changed_study_passes_or_on_request(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from tests.support import folder_skill
 from tests.support.folder_skill import RIGHT, SIGNED, TONE, WRONG, files_in, write_folder_study
 from tests.support.studies import SKILL
-from workbench import Study, show
+from workbench import Review, Study, show
 from workbench.batch.carry_over import carry_over
 from workbench.domain.errors import CannotResume, StudyError
 from workbench.domain.skill import MAIN
@@ -89,6 +89,18 @@ def test_carry_over_samples_every_file_of_the_version(tmp_path):
     write_folder_study(tmp_path)
     run = load(tmp_path).improve(progress=False)
     assert carry_over(load(tmp_path), run.record).score == 1
+
+
+def test_fill_in_and_verify_take_a_version_that_differs_only_in_a_reference(tmp_path):
+    skill = write_folder_study(tmp_path, criteria=[{"id": "greets", "contains": "Hello"}], cases=30)
+    run = load(tmp_path, budget={"calls": 70}).improve("first", progress=False)
+    assert run.record.changes_at(run.record.final_version) == {TONE: RIGHT}
+    assert load(tmp_path).start_fill_in("first").wait().result["outputs"] > 0
+    assert [pair.turned(to=True) for pair in Review.load("first", tmp_path / "runs").pairs] == [["greets"]] * 30
+    for tone, score in ((WRONG, 0), (RIGHT, 1)):  # put in place by hand, so only its text tells which is in use
+        (skill / TONE).write_text(tone)
+        checked = load(tmp_path).verify("first", progress=False).result
+        assert (checked["score"], checked["lift"], checked["changed"]) == (score, 0, {})
 
 
 def test_patterns_open_only_text_that_a_version_may_hold(tmp_path):

@@ -59,7 +59,7 @@ def _is_reference(run: Run) -> bool:
     """It stays put, so that a slow decline adds up, until a check passes on new cases or a new skill."""
     result = run.record.outcome
     if isinstance(result, VerifyResult):
-        return result.passed and ("skill" in result.changed or "cases" in result.changed)
+        return result.passed and not result.changed.keys().isdisjoint({"skill", "references", "cases"})
     return isinstance(result, BaselineResult)
 
 
@@ -74,6 +74,7 @@ def _improve(study: Study, name: str, last: Run | None) -> ScheduledRun:
         run = study.improve(name)
     if run.saved:
         shutil.copyfile(run.saved, run.folder / "version.md")
+        (run.folder / "version.diff").write_bytes(run.diff.encode())  # which holds the edits of other files too
     result = run.record.outcome
     assert isinstance(result, ImproveResult)
     if result.conclusion == "improved":
@@ -81,5 +82,6 @@ def _improve(study: Study, name: str, last: Run | None) -> ScheduledRun:
     headline = f"Improve {study.spec.skill.name}: {CONCLUSIONS[result.conclusion].lower()}"
     details = hypotheses(run) if run.saved else []
     if run.saved and result.conclusion == "unproven":
-        details.append(f"The skill is unchanged. The new version is {run.name}/version.md.")
+        kept = "version.diff" if run.record.skill.folder else "version.md"
+        details.append(f"The skill is unchanged. The new version is {run.name}/{kept}.")
     return ScheduledRun(run, headline, tuple(details))
