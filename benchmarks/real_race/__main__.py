@@ -33,6 +33,7 @@ ROOT = Path(__file__).parents[2]
 TASKS = {
     "ticket-triage": ROOT / "data/inputs/ticket-triage",
     "commit-subject": ROOT / "benchmarks/real_tasks/commit-subject",
+    "order-reply": ROOT / "benchmarks/real_tasks/order-reply",
 }
 LEGEND = f"""\
 right: untouched cases that pass their first criterion. score, lift, se, claimed: points; se is the lift's

@@ -8,7 +8,7 @@ import pytest
 from tests.support.studies import make_study
 from workbench.domain.cases import Case
 from workbench.domain.edits import Edit
-from workbench.search.pooled.reach import Reach, same_idea
+from workbench.search.pooled.reach import Reach, same_cure, same_idea
 
 THINGS = [
     "kettle",
@@ -28,7 +28,7 @@ CASES = [{"input": f"Order {n}: my {THINGS[n % 12]} broke", "expected": f"desk{n
 PADDING = " Ask nothing further, and reply with the name of the desk alone, whatever else the message may say." * 2
 
 
-def route(tmp_path, *, wrong=False, per_call=12, general=False, name=None):
+def route(tmp_path, *, wrong=False, per_call=12, general=False, name=None, padding=PADDING):
     texts, briefs = [], []
 
     def target(messages):
@@ -40,7 +40,7 @@ def route(tmp_path, *, wrong=False, per_call=12, general=False, name=None):
     def proposer(messages):
         briefs.append(messages[-1]["content"])
         failing = list(dict.fromkeys(re.findall(r"No idea: (\w+)", briefs[-1])))[:per_call]
-        lines = (f"- A {thing} goes to desk{THINGS.index(thing) + wrong}x.{PADDING}" for thing in failing)
+        lines = (f"- A {thing} goes to desk{THINGS.index(thing) + wrong}x.{padding}" for thing in failing)
         lines = [*lines, *(f"- A {thing} goes to nobody." for thing in THINGS[:4] * wrong)]
         edit = {"criterion": "right", "hypothesis": "", "find": "", "general": general}
         return json.dumps({"edits": [edit | {"replace": line} for line in lines]})
@@ -56,6 +56,14 @@ def test_a_revision_that_gains_is_shipped_whole_in_few_texts_and_few_calls(tmp_p
     assert (run.verdict, run.score) == ("improved", 1)
     assert len(texts) <= 6
     assert len(briefs) <= 3
+
+
+def test_a_short_revision_that_gains_strikingly_is_shipped_whole_too(tmp_path):
+    run, texts, briefs = route(tmp_path, general=True, padding="")
+    assert (run.verdict, run.score) == ("improved", 1)
+    assert len(texts) <= 6
+    assert len(briefs) <= 3
+    assert all(0 <= each.low <= each.high <= 1 for each in run.record.rounds)
 
 
 def test_failures_that_one_call_leaves_reach_the_proposer_again(tmp_path):
@@ -100,3 +108,15 @@ def test_edits_that_say_the_same_are_alternatives_unless_written_together():
     other = Edit("", "Quote the order number in the closing line.", reply="c")
     assert same_idea([Edit("", texts[0], reply="a"), Edit("", texts[1], reply="b"), other])[0, 1:].tolist() == [1, 0]
     assert not same_idea([Edit("", text, reply="a") for text in texts]).any()
+
+
+def test_edits_written_blind_for_one_failure_are_alternatives():
+    first = Edit("", "A guide is docs.", "type", cures=("a", "b"), reply="1")
+    others = [
+        Edit("", "Manuals count as documentation.", "type", cures=("b",), reply="2"),
+        Edit("", "A crash is a fix.", "type", cures=("c",), reply="2"),
+        Edit("", "Use eight words.", "short", cures=("a",), reply="2"),
+        Edit("", "So is a tutorial.", "type", cures=("a",), reply="1"),
+        Edit("", "Even a translated one.", "type", cures=("a",), reply="3"),
+    ]
+    assert same_cure([first, *others], {others[-1].id: [first.id]})[0, 1:].tolist() == [1, 0, 0, 0, 0]

@@ -26,7 +26,8 @@ FEWEST_TRIALS = 3  # samples that an edit must have been in, to be kept or disca
 SETTLED = 0.04  # the chance of being wrong about an edit, below which it is decided
 LIKELY, LIKELY_ON_TINY_MODEL = 0.55, 0.75  # the chance of helping that an edit needs, to be kept
 WITHOUT_ANCHOR = 0.25  # what a sample counts as if it tried other edits without the strongest anchor
-LONG_REVISION = 1000  # characters; the few edits of a shorter one are better told apart than trusted together
+# The few edits of a shorter revision, in characters, are better told apart, unless together they gain this much.
+LONG_REVISION, STRIKING_GAIN = 1000, 0.3
 # Where no edit moves its criterion by this much, in log-odds, all that can be gained is the sum of many small ones.
 LARGE_EFFECT, SMALL_GAIN_PRICES = 1.3, 0.4
 REVISION_ROUND = 1
@@ -53,6 +54,7 @@ class Belief:
 
         self.revision = self.layout.settle(np.flatnonzero(np.array(self._proposed_in) <= REVISION_ROUND).tolist())
         self.is_long = bool(np.isin(self.layout.ids, self.revision) @ self.layout.growth >= LONG_REVISION)
+        self.is_bold = self.is_long or self._gain_in_trial(held) >= STRIKING_GAIN
         self.is_mostly_local = bool(self._edits) and bool(self.evidence.local.mean() >= 0.5)
 
         self.anchors, self.effects = self._fit(search, measured)
@@ -66,6 +68,13 @@ class Belief:
         settled = (np.minimum(chance, 1 - chance) < SETTLED) & measured
         self.in_doubt = ~settled & (self.layout.growth <= self.layout.room)
         self.in_trial = self.in_doubt & ~self.choice.kept
+
+    def _gain_in_trial(self, held: Sequence[set[str]]) -> float:
+        """Of the revision as one text, over the first look."""
+        whole = (s for s, names in zip(self.samples, held, strict=True) if names and names == set(self.revision))
+        sides = ([s for s in self.samples if s.round == 0], [s for s in whole if s.round == REVISION_ROUND])
+        before, after = (Cells(side, self._cases, unscored_as=0).score() for side in sides)
+        return after.value - before.value if before and after else 0
 
     def _fit(self, search: Search, measured: Bools) -> tuple[Bools, Effects]:
         """The anchors, and the effects as they are beside the strongest."""
@@ -86,9 +95,9 @@ class Belief:
         # Local edits, and those for criteria too rare to model alone, each show too little but gain much together.
         slight = self.evidence.local | np.isin(self.evidence.aim, np.flatnonzero(~self._modelled))
         terms = Terms(self.trials >= FEWEST_TRIALS, np.where(slight, 0, LIKELY if capable else LIKELY_ON_TINY_MODEL))
-        if capable and not (self.is_long or self.is_mostly_local) and self.effects.largest_aimed < LARGE_EFFECT:
+        if capable and not (self.is_bold or self.is_mostly_local) and self.effects.largest_aimed < LARGE_EFFECT:
             terms = replace(terms, likely=0, prices=SMALL_GAIN_PRICES)
-        start = np.isin(self.layout.ids, self.revision if self.is_long and capable and self.trials.any() else [])
+        start = np.isin(self.layout.ids, self.revision if self.is_bold and capable and self.trials.any() else [])
         return choose(self.effects, self.layout, terms, start, search.rng(0))
 
     def decisions(self) -> Iterator[Decision]:
@@ -115,7 +124,10 @@ class Belief:
 
     def round(self, best: str, latest: list[Sample]) -> Round:
         tried = Cells(latest, self._cases, unscored_as=0).score()
-        outcome = Round(best, *summarise(self.choice.score), tried.value if tried else None, rates=self.rates())
+        # The cures of local edits add up, and can pass 1.
+        score, low, high = (min(max(value, 0), 1) for value in summarise(self.choice.score))
+        rates = {name: min(max(rate, 0), 1) for name, rate in self.rates().items()}
+        outcome = Round(best, score, low, high, tried.value if tried else None, rates=rates)
         # An estimate never quite reaches 1, so a perfect version is known by its samples.
         perfect = len(self.flawless) >= FLAWLESS_SAMPLES and not self.to_retest
         return replace(outcome, score=1.0, high=1.0) if perfect else outcome

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from workbench.domain.edits import Edit, EditDoesNotApply, edited_parts
-from workbench.search.pooled.reach import same_idea
+from workbench.search.pooled.reach import same_cure, same_idea
 from workbench.stats.effect_priors import Bools
 
 
@@ -37,7 +37,7 @@ class Layout:
         for first, second in combinations(range(len(edits)), 2):
             if (edits[first].find or edits[second].find) and not self.needs[second, first]:
                 self.clash[first, second] = self.clash[second, first] = self._overlap(first, second)
-        self.alike = same_idea(edits, reaches) & ~self.needs & ~self.needs.T
+        self.alike = (same_idea(edits, reaches) | same_cure(edits, bases)) & ~self.needs & ~self.needs.T
         self.clash |= self.alike
 
     def flips(self, kept: Bools) -> Bools:

@@ -1,8 +1,9 @@
-"""The cases that an edit bears on, and which edits say the same thing, both by their words."""
+"""The cases that an edit bears on, and which edits say the same thing."""
 
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from functools import lru_cache
+from itertools import combinations
 
 import numpy as np
 
@@ -50,6 +51,16 @@ def same_idea(edits: Sequence[Edit], reaches: Sequence[frozenset[str] | None] = 
             apart = mine is not None and theirs is not None and mine.isdisjoint(theirs)
             alike[number, other] = score >= SAME_IDEA and len(vector) >= FEWEST_WORDS and not (together or apart)
     return alike & alike.T
+
+
+def same_cure(edits: Sequence[Edit], bases: Mapping[str, Sequence[str]]) -> Bools:
+    """Edit by edit. Two written for one failure, neither with the other in view, say the same in any words."""
+    alike = np.zeros((len(edits), len(edits)), dtype=bool)
+    for (first, one), (second, other) in combinations(enumerate(edits), 2):
+        blind = one.reply != other.reply and one.id not in bases.get(other.id, ())
+        same_failure = one.criterion == other.criterion and not set(one.cures).isdisjoint(other.cures)
+        alike[first, second] = alike[second, first] = blind and same_failure
+    return alike
 
 
 @lru_cache(maxsize=10_000)  # every fit asks again, for the same cases and edits

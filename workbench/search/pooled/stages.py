@@ -83,6 +83,8 @@ class _Planner:
             return Stage(base=belief.best, asks=asks, pairs=[])
         if not belief.best and not belief.in_doubt.any():
             return None
+        if not (belief.is_long or belief.is_mostly_local or belief.in_trial.any() or belief.flawless):
+            return None  # with no patch to try, screening can prune a short revision
         unmet = set(self._wide_panel()) - {sample.key.case for sample in belief.holding}
         if not (unmet or belief.untested or belief.in_trial.any() or belief.flawless):
             return "no_edits"
