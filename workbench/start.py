@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
+from workbench.analysis.run_row import cache_when_finished
 from workbench.domain.results import Result
 from workbench.domain.settings import Role
 from workbench.engine.job import Job
@@ -40,6 +42,7 @@ def start_run(
     require_usable(spec.settings, spec.folder, roles)
     plan.load_code()
     session = Session(plan, open_run(plan, kind, plan.runs_dir, name, roles, holdout))
+    session.record.listeners.append(partial(cache_when_finished, session.record))
 
     async def with_notes(session: Session) -> Result:
         result = await procedure(session)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from workbench.analysis.cache import RunTables
 from workbench.analysis.fields import unpack_fields
-from workbench.analysis.tables import SCHEMAS
+from workbench.analysis.tables import SCHEMAS, runs_table
 from workbench.domain.errors import StoreError
 from workbench.store.journal import existing_run_folder, is_being_written, resolve_runs_dir, run_folders
 
@@ -40,6 +40,8 @@ class Runs:
         return self._among or load_runs(self.runs_dir, warn=False)
 
     def table(self, name: str) -> pa.Table:
+        if name == "runs":
+            return runs_table({run: row for run, tables in self._tables.items() if (row := tables.row())})
         with ThreadPoolExecutor(os.cpu_count()) as readers:
             parts = list(readers.map(lambda run: run[name], self._tables.values()))
         return pa.concat_tables([SCHEMAS[name].empty_table(), *parts])
@@ -121,9 +123,16 @@ class Runs:
 
 
 def load_runs(
-    runs_dir: str | Path | None = None, names: str | Iterable[str] | None = None, *, warn: bool = True
+    runs_dir: str | Path | None = None,
+    names: str | Iterable[str] | None = None,
+    *,
+    warn: bool = True,
+    to_list: bool = False,
 ) -> Runs:
-    """All the runs in a folder, or the named ones. Among all, a damaged run is left out with a warning."""
+    """All the runs in a folder, or the named ones. Among all, a damaged run is left out with a warning.
+
+    `to_list` is quicker if only the frame `runs` will be used.
+    """
     runs_dir = resolve_runs_dir(runs_dir)
     if names is not None:
         chosen = [names] if isinstance(names, str | int) else names
@@ -131,7 +140,10 @@ def load_runs(
     readable, skipped = [], []
     for folder in run_folders(runs_dir):
         try:
-            if len((tables := RunTables(folder))["runs"]):
+            tables = RunTables(folder)
+            if not to_list:
+                tables["versions"]  # builds them all, so that any damage shows here
+            if tables.row():
                 readable.append(tables)
         except (StoreError, OSError) as error:
             skipped.append(f"Run `{folder.name}` is left out: {error}")

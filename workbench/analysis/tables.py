@@ -1,12 +1,11 @@
 """Turns one run's journal into tidy tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,18 +13,15 @@ import pyarrow.compute as pc
 
 from workbench.analysis.acts import file_rows, steps, trace_rows
 from workbench.analysis.fields import pack_fields
+from workbench.analysis.run_row import COLUMNS, Row, naming_damage, run_row
 from workbench.domain.calls import Call
 from workbench.domain.cases import Criterion
 from workbench.domain.conversations import Conversation
-from workbench.domain.digest import digest
-from workbench.domain.errors import StoreError
 from workbench.domain.events import Event
-from workbench.domain.results import CompareResult, ConfirmedResult, Measurement, VerifyResult, VersionResult
 from workbench.domain.samples import PASS_MARK, Verdict
 from workbench.store.log import PHASE, Log
 from workbench.store.record import Record
 
-Row = tuple[Any, ...]
 _TYPES = {
     "": pa.large_string(),
     "int": pa.int64(),
@@ -35,9 +31,7 @@ _TYPES = {
     "list": pa.list_(pa.string()),
 }
 _COLUMNS = {
-    "runs": "kind skill study created:time status model judge original best verdict score:float score_low:float "
-    "score_high:float baseline:float lift:float lift_low:float lift_high:float samples:int errors:int calls:int "
-    "usd:float seconds:float setup grader conditions rescored_from",
+    "runs": COLUMNS,
     "samples": "version case repeat:int phase round:int score:float failed:int unscored:int output error cut_off:bool "
     "tokens:int seconds:float",
     "verdicts": "version case repeat:int phase criterion passed:bool score:float weight:float reason evidence "
@@ -76,13 +70,12 @@ class _RecordWithCalls(Record):
             self.calls.append(event)
 
 
-def build_tables(folder: Path) -> dict[str, pa.Table]:
-    """All are empty for a run whose first line is still being written."""
-    try:
+def build_tables(folder: Path) -> tuple[Row | None, dict[str, pa.Table]]:
+    """The run's row in `runs`, and its other tables. It has no row while its first line is still being written."""
+    with naming_damage(folder):
         record = _RecordWithCalls(folder)
         scored = _of_log(record) if record.kind == "logs" else _of_cases(record)
         rows: dict[str, Iterable[Row]] = {
-            "runs": [_run(record, scored["samples"])] if record.kind else [],
             "files": file_rows(record),
             "edits": _edits(record),
             "calls": map(_call, record.calls),
@@ -94,9 +87,16 @@ def build_tables(folder: Path) -> dict[str, pa.Table]:
                 for file in record.references_at(version).items()
             ),
         }
-        return scored | {name: _table(folder.name, SCHEMAS[name], list(rows[name])) for name in rows}
-    except (KeyError, TypeError, ValueError) as error:
-        raise StoreError(f"The journal in {folder} has lost a line or a field ({error}). Restore the file.") from error
+        samples = scored["samples"]
+        row = run_row(record, len(samples), int(np.count_nonzero(samples["unscored"]))) if record.kind else None
+        return row, scored | {name: _table(folder.name, SCHEMAS[name], list(rows[name])) for name in rows}
+
+
+def runs_table(rows: Mapping[str, Row]) -> pa.Table:
+    """`rows` is by the run's name."""
+    schema = SCHEMAS["runs"]
+    named = [dict(zip(schema.names, (name, *row), strict=True)) for name, row in rows.items()]
+    return pa.Table.from_pylist([row | {"created": datetime.fromisoformat(row["created"])} for row in named], schema)
 
 
 def _of_cases(record: Record) -> dict[str, pa.Table]:
@@ -157,48 +157,6 @@ def _table(run: str, schema: pa.Schema, rows: list[Row]) -> pa.Table:
     if not rows:
         return schema.empty_table()
     return pa.table([pa.repeat(run, len(rows)), *zip(*rows, strict=True)], schema=schema)
-
-
-def _run(record: Record, samples: pa.Table) -> Row:
-    header, result, spend, parts = record.header, record.outcome, record.spend, record.header.fingerprint
-    models = {role: model.name for role, model in header.models.items()}
-    score_interval = result.score_interval if isinstance(result, Measurement) else None
-    compared = result if isinstance(result, VersionResult | VerifyResult) else None
-    lift, lift_interval = (compared.lift, compared.lift_interval) if compared else (None, None)
-    return (
-        record.kind,
-        header.skill,
-        str(header.study),
-        datetime.fromisoformat(header.created),
-        _status(record),
-        models.get("target"),
-        models.get("judge"),
-        record.skill.version,
-        record.final_version,
-        result.conclusion if isinstance(result, ConfirmedResult | CompareResult) else None,
-        result.score if isinstance(result, Measurement | VersionResult) else None,
-        *(score_interval or (None, None)),
-        result.baseline if isinstance(result, VersionResult) else None,
-        lift,
-        *(lift_interval or (None, None)),
-        len(samples),
-        np.count_nonzero(samples["unscored"]),
-        spend.calls,
-        spend.usd,
-        spend.seconds,
-        digest(parts.cases, parts.criteria),
-        parts.judge if "judge" in models else None,
-        digest([parts.target, parts.runner, parts.references]),
-        record.rescored_from,
-    )
-
-
-def _status(record: Record) -> str:
-    if record.finished:
-        return "finished"
-    if record.outcome is None and record.failure:
-        return "waiting" if record.failure.kind == "waiting" else "failed"
-    return "interrupted"
 
 
 def _samples(record: Record) -> Iterator[Row]:

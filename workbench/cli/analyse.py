@@ -55,7 +55,7 @@ def runs(names: tuple[str, ...], output: Path | None, frame: str, runs_dir: Path
 
     if frame != "runs" and not output:
         raise click.UsageError("--frame goes with --output.")
-    loaded = load_runs(runs_dir, names or None, warn=False)
+    loaded = load_runs(runs_dir, names or None, warn=False, to_list=frame == "runs")
     path = export({frame: getattr(loaded, frame)}, output) if output else None
     listed = describe_runs(loaded.runs) if len(loaded) else f"There are no runs in {loaded.runs_dir}."
     text = "\n".join([listed, *loaded.skipped])
