@@ -3,6 +3,8 @@
 Each module here imports the rest of the workbench inside its commands, so that `--help` is instant.
 """
 
+import atexit
+import gc
 import json
 from typing import Any
 
@@ -57,6 +59,12 @@ SECTIONS = {
 
 
 class _Sections(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """As a program of its own. Nearly all that it makes lives to the end, so looking for garbage is wasted."""
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         as_json = "--json" in ctx.args
         try:

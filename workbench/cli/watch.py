@@ -1,7 +1,6 @@
 """The commands that follow a run which another process is writing."""
 
 import threading
-import webbrowser
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +15,8 @@ from workbench.cli.common import Outcome, command
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def watch(name: str, port: int, no_browser: bool, runs_dir: Path | None) -> Outcome:
     """Show a run's live dashboard in a browser, until Ctrl-C."""
+    import webbrowser
+
     from workbench.store.journal import existing_run_folder
     from workbench.widgets.watch import WatchServer
 

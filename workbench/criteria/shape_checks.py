@@ -17,7 +17,7 @@ _ASKS = regex.compile(r"[?？؟፧\u037e]|\p{Greek};")
 _LAST_LETTER = regex.compile(r"(?r)[\p{L}\p{N}]")
 _LETTER = regex.compile(r"[\p{L}\p{N}]")
 _LIST_NUMBER = regex.compile(r"^[\s#*]*+\d{1,3}[.)]\**\s+")
-_ABBREVIATION = regex.compile(
+_ABBREVIATION = (  # slow to compile, so that waits for its first use
     r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Jr|Sr|vs|approx|incl|[eE]\.g|[iI]\.e|U\.[SK]|(?:\p{Lu}\. ?)+\p{Lu})\."
     r"|\b(?:No|Fig|[Ee]xt|pp?|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)\.(?= \d)"
     r"|\b[ap]\.m\.(?= (?:\p{Lu}{2}|\w+day\b))"
@@ -52,7 +52,7 @@ def split_lines(text: str) -> list[str]:
 
 def count_sentences(text: str) -> int:
     """A sentence ends at a full stop, question mark or exclamation mark, or with its line."""
-    lines = (_ABBREVIATION.sub("x", _LIST_NUMBER.sub("", line)) for line in split_lines(text))
+    lines = (regex.sub(_ABBREVIATION, "x", _LIST_NUMBER.sub("", line)) for line in split_lines(text))
     return sum(1 for line in lines for part in _SENTENCE_END.split(line) if _LETTER.search(part))
 
 

@@ -5,15 +5,16 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
-
-import tenacity
+from typing import TYPE_CHECKING, Protocol
 
 from workbench.domain.errors import CallFailed, ProviderDown
 from workbench.domain.settings import ModelSettings
 from workbench.models.catalogue import Abilities
 from workbench.models.messages import Reply, Request, Transient
 from workbench.models.throttle import Throttle
+
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
 
 ATTEMPTS = {"unavailable": 8, "rate_limit": 12, "timeout": 3, "function": 3}
 FIRST_WAIT = 0.2
@@ -54,6 +55,8 @@ class Model:
     async def complete(self, request: Request, pay: Pay, *, reread: bool) -> Reply:
         """One reply, with each attempt made through `pay`. Raises CallFailed if this call is lost, and a fatal
         error if every call will be."""
+        import tenacity
+
         self._opening = self._opening or asyncio.ensure_future(self.source.open())
         if slots := await asyncio.shield(self._opening):
             self._throttle.cap(slots)
@@ -113,12 +116,14 @@ def provider_down(detail: str) -> ProviderDown:
     )
 
 
-def _failure(state: tenacity.RetryCallState) -> Transient:
+def _failure(state: "RetryCallState") -> Transient:
     failure = state.outcome.exception() if state.outcome else None
     assert isinstance(failure, Transient)
     return failure
 
 
-def _wait(state: tenacity.RetryCallState) -> float:
+def _wait(state: "RetryCallState") -> float:
+    import tenacity
+
     backoff = tenacity.wait_exponential(FIRST_WAIT, LONGEST_WAIT) + tenacity.wait_random(0, FIRST_WAIT)
     return max(backoff(state), _failure(state).retry_after or 0)

@@ -67,7 +67,7 @@ def with_imports(scripts: list[Path]) -> list[Path]:
     while pending:
         file = pending.pop()
         with contextlib.suppress(OSError, StudyError):
-            for imported in _imported(file, found[file]):
+            for imported in _imported(file, file.read_bytes(), found[file]):
                 if imported not in found and imported.is_file():
                     found[imported] = found[file]
                     pending.append(imported)
@@ -170,15 +170,18 @@ def _signature(given: ast.arguments) -> Signature:
     )
 
 
-def _imported(file: Path, root: Path) -> Iterator[Path]:
+@cache
+def _imported(file: Path, source: bytes, root: Path) -> list[Path]:
     """Where each module that a file imports would be, if it were the user's own."""
-    for node in ast.walk(parse_source(file, file.read_bytes())):
+    paths: list[Path] = []
+    for node in ast.walk(parse_source(file, source)):
         for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
             level = getattr(node, "level", 0)
             place = file.parents[min(level, len(file.parents)) - 1] if level else root
             for part in filter(None, f"{getattr(node, 'module', None) or ''}.{alias.name}".split(".")):
-                yield from (place / f"{part}.py", place / part / "__init__.py")
+                paths += (place / f"{part}.py", place / part / "__init__.py")
                 place /= part
+    return paths
 
 
 @cache
