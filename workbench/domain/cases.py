@@ -1,8 +1,9 @@
 """What a skill is tried on, and what its outputs are held to."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import is_
 from typing import Any
 
 from workbench.domain.digest import digest
@@ -86,6 +87,22 @@ class Case:
         lists = {key: tuple(fields.get(key, ())) for key in ("history", "tags", "files")}
         criteria = tuple(Criterion(**criterion) for criterion in fields["criteria"])
         return cls(**{**fields, **lists, "criteria": criteria})
+
+
+def shared_criteria(cases: Collection[Case]) -> tuple[Criterion, ...]:
+    """Those that every case begins with: the study's. They are the same objects, since 1 would equal true."""
+    shared = next((case.criteria for case in cases), ())
+    for case in cases:
+        if case.criteria is not shared:
+            shared = shared[: [*map(is_, shared, case.criteria), False].index(False)]
+    return shared
+
+
+def criteria_of(cases: Collection[Case]) -> Iterator[Criterion]:
+    """The shared criteria once, and then each case's own."""
+    yield from (shared := shared_criteria(cases))
+    for case in cases:
+        yield from case.criteria[len(shared) :]
 
 
 @dataclass(frozen=True)

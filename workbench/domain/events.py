@@ -1,12 +1,12 @@
 """The lines of a run's journal. `type` names each on disk, and a field added later needs a default."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from workbench.domain.calls import Call
-from workbench.domain.cases import Case
+from workbench.domain.cases import Case, Criterion, shared_criteria
 from workbench.domain.edits import Decision, Edit
 from workbench.domain.errors import FailureKind
 from workbench.domain.results import Round
@@ -66,11 +66,21 @@ class Header:
 @dataclass(frozen=True)
 class StudyRead:
     skill: Skill
-    cases: tuple[Case, ...]
+    cases: tuple[Case, ...]  # without the shared criteria
     holdout: tuple[str, ...] = ()
     part: str = MAIN  # the one that this run's versions change
     editable: tuple[str, ...] = (MAIN,)  # if that is the main text, the parts that they may change
+    shared: tuple[Criterion, ...] = ()  # those that come first in every case
     type: Literal["study"] = "study"
+
+    def compact(self) -> "StudyRead":
+        """The same, with the criteria that all cases share held once."""
+        shared = shared_criteria(self.cases)
+        cases = tuple(replace(case, criteria=case.criteria[len(shared) :]) for case in self.cases)
+        return replace(self, cases=cases, shared=self.shared + shared)
+
+    def whole_cases(self) -> dict[str, Case]:
+        return {case.id: replace(case, criteria=self.shared + case.criteria) for case in self.cases}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from workbench.domain.cases import Case, Criterion, TriggerQuery
+from workbench.domain.cases import Case, Criterion, TriggerQuery, criteria_of
 from workbench.domain.edits import Edit
 from workbench.domain.settings import Settings
 from workbench.domain.skill import MAIN, Skill
@@ -36,9 +36,8 @@ class StudySpec:
     def criteria(self) -> dict[str, Criterion]:
         """Each criterion id, with its first definition."""
         criteria = {criterion.id: criterion for criterion in self.shared}
-        for case in self.cases:
-            for criterion in case.criteria:
-                criteria.setdefault(criterion.id, criterion)
+        for criterion in criteria_of(self.cases):
+            criteria.setdefault(criterion.id, criterion)
         return criteria
 
     @property

@@ -5,11 +5,12 @@ Most assertions in real eval sets occur once, so only their groups have enough f
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from workbench.domain.cases import JUDGED_KINDS, Case
+from workbench.domain.cases import JUDGED_KINDS, Case, shared_criteria
 from workbench.domain.likeness import Index, cluster, stems, words
 from workbench.domain.rules import Rule, split_files
 
@@ -59,10 +60,14 @@ def assertions_of(cases: Iterable[Case]) -> list[Assertion]:
     ]
 
 
-def criterion_themes(body: str, cases: Iterable[Case], references: Mapping[str, str] = {}) -> dict[str, str]:
+def criterion_themes(body: str, cases: Collection[Case], references: Mapping[str, str] = {}) -> dict[str, str]:
     """The theme of each criterion id. One whose cases differ in theme is a theme of its own."""
+    # A few cases settle a shared criterion's theme, unless it may turn on their expected answers.
+    shared, listed = shared_criteria(cases), list(cases)
+    unsettled = tuple(c for c in shared if c.judged and "expected" in c.requirement)
+    listed[SHARED:] = [replace(case, criteria=unsettled + case.criteria[len(shared) :]) for case in listed[SHARED:]]
     themes: dict[str, str] = {}
-    for (_, criterion), placement in group_assertions(body, assertions_of(cases), references).items():
+    for (_, criterion), placement in group_assertions(body, assertions_of(listed), references).items():
         themes[criterion] = placement.theme if themes.get(criterion) in (None, placement.theme) else criterion
     return themes
 

@@ -1,10 +1,10 @@
 """What a run's samples depend on, so that samples of different things are never mixed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from workbench.domain.cases import Case
-from workbench.domain.digest import digest
+from workbench.domain.cases import Case, criteria_of, shared_criteria
+from workbench.domain.digest import digest, digest_of_list
 from workbench.domain.events import Fingerprint
 from workbench.domain.settings import ROLES
 from workbench.domain.spec import StudySpec
@@ -29,18 +29,23 @@ def fingerprint(spec: StudySpec, runner: Runner) -> Fingerprint:
     for role in ROLES:
         model = spec.settings.models.for_role(role)
         models[role] = [model.identity, model.python and source_digest(model.python, spec.folder)]
-    judged = any(criterion.judged for case in cases for criterion in case.criteria)
+    judged = any(criterion.judged for criterion in criteria_of(cases))
     models["judge"] = [models["judge"], spec.judge_instructions] if judged else None
     return Fingerprint(
         skill=spec.skill.file_hash,
         references=spec.skill.references_hash,
         cases=digest([(case.id, case.fingerprint) for case in cases]),
-        criteria=digest(
-            [(case.expected, sorted((c.id, c.fingerprint, c.weight) for c in case.criteria)) for case in cases]
-        ),
+        criteria=digest_of_list(_scoring(cases)),
         runner=digest(runner.identity),
         **{role: digest(identity) for role, identity in models.items()},
     )
+
+
+def _scoring(cases: Sequence[Case]) -> Iterator[object]:
+    shared = sorted((c.id, c.fingerprint, c.weight) for c in shared_criteria(cases))
+    for case in cases:
+        own = [(c.id, c.fingerprint, c.weight) for c in case.criteria[len(shared) :]]
+        yield case.expected, sorted(shared + own) if own else shared
 
 
 def name_parts(parts: list[str]) -> str:

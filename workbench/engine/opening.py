@@ -42,7 +42,7 @@ def open_run(
         else:
             record.log(_header(plan, kind, roles, folder.parent))
             skill = shelve(spec.skill, folder.parent, spec.editable)
-            record.log(StudyRead(skill, spec.cases, tuple(holdout), spec.part, spec.editable))
+            record.log(StudyRead(skill, spec.cases, tuple(holdout), spec.part, spec.editable).compact())
         record.move_to(spec.path, spec.skill.path)
         settings = RunSettings.of(spec.settings)
         if not record.finished or settings != record.settings:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from operator import attrgetter
 from typing import TypeVar
 
 from workbench.domain.cases import CANNOT_RUN, Case
@@ -208,8 +209,11 @@ def _only_reasoned(sample: Sample) -> bool:
 
 def _ordered_like(journalled: Case, case: Case) -> Case:
     """Verdicts go by position, and a study may list its criteria in another order when it resumes."""
-    by_id = {criterion.id: criterion for criterion in case.criteria}
-    return replace(case, criteria=tuple(by_id[criterion.id] for criterion in journalled.criteria))
+    order, ids = (list(map(attrgetter("id"), each.criteria)) for each in (journalled, case))
+    if order == ids:
+        return case
+    by_id = dict(zip(ids, case.criteria, strict=True))
+    return replace(case, criteria=tuple(by_id[name] for name in order))
 
 
 async def together(work: Iterable[Awaitable[T]]) -> list[T]:

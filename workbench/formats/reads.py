@@ -4,6 +4,7 @@ import os
 from itertools import chain
 from pathlib import Path
 
+from workbench.domain.cases import criteria_of
 from workbench.domain.settings import ROLES
 from workbench.domain.spec import StudySpec
 from workbench.user_files.functions import with_imports
@@ -26,7 +27,7 @@ def python_files(spec: StudySpec) -> list[Path]:
     """Those of criteria, models, tools and commands, and the files beside them that they import."""
     settings = spec.settings
     models = (settings.models.for_role(role) for role in ROLES)
-    names = {c.argument for c in chain(spec.shared, *(case.criteria for case in spec.cases)) if c.kind == "python"}
+    names = {c.argument for c in chain(spec.shared, criteria_of(spec.cases)) if c.kind == "python"}
     names |= {part.python for part in (*models, *settings.tools) if part.python}  # type: ignore[attr-defined]
     names = {name.rpartition(":")[0] if ".py:" in name else name for name in names}
     names |= {argument for command in commands(spec) for argument in command if argument.endswith(".py")}

@@ -3,7 +3,7 @@
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
-from workbench.domain.cases import Case
+from workbench.domain.cases import Case, criteria_of
 from workbench.domain.matching import path_ends_with
 from workbench.domain.redaction import redacted
 from workbench.domain.samples import Output
@@ -37,7 +37,7 @@ class Runner:
     def problems(self) -> list[str]:
         """What bars a run."""
         references = self.spec.skill.references
-        wanted = {c.argument: c.id for case in self.spec.cases for c in case.criteria if c.kind == "reference_read"}
+        wanted = {c.argument: c.id for c in criteria_of(self.spec.cases) if c.kind == "reference_read"}
         cure = f"Its reference files are: {', '.join(references)}." if references else "It has no reference files."
         return [
             f"Criterion `{name}` names {pattern}, which the skill does not hold. {cure}"

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 
 from workbench.criteria.hollow import speaks_to_judge
-from workbench.domain.cases import Case
+from workbench.domain.cases import Case, criteria_of
 from workbench.domain.edits import Edit, EditDoesNotApply
 from workbench.domain.skill import MAIN
 from workbench.domain.variables import placeholders
@@ -26,7 +26,7 @@ class Guard:
         cases = list(cases)
         self._longest = len(original) + max_growth
         self._original = f" {' '.join(_words(original))} "
-        self._judged = any(criterion.judged for case in cases for criterion in case.criteria)
+        self._judged = any(criterion.judged for criterion in criteria_of(cases))
         self._variables = {name for case in cases for name in case.skill_values}
         self._cases = cases
         self._searched = _own_phrases([case for case in cases if case.id not in held_out])

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.domain import events
+from workbench.domain.cases import criteria_of
 from workbench.domain.events import Event
 from workbench.domain.redaction import may_hold_key, redacted
 from workbench.store.encoding import decode, encode
@@ -63,8 +64,8 @@ class LiveRecord(Record):
             self.log(events.Moved(study, skill, self.folder.parent))
 
     def _without_keys(self, event: Event) -> Event:
-        cases = event.cases if isinstance(event, events.StudyRead) else tuple(self.cases.values())
-        ids = {self.skill.name, *(case.id for case in cases), *(c.id for case in cases for c in case.criteria)}
+        cases = (event.whole_cases() if isinstance(event, events.StudyRead) else self.cases).values()
+        ids = {self.skill.name, *(case.id for case in cases), *(c.id for c in criteria_of(cases))}
         kept = {name: getattr(event, name) for name in _NEVER_REDACTED if hasattr(event, name)}
         return replace(redacted(event, ids), **kept)
 

@@ -198,7 +198,7 @@ class Record:
                 self.header = event
             case events.StudyRead():
                 self.skill, self.part = unshelve(event.skill, self.folder.parent), event.part
-                self.cases, self.holdout = {case.id: case for case in event.cases}, event.holdout
+                self.cases, self.holdout = event.whole_cases(), event.holdout
                 self.versions[self.skill.version], self.editable = (), event.editable
                 self._settle(Place(self.header.study, self.skill.path, self.header.runs))
             case events.Moved():

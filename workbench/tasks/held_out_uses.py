@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from workbench.domain.cases import Case
 from workbench.domain.copies import content_id
 from workbench.domain.errors import StoreError
 from workbench.domain.events import Finished, StudyRead
@@ -35,7 +36,8 @@ def held_out_uses(spec: StudySpec, held_out: Iterable[str], runs_dir: Path) -> i
 
 def uses_with(spec: StudySpec, record: Record, result: ImproveResult) -> int:
     """This run's own use, and those of the runs that began before it."""
-    held = {case.id: content_id(case) for case in spec.cases if case.id in record.holdout}
+    names = set(record.holdout)
+    held = {case.id: case for case in spec.cases if case.id in names}
     earlier = _past_uses(spec, record.folder.parent, record.header.created, record.kind)
     return _median(spec, held, [*earlier, *_uses(record.name, result, held)])
 
@@ -67,14 +69,14 @@ def _lineage(skill_name: str) -> str:
 
 
 def _journalled_uses(folder: Path) -> Iterator[_Use]:
-    held: dict[str, str] = {}
+    cases: dict[str, Case] = {}
     for event in EventReader(folder):
         if isinstance(event, StudyRead):
             names = set(event.holdout)
-            held = {case.id: content_id(case) for case in event.cases if case.id in names}
+            cases = {name: case for name, case in event.whole_cases().items() if name in names}
         elif isinstance(event, Finished):
-            yield from _uses(folder.name, ImproveResult.model_validate(event.result), held)
+            yield from _uses(folder.name, ImproveResult.model_validate(event.result), cases)
 
 
-def _uses(run: str, result: ImproveResult, held: Mapping[str, str]) -> list[_Use]:
-    return [_Use(run, result.version, held[name]) for name in result.confirmed_on if name in held]
+def _uses(run: str, result: ImproveResult, held: Mapping[str, Case]) -> list[_Use]:
+    return [_Use(run, result.version, content_id(held[name])) for name in result.confirmed_on if name in held]

@@ -70,7 +70,7 @@ def _paid_in(run: str, events: Iterable[Event], spec: StudySpec, same_judge: boo
         if isinstance(event, Header):
             original = event.original
         elif isinstance(event, StudyRead):
-            then = {case.id: case for case in event.cases}
+            then = event.whole_cases()
             added = len(spec.skill.parts[spec.part]) - len(event.skill.parts[event.part])
             growth = added / catalogue.CHARACTERS_PER_TOKEN
         elif isinstance(event, Call) and event.request:  # and not one that a stop or the budget cut short

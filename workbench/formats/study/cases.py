@@ -125,7 +125,7 @@ class CaseReader:
         elif rendered is None and variables:
             rendered = with_variables(text, variables)
         own = self.criteria(values.list_of(row, "criteria"), row)
-        expected = _expected(row, by_code=any(map(_needs_expected, self.shared + own)))
+        expected = _expected(row, by_code=self.checks_expected or any(map(_needs_expected, own)))
         files, source = self._files(row, name)
         return Case(
             id=name,

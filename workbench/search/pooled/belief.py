@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from workbench.domain.cases import criteria_of
 from workbench.domain.edits import Decision, Edit
 from workbench.domain.results import Round
 from workbench.domain.samples import Sample
@@ -45,7 +46,7 @@ class Belief:
         self.layout = Layout(record.texts_with(), self._edits, record.bases, _room_for_edits(search), self._reaches)
         held = [set(record.versions[sample.key.version]) for sample in self.samples]
         included = np.array([[name in names for name in self.layout.ids] for names in held], dtype=bool)
-        confirmable = {c.id for case in record.holdout or search.cases for c in record.cases[case].criteria}
+        confirmable = {c.id for c in criteria_of([record.cases[case] for case in record.holdout or search.cases])}
         self.evidence, self.criteria = gather(
             self.samples, search.cases, included, self._edits, confirmable, self._reaches
         )

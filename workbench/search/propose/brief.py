@@ -1,11 +1,12 @@
 """What a proposer may see, and how a text is cut to fit."""
 
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 
-from workbench.domain.cases import Case, Criterion
+from workbench.domain.cases import Case, Criterion, shared_criteria
 from workbench.domain.edits import Decision, Edit
 from workbench.domain.samples import Output, Sample, Verdict
 from workbench.domain.skill import DESCRIPTION, MAIN, Skill
@@ -75,13 +76,23 @@ class Brief:
     def passing(self, criterion: str) -> list[Attempt]:
         return [attempt for attempt in self.attempts if attempt.passed(criterion)]
 
+    @cached_property
+    def _shared(self) -> dict[str, Criterion]:
+        return {criterion.id: criterion for criterion in shared_criteria(self.cases.values())}
+
+    def asked_of(self, name: str) -> Iterator[tuple[Case, Criterion]]:
+        """Each case that has this criterion, with its form of it."""
+        cases, shared = self.cases.values(), self._shared
+        if name in shared:
+            return zip(cases, repeat(shared[name]))
+        return ((case, c) for case in cases for c in case.criteria[len(shared) :] if c.id == name)
+
     def answers(self, name: str) -> dict[str, str]:
         """By case, what the criterion looks for; empty if that is the same everywhere."""
         answers = {
             case.id: str(case.expected if criterion.kind.endswith("_expected") else criterion.argument).strip()
-            for case in self.cases.values()
-            for criterion in case.criteria
-            if criterion.id == name and (criterion.kind in _HOLDS_ANSWER or criterion.kind.endswith("_expected"))
+            for case, criterion in self.asked_of(name)
+            if criterion.kind in _HOLDS_ANSWER or criterion.kind.endswith("_expected")
             if not criterion.options.get("negate")
         }
         return answers if len(set(answers.values())) > 1 else {}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.domain.cases import Criterion
+from workbench.domain.cases import Criterion, criteria_of
 from workbench.domain.edits import Decision, Edit
 from workbench.domain.skill import MAIN
 from workbench.domain.wording import count
@@ -88,7 +88,7 @@ def _skill(brief: Brief, failing: Sequence[Attempt], room: int) -> str:
 def _varying(brief: Brief) -> set[str]:
     """The criteria that ask something else of different cases."""
     first: dict[str, Criterion] = {}
-    return {c.id for case in brief.cases.values() for c in case.criteria if first.setdefault(c.id, c) != c}
+    return {c.id for c in criteria_of(brief.cases.values()) if first.setdefault(c.id, c) != c}
 
 
 def _criteria(brief: Brief, shown: Sequence[Attempt], varying: Collection[str]) -> Iterable[str]:

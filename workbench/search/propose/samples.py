@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
@@ -54,12 +55,12 @@ def quoted(text: str) -> str:
 def grouped_failures(brief: Brief) -> list[tuple[Group, Attempt]]:
     """One for each case. The groups take turns, so that all are shown if only the first few samples fit."""
     frequency = {name: len(brief.failing(name)) for name in brief.criteria}
-    labels = {name: _labels(brief, name) for name in brief.criteria}
+    labels = cache(partial(_labels, brief))
     groups: defaultdict[Group, list[tuple[Group, Attempt]]] = defaultdict(list)
     for attempt in brief.attempts:
         if failed := [name for name in brief.criteria if attempt.passed(name) is False]:
             rarest = min(failed, key=frequency.__getitem__)
-            group = Group(rarest, labels[rarest].get(attempt.case.id, ""))
+            group = Group(rarest, labels(rarest).get(attempt.case.id, ""))
             groups[group].append((group, attempt))
     chosen: dict[str, tuple[Group, Attempt]] = {}
     for group, attempt in filter(None, chain.from_iterable(zip_longest(*groups.values()))):
@@ -71,8 +72,8 @@ def _labels(brief: Brief, criterion: str) -> dict[str, str]:
     """By case, its answer if that is short and other cases have it too."""
     answers = brief.answers(criterion) or {
         case.id: case.expected
-        for case in brief.cases.values()
-        if case.expected and any(c.id == criterion and (c.judged or c.kind == "python") for c in case.criteria)
+        for case, asked in brief.asked_of(criterion)
+        if case.expected and (asked.judged or asked.kind == "python")
     }
     cases = Counter(answers.values())
     return {case: answer for case, answer in answers.items() if cases[answer] > 1 and len(answer) <= LONGEST_LABEL}
