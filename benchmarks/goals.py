@@ -25,11 +25,12 @@ class Usage(NamedTuple):
     megabytes: float
 
 
-def measure(*command: object) -> Usage:
+def measure(*command: object, cwd: Path | None = None) -> Usage:
     """Run a command, which must succeed."""
     offline = {**os.environ, "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
     start = time.perf_counter()
-    process = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=offline)
+    words = [*map(str, command)]
+    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=offline, cwd=cwd)
     assert process.stderr is not None
     complaints = process.stderr.read()
     _, status, usage = os.wait4(process.pid, 0)
