@@ -10,7 +10,8 @@ from workbench.views.logs import by_field as failures_by_field
 from workbench.views.patterns import kept_edits, main_findings, ranking
 from workbench.views.patterns import overview as failure_overview
 from workbench.views.patterns import together as failing_together
-from workbench.views.plots import heat_plot, rate_plot
+from workbench.views.plots import effect_plot, heat_plot, rate_plot
+from workbench.views.progress_chart import search_plot
 from workbench.views.reading import counts
 from workbench.views.rules import latest_audit, shaded_skill
 from workbench.views.tables import table
@@ -20,6 +21,7 @@ from workbench.widgets.dashboard import baseline as live_baseline
 from workbench.widgets.dashboard import compare as live_compare
 from workbench.widgets.dashboard import improve as live_improve
 from workbench.widgets.dashboard import logs as live_logs
+from workbench.widgets.dashboard import shorten as live_shorten
 from workbench.widgets.explorer import explore
 from workbench.widgets.rules_page import broken_rules, spot_check
 

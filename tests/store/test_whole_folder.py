@@ -41,6 +41,7 @@ def test_the_owners_changes_are_shown_promoted_and_rolled_back(cli, tmp_path):
     skill, run = changed_by_hand(tmp_path)
     before, said = files_in(skill), cli("review", "first", as_json=False).stdout
     assert "edited after it was measured: assets/logo.png, scripts/new.sh" in said
+    assert "edited after it was measured" in repr(run) and "edited after it was measured" in run._repr_html_()
     assert "+echo new" in said and "--- a/assets/logo.png\n+++ /dev/null" in said and "+Start with Hello." in said
     assert files_in(run.promote().parent) == before
     assert files_in(skill) == files_in(run.saved.parent) and os.access(skill / "scripts/new.sh", os.X_OK)

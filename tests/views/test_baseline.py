@@ -65,9 +65,12 @@ def test_an_error_is_shown_as_unscored_and_not_as_a_failure(tmp_path):
 
 def test_criteria_of_single_cases_share_one_column(tmp_path):
     cases = [{"id": f"c{n}", "input": "x", "criteria": [{"id": f"own-{n}", "contains": "absent"}]} for n in range(45)]
-    page = views.heat_map(make_study(tmp_path, cases, repeats=1).baseline(progress=False).record)
-    assert page.markup.count("<th ") == 5
-    assert "own-0: 1 failed" in page.markup and "The worst 40 of 45 cases" in repr(page)
+    record = make_study(tmp_path, cases, repeats=1).baseline(progress=False).record
+    page = views.heat_map(record)
+    assert page.markup.count("<th ") == 5 * 2  # pages
+    assert "own-0: 1 failed" in page.markup and "41 to 45 of 45" in repr(page)
+    said = repr(views.failing_outputs(record))
+    assert "11 to 20 of 47" in said and "The first 20 of 47" in said and "4 to 6 of 45" in said
 
 
 def test_markup_stays_text_and_long_text_is_cut(tmp_path):

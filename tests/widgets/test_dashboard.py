@@ -103,6 +103,22 @@ def test_text_that_says_false_is_false(tmp_path, capfd):
         asyncio.run(dashboard.baseline(study, no_skill="perhaps"))
 
 
+def test_an_error_names_the_notebooks_parameter(tmp_path):
+    with pytest.raises(wb.WorkbenchError, match="Raise `calls`"):
+        asyncio.run(dashboard.improve(make_study(tmp_path, budget={"calls": 2})))
+
+
+def test_with_nobody_watching_only_an_unfinished_run_of_the_same_study_goes_on(tmp_path):
+    study, runs = write_gated_study(tmp_path), tmp_path / "runs"
+    job = wb.Study.load(study, runs).start_improve()
+    wait_for_gate(study)
+    job.stop()
+    (study / "open").touch()
+    job.wait()
+    names = [asyncio.run(dashboard.improve(wb.Study.load(study, runs, seed=seed))).name for seed in (1, 0, 0)]
+    assert names == ["notes-improve-2", "notes-improve-1", "notes-improve-3"]
+
+
 def test_leaving_a_watched_run_does_not_stop_it(stalled):
     async def look_and_leave():
         watching = asyncio.ensure_future(wb.watch("night", stalled.folder.parent))

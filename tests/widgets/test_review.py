@@ -5,7 +5,7 @@ from tests.support import scripted
 from tests.support.studies import SKILL, make_study
 from workbench.domain.errors import StoreError, StudyError
 from workbench.engine.split import held_out_cases
-from workbench.views.review import blind_html, review_html
+from workbench.views.review import blind_html, caution_html, review_html
 from workbench.widgets.review_page import ReviewPage
 
 
@@ -75,6 +75,14 @@ def test_fill_in_gives_every_case_a_blind_pair_and_leaves_the_run_alone(tmp_path
     assert "changed since: the skill" in cli("fill-in", study.spec.folder, "night").data["error"]
 
 
+def test_the_frame_of_checks_holds_both_outputs_of_each_pair(run):
+    page = ReviewPage("night", run.folder.parent)
+    failed = page.checks.pivot_table(index="criterion", columns="version", values="failed")
+    assert failed.loc["greets"].to_dict() == {"original": 1, "new": 0}
+    assert len(page.checks) == len(page.review.pairs) * 2 * 3
+    assert page.checks.groupby("version")["words"].mean().diff().abs().max() == 2
+
+
 def test_each_decision_leads_to_the_next_choices(run, cli):
     review, skill = wb.Review.load("night", run.folder.parent), run.record.skill.path
     new = run.saved.read_text()
@@ -84,9 +92,9 @@ def test_each_decision_leads_to_the_next_choices(run, cli):
         review.decide(decision)
         assert review.standing == cli("review", "night").data["standing"] == standing
         assert skill.read_text() == (new if standing == "promoted" else SKILL)
-    assert review.saved.read_text() == new and not review.edited_since
+    assert review.saved.read_text() == new and "edited after" not in repr(caution_html(review))
     review.saved.write_text("By hand")
-    assert review.edited_since
+    assert "edited after" in repr(caution_html(review))
     with pytest.raises(StudyError, match="no decision"):
         review.decide("ship")
 
@@ -123,7 +131,7 @@ def test_the_newest_finished_improve_run_is_the_default(run, tmp_path):
 
 def test_with_nothing_to_review_the_page_says_so(tmp_path, cli):
     page = ReviewPage(runs_dir=tmp_path / "runs")
-    assert "no run to review" in repr(page) and page.diff() is page.outputs() is None
+    assert "no run to review" in repr(page) and page.diff() is page.outputs() is None and page.checks.empty
     make_study(tmp_path, functions={"target": lambda _: "Hello Noted Regards"}).improve("night", progress=False)
     assert "no new version" in repr(ReviewPage(runs_dir=tmp_path / "runs"))
     assert "no new version to keep" in cli("keep", "night").data["error"]

@@ -176,11 +176,6 @@ class Review:
         return versions.saved_path(self.record)
 
     @property
-    def edited_since(self) -> bool:
-        """Whether the saved copy is no longer the version that was measured."""
-        return bool(versions.own_changes(self.record))
-
-    @property
     def decisions(self) -> tuple[str, ...]:
         """What can be done now."""
         return {

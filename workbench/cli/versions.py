@@ -29,10 +29,15 @@ def show(name: str, runs_dir: Path | None) -> Outcome:
 @click.argument("name")
 def promote(name: str, runs_dir: Path | None) -> Outcome:
     """Put a run's version in place, and archive the original."""
+    from workbench.views.review_words import cautions
+
     run = _load(name, runs_dir)
     archived, skill = run.promote(), run.record.skill.path
-    text = f"{skill} is now the new version. The original is in {archived}."
-    return Outcome({"run": name, "skill": skill, "archived": archived}, text)
+    changed = list(run.record.promotion.files or ()) if run.record.promotion else []
+    lines = [f"{skill} is now the new version. The original is in {archived}.", *cautions(run.record)]
+    if run.record.skill.folder:
+        lines.insert(1, f"Files changed: {', '.join(changed)}.")
+    return Outcome({"run": name, "skill": skill, "archived": archived, "changed": changed}, "\n".join(lines))
 
 
 @command

@@ -13,7 +13,7 @@ from workbench.views.summary_page import summary_html
 from workbench.views.tables import as_rows
 from workbench.views.words import run_models
 
-MAP_CASES, MAP_CRITERIA = 40, 12
+MAP_CASES, MAP_PAGES, MAP_CRITERIA = 40, 5, 12
 _FAILURES = {"steady": "Steady: fails every repeat", "flaky": "Flaky: fails some repeats", "once": "Failed, tried once"}
 _page = Template("baseline", sample_view=sample_view)
 
@@ -38,10 +38,12 @@ def heat_map(record: Record) -> Html:
     few = max(len(cases) // 10, 1)
     columns = [name for name in by_failures if counts[name] > few or len(counts) <= MAP_CRITERIA][:MAP_CRITERIA]
     by_case: dict[str, dict[str, Any]] = defaultdict(dict)
-    for cell in cells[cells["case"].isin(cases[:MAP_CASES])].to_dict("records"):
+    worst = cases[: MAP_CASES * MAP_PAGES]
+    for cell in cells[cells["case"].isin(worst)].to_dict("records"):
         by_case[cell["case"]][cell["criterion"]] = cell
-    rows = [(record.cases[name], by_case[name]) for name in cases[:MAP_CASES]]
-    return _page.heat_map(rows, columns, len(counts) > len(columns), set(cells["pattern"]), len(cases))
+    rows = [(record.cases[name], by_case[name]) for name in worst]
+    has_others = len(counts) > len(columns)
+    return _page.heat_map(rows, columns, has_others, set(cells["pattern"]), MAP_CASES, MAP_PAGES, len(cases))
 
 
 def steady_and_flaky(record: Record) -> Html:

@@ -1,4 +1,4 @@
-"""Plots of any frame of rates. Each takes a frame and returns its matplotlib figure."""
+"""Plots of any frame of rates or effects. Each takes a frame and returns its matplotlib figure."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from workbench.domain.wording import INTERVAL, share
 from workbench.views.figures import Plot, finished, label, new_figure, nothing_to_plot
-from workbench.views.style import GREY, INK, MARKERS, RED, SERIES
+from workbench.views.style import GREY, INK, MARKERS, RED, SERIES, mark
 
 MOST_ROWS, MOST_COLUMNS = 20, 8
 _SHADES = LinearSegmentedColormap.from_list("fails", ["white", RED])
@@ -48,6 +48,34 @@ def rate_plot(
             frameon=False,
             fontsize=9,
         )
+    return finished(figure, f"{title}, for each {rows}")
+
+
+def effect_plot(
+    effects: pd.DataFrame,
+    rows: str,
+    status: str | None = None,
+    *,
+    columns: tuple[str, str, str] = ("effect", "low", "high"),
+    title: str = "Effect",
+) -> Plot:
+    """A change of score with its interval for each row, named by the column `rows` and marked by `status`."""
+    effects = effects.dropna(subset=columns[0])
+    if effects.empty:
+        return nothing_to_plot("No effect has been measured.")
+    drawn = effects.head(MOST_ROWS).to_dict("records")
+    figure, axes = new_figure(height=0.9 + 0.3 * len(drawn))
+    for place, row in enumerate(drawn):
+        effect, low, high = (100 * row[name] for name in columns)
+        colour, _, marker = mark(row[status]) if status else (SERIES[0], "", "o")
+        axes.hlines(place, low, high, color=colour, alpha=0.45, linewidth=3)
+        axes.plot(effect, place, marker, color=colour)
+        if status:
+            axes.text(1.01, place, row[status], transform=axes.get_yaxis_transform(), va="center", size=9)
+    axes.axvline(0, color=GREY, linewidth=1)
+    axes.set_yticks(range(len(drawn)), [label(row[rows]) for row in drawn])
+    axes.set_ylim(len(drawn) - 0.5, -0.5)
+    axes.set_xlabel(f"{title} in points, with {INTERVAL}s{_cut(len(effects), 1)}")
     return finished(figure, f"{title}, for each {rows}")
 
 

@@ -5,15 +5,16 @@ import time
 from workbench.analysis import progress
 from workbench.analysis.progress import Status
 from workbench.domain.errors import WAITING
-from workbench.domain.results import ConfirmedResult, LogsResult
+from workbench.domain.results import LogsResult
 from workbench.domain.wording import dollars, duration, shorten
 from workbench.store.record import Record
 from workbench.store.versions import saved_path
+from workbench.views.figures import picture
 from workbench.views.html import Html, Template, join, ui
 from workbench.views.progress_bar import LOG_PHASES
-from workbench.views.progress_chart import score_chart
+from workbench.views.progress_chart import search_plot
 from workbench.views.tables import as_rows
-from workbench.views.words import CONCLUSIONS, PHASES, lift_figure, why_unscored
+from workbench.views.words import PHASES, summarise, why_unscored
 
 EDITS_IN_VIEW = 4  # of each status
 SILENCE = 30  # seconds without a reply, after which the pace so far says nothing
@@ -57,8 +58,8 @@ def headline_html(record: Record, status: Status, waited: float = 0) -> Html:
         label = "left, at this pace" if status.phase == "search" else "left in this step"
         figures[label] = "–" if status.seconds_left is None or waited > SILENCE else duration(status.seconds_left)
     title: Html | str = activity(status)
-    if status.state == "finished" and isinstance(result := record.outcome, ConfirmedResult):
-        title = ui.badge(result.conclusion, CONCLUSIONS[result.conclusion])
+    if status.state == "finished" and (found := summarise(record)).status:
+        title = ui.badge(found.status, found.title)
     unscored = sum(not sample.fully_scored for sample in record.samples.values())
     cause = why_unscored(record) if unscored else ""
     return join(_page.headline(title, record.name, status, figures, unscored, cause), _ending(record, status))
@@ -94,18 +95,13 @@ def activity(status: Status) -> str:
     return "Waiting for replies" if status.state == "waiting" else status.state.capitalize()
 
 
-def _confirmed(record: Record, live: bool) -> ConfirmedResult | None:
-    return record.outcome if isinstance(record.outcome, ConfirmedResult) and not live else None
-
-
 def _scores(record: Record, status: Status) -> dict[str, str]:
-    result = _confirmed(record, status.live)
-    if result and (lift := lift_figure(result)):
-        return {lift.label: lift.value}
+    if status.state == "finished" and (figures := summarise(record).figures):
+        return {figures[0].label: figures[0].value}
     if record.kind == "logs":
         return {"conversations": _through_log(record)}
     if not record.rounds:
-        return {"outputs scored": f"{len(record.samples):,}"}
+        return {"outputs scored": f"{sum(sample.output is not None for sample in record.samples.values()):,}"}
     return {"score, by the search's estimate": f"{record.rounds[0].score:.0%} → {record.rounds[-1].score:.0%}"}
 
 
@@ -119,7 +115,7 @@ def _through_log(record: Record) -> str:
 
 def _ending(record: Record, status: Status) -> Html | None:
     if record.failure and status.state in ("failed", "waiting"):
-        return ui.note(record.failure.message, status="failed" if status.state == "failed" else None)
+        return _page.failure(record.failure.message, "failed" if status.state == "failed" else None)
     if status.state == "stopping":
         return ui.note(WAITING)
     if status.live and record.retrying:
@@ -133,7 +129,8 @@ def _chart_and_tables(record: Record, live: bool) -> tuple[Html, Html]:
     if not record.rounds:
         return Html(), Html()
     edits = progress.edit_standings(record)
-    chart = score_chart(progress.round_scores(record), edits, _confirmed(record, live), live=live)
+    figure = search_plot(record, live=live)
+    chart = picture(figure, figure.description)
     criteria = _page.criteria(as_rows(progress.search_rates(record)), progress.wordings(record))
     in_view = edits.groupby("status", observed=True).cumcount().lt(EDITS_IN_VIEW) & edits["status"].ne("refused")
     reach = edits[["low", "high"]].abs().fillna(0).to_numpy().max(initial=0.01)

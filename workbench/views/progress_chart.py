@@ -4,12 +4,13 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from workbench.analysis.progress import edit_standings, round_scores
 from workbench.domain.results import ConfirmedResult
 from workbench.domain.wording import INTERVAL, points
-from workbench.views.figures import Picture, percent_axis, picture, style_axes
+from workbench.store.record import Record
+from workbench.views.figures import Plot, finished, nothing_to_plot, percent_axis, style_axes
 from workbench.views.style import BLUE, GREY, INK, mark
 
 LANES = ("discarded", "undecided", "kept")
@@ -17,12 +18,16 @@ MOST_NUMBERED = 30
 _TITLE: dict[str, Any] = {"loc": "left", "fontsize": 10, "color": INK}
 
 
-def score_chart(rounds: pd.DataFrame, edits: pd.DataFrame, result: ConfirmedResult | None, *, live: bool) -> Picture:
+def search_plot(record: Record, *, live: bool = False) -> Plot:
     """An edit that was tried alone is drawn at its score. Those tried together are counted beneath their round."""
+    if not record.rounds:
+        return nothing_to_plot()
+    rounds, edits = round_scores(record), edit_standings(record)
+    result = record.outcome if isinstance(record.outcome, ConfirmedResult) and not live else None
     edits = edits[edits["status"].isin(LANES)]
     alone, together = edits[edits["tried"].notna()], edits[edits["tried"].isna()]
     lanes = alone.empty and not together.empty
-    figure = Figure(figsize=(9.6, 3.5 if lanes else 3), layout="constrained", facecolor="white")
+    figure = Plot(figsize=(9.6, 3.5 if lanes else 3), layout="constrained", facecolor="white")
     heights = (4, 1) if lanes else (1,)
     grid = figure.add_gridspec(len(heights), 2, width_ratios=(3.2, 1), height_ratios=heights)
     bottom = search = style_axes(figure.add_subplot(grid[0, 0]))
@@ -37,7 +42,7 @@ def score_chart(rounds: pd.DataFrame, edits: pd.DataFrame, result: ConfirmedResu
     bottom.xaxis.set_major_locator(MaxNLocator(integer=True))
     _draw_confirmation(style_axes(figure.add_subplot(grid[0, 1], sharey=search)), result, live)
     first, last = rounds["score"].iloc[[0, -1]]
-    return picture(figure, f"The search's estimate of the score went from {first:.0%} to {last:.0%}.")
+    return finished(figure, f"The search's estimate of the score went from {first:.0%} to {last:.0%}.")
 
 
 def _draw_search(axes: Axes, rounds: pd.DataFrame, edits: pd.DataFrame) -> None:

@@ -18,8 +18,9 @@ from workbench.store.record import Record
 from workbench.store.versions import changes, saved_path
 from workbench.views.baseline import baseline_html
 from workbench.views.diffs import changes_view, diff_view
-from workbench.views.html import Html, Template, join
+from workbench.views.html import Html, Template, join, ui
 from workbench.views.progress import headline_html
+from workbench.views.review_words import warn_of_edits
 from workbench.views.rules import audit_html
 from workbench.views.summary_page import footer_html, summary_html
 from workbench.views.triggers import queries_html, rates_html
@@ -66,7 +67,9 @@ def _new_skill(record: Record, result: ImproveResult | CondenseResult) -> Html:
     if result.version == record.skill.version:
         return _page.same_skill(result)
     in_place = record.skill.path if record.promotion else None
-    return _page.new_skill(result, changes_view(changes(record)), saved_path(record), in_place)
+    warning = warn_of_edits(record)
+    diff = join(changes_view(changes(record)), ui.note(warning, "unproven") if warning else None)
+    return _page.new_skill(result, diff, saved_path(record), in_place)
 
 
 def _new_description(record: Record, result: ImproveResult) -> Html:

@@ -40,5 +40,10 @@ def tally_html(review: Review) -> Html:
     return _page.tally(review)
 
 
+def caution_html(review: Review) -> Html:
+    """What to know before promoting."""
+    return _page.caution(review)
+
+
 def standing_html(review: Review) -> Html:
     return _page.standing(review)

@@ -1,12 +1,15 @@
 """A review in plain words, for notebooks and the terminal alike."""
 
 import shlex
+from collections.abc import Iterator
 
 from workbench.analysis.review import Review
 from workbench.domain.edits import files_diff
+from workbench.domain.results import ImproveResult
 from workbench.domain.wording import INTERVAL, interval
+from workbench.store.record import Record
 from workbench.store.versions import changes, own_changes
-from workbench.views.words import caveats
+from workbench.views.words import caveats, summarise
 
 NO_BALLOT = "No case has two different outputs, so there is nothing to vote on."
 
@@ -43,8 +46,17 @@ def describe_pairs(review: Review) -> str:
     return f"{len(review.pairs)} of {len(review.record.cases)} cases have an output of both versions."
 
 
-def warn_of_edits(review: Review) -> str:
-    files = ", ".join(own_changes(review.record))
+def cautions(record: Record) -> Iterator[str]:
+    """Why the version may be no better than the original."""
+    result = record.outcome
+    if isinstance(result, ImproveResult) and result.conclusion != "improved" and result.version != record.skill.version:
+        yield f"This version is not shown to be better. {summarise(record).title}."
+    if warning := warn_of_edits(record):
+        yield warning
+
+
+def warn_of_edits(record: Record) -> str:
+    files = ", ".join(own_changes(record))
     return files and f"The saved version was edited after it was measured: {files}."
 
 
@@ -70,5 +82,5 @@ def summarise_review(review: Review) -> str:
         ]
     if review.changed:
         parts.append(describe_tally(review))
-    parts += [describe_standing(review), warn_of_edits(review), *caveats(review.record)]
+    parts += [*cautions(review.record), describe_standing(review), *caveats(review.record)]
     return "\n\n".join(filter(None, parts))

@@ -20,6 +20,7 @@ from workbench.domain.wording import INTERVAL, count, shorten, signed
 from workbench.store.record import Record
 from workbench.store.versions import saved_path
 from workbench.views import trigger_words
+from workbench.views.review_words import warn_of_edits
 from workbench.views.spot_check import corrected_lines
 from workbench.views.words import caveats, run_models, side_by_side, spending, summarise
 
@@ -33,6 +34,7 @@ def summarise_run(record: Record, diff: str | None = None) -> str:
     lines += corrected_lines(record)
     if diff is not None and (saved := saved_path(record)):
         lines.append(f"Saved: {saved}" if isinstance(record.outcome, AuditResult) else f"Saved: {saved}\n\n{diff}")
+        lines.append(warn_of_edits(record))
     return "\n".join(filter(None, [*lines, *caveats(record), spending(record), *run_models(record)]))
 
 

@@ -1,67 +1,75 @@
 """The live dashboard in a notebook. `await` it, so that the cell waits for the run while its Stop button works."""
 
 import asyncio
-import os
-import sys
-import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import ipywidgets as widgets
-from IPython.display import DisplayHandle, display
+from IPython.display import display
 
 from workbench.analysis.review import Review
 from workbench.domain.errors import WAITING, StudyError
+from workbench.domain.settings import Role
 from workbench.engine.job import Job
 from workbench.engine.kernel_exit import before_exit
-from workbench.notebook import flag
+from workbench.engine.opening import last_unnamed_run
+from workbench.notebook import flag, naming_parameters
 from workbench.run import Run
-from workbench.store.journal import existing_run_folder, is_being_written, read_header, request_stop, run_folder
+from workbench.store.journal import existing_run_folder, is_being_written, read_header, run_folder
 from workbench.store.record import Record
 from workbench.store.versions import saved_path
-from workbench.views.html import Html
-from workbench.views.progress import Panels, progress_line
-from workbench.widgets.kernel import attended
-from workbench.widgets.stop_button import StopButton
+from workbench.study import Study
+from workbench.views.html import ui
+from workbench.views.progress import Panels
+from workbench.widgets.kernel import attended, was_answered
+from workbench.widgets.screens import LiveScreen, StaticScreen, tell_terminal
 
 if TYPE_CHECKING:
-    from workbench.study import Study
     from workbench.tasks.compare_sides import Named
 
 REDRAW = 0.4  # seconds
-REPORT = 10.0  # seconds between lines of progress within a round, when nobody is watching
+_last: dict[str, tuple[object, Run]] = {}  # by kind, what was last asked for in this kernel, and what came of it
 
 
-async def baseline(study: "Study", name: str | None = None, *, no_skill: object = False, fresh: object = False) -> Run:
-    """Measure the study's skill, or attach to the run of that name if another process is writing it."""
-    if _written_elsewhere(study, name, "baseline"):
-        return await watch(str(name), study.runs_dir)
-    return await watch(study.start_baseline(name, no_skill=flag("no_skill", no_skill), fresh=flag("fresh", fresh)))
+async def baseline(study: Study, name: str | None = None, *, no_skill: object = False, fresh: object = False) -> Run:
+    """Measure the study's skill. With no name, its last unnamed baseline goes on, or is shown again."""
+    anew = flag("fresh", fresh)
+    start = partial(study.start_baseline, no_skill=flag("no_skill", no_skill), fresh=anew)
+    return await _show(study, "baseline", name, start, study.plan.roles(), again=not anew)
 
 
-async def improve(study: "Study", name: str | None = None) -> Run:
-    """Improve the study's skill, or attach to the run of that name if another process is writing it."""
-    if _written_elsewhere(study, name, "improve"):
-        return await watch(str(name), study.runs_dir)
-    return await watch(study.start_improve(name))
+async def improve(study: Study, name: str | None = None) -> Run:
+    """Improve the study's skill. With no name, its last unnamed search goes on, or is shown again."""
+    return await _show(study, "improve", name, partial(study.start_improve), study.plan.roles(improving=True))
 
 
-async def logs(study: "Study", name: str | None = None, *, rules: object = None) -> Run:
-    """Score the study's logs, or attach to the run of that name if another process is writing it."""
-    if _written_elsewhere(study, name, "logs"):
-        return await watch(str(name), study.runs_dir)
-    return await watch(study.start_logs(name=name, rules=None if rules in (None, "") else flag("rules", rules)))
+async def logs(study: Study, name: str | None = None, *, rules: object = None) -> Run:
+    """Score the study's logs."""
+    start = partial(study.start_logs, rules=None if rules in (None, "") else flag("rules", rules))
+    return await _show(study, "logs", name, start)
 
 
-async def compare(study: "Study", a: "Named | None" = None, b: "Named | None" = None, name: str | None = None) -> Run:
+async def compare(study: Study, a: "Named | None" = None, b: "Named | None" = None, name: str | None = None) -> Run:
     """By default A is the study's skill, and B the version that its newest improve run saved."""
-    if _written_elsewhere(study, name, "compare"):
-        return await watch(str(name), study.runs_dir)
-    if not b and not (b := (review := Review.latest(study.runs_dir, study.spec.path)) and review.saved):
-        raise StudyError("No run has saved a version to compare. Set `b` to a skill's path, `git:REF` or `model:NAME`.")
-    return await watch(study.start_compare(a or study.spec.skill.path, b, name))
+
+    def start(a: "Named | None", b: "Named | None", name: str | None) -> Job[Run]:
+        if not b and not (b := (review := Review.latest(study.runs_dir, study.spec.path)) and review.saved):
+            cure = "Set `b` to a skill's path, `git:REF` or `model:NAME`."
+            raise StudyError(f"No run has saved a version to compare. {cure}")
+        return study.start_compare(a or study.spec.skill.path, b, name)
+
+    return await _show(study, "compare", name, partial(start, a, b))
+
+
+async def shorten(
+    study: Study, to: str | int | None = None, name: str | None = None, *, cut_untested: object = False
+) -> Run:
+    """Condense the skill to this size, or with none, audit its rules."""
+    start = partial(study.start_condense, to) if to else partial(study.start_audit)
+    start = partial(start, cut_untested=flag("cut_untested", cut_untested))
+    return await _show(study, "condense" if to else "audit", name, start)
 
 
 async def watch(run: Job[Run] | str, runs_dir: str | Path | None = None) -> Run:
@@ -69,24 +77,25 @@ async def watch(run: Job[Run] | str, runs_dir: str | Path | None = None) -> Run:
     job = run if isinstance(run, Job) else None
     try:
         panels = Panels(Record(run.folder if isinstance(run, Job) else existing_run_folder(runs_dir, run)))
-        screen = _Widgets(panels) if attended() else _Log(panels)
+        screen = LiveScreen(panels) if attended() else StaticScreen(panels)
         with suppress(asyncio.CancelledError, KeyboardInterrupt), before_exit(partial(_halt, job)):
             await _follow(panels, screen, job)
     finally:
         if job:  # whatever ended the watch, nothing may go on spending unseen
             job.stop()
     try:
-        return job.wait() if job else Run(panels.record)
+        with naming_parameters():
+            return job.wait() if job else Run(Record(panels.record.folder))
     finally:
         panels = Panels(Record(panels.record.folder))  # an interrupt can leave a thread reading the old record
         panels.update()
         screen.end(panels)
 
 
-async def _follow(panels: Panels, screen: "_Widgets | _Log", job: Job[Run] | None) -> None:
-    while not (job and job.done):
+async def _follow(panels: Panels, screen: LiveScreen | StaticScreen, job: Job[Run] | None) -> None:
+    while not (job and job.done and screen.settled):
         await asyncio.to_thread(panels.update)  # so that a click on Stop is heard while a chart is drawn
-        if not panels.status.live and not job:
+        if not panels.status.live and not job and screen.settled:
             return
         screen.show()
         await asyncio.sleep(REDRAW)
@@ -96,67 +105,46 @@ def _halt(job: Job[Run] | None) -> None:
     """papermill shows no more of the notebook after an interrupt, so the terminal is told what was kept."""
     if job:
         if not attended():
-            _tell_terminal(f"{job.name}: {WAITING}")
+            tell_terminal(f"{job.name}: {WAITING}")
         job.halt()
         saved = saved_path(Record(job.folder))
         kept = f" The best version so far is {saved}." if saved else ""
-        _tell_terminal(f"{job.name}: Stopped.{kept} Run the name `{job.name}` again to go on.")
+        tell_terminal(f"{job.name}: Stopped.{kept} Run the name `{job.name}` again to go on.")
 
 
-class _Widgets:
-    def __init__(self, panels: Panels) -> None:
-        self._panels, self._headline, self._history = panels, widgets.HTML(), widgets.HTML()
-        self._stop = StopButton(partial(request_stop, panels.record.folder))
-        self._headline.layout.flex = "1"
-        self._stop.layout.margin = "16px 0 0 16px"
-        self._box = widgets.VBox([widgets.HBox([self._headline, self._stop]), self._history])
-        self._output = DisplayHandle()
-        self._output.display(self._box)
-
-    def show(self) -> None:
-        self._headline.value, self._history.value = self._panels.headline.page, self._panels.history.page
-        if self._panels.status.state == "stopping":
-            self._stop.offer(dropping=True)
-
-    def end(self, panels: Panels) -> None:
-        """Static output takes the widgets' place, since it needs no kernel."""
-        self._output.update(panels.headline)
-        display(*filter(None, (panels.chart, panels.tables)))
-        self._box.close()
-
-
-class _Log:
-    """Under papermill: a static dashboard in the notebook as it is saved, and lines in the caller's terminal."""
-
-    def __init__(self, panels: Panels) -> None:
-        self._panels, self._due, self._rounds = panels, 0.0, 0
-        # The chart is an output of its own, since Jupyter drops images from the HTML of a notebook that it did not run.
-        self._outputs = [display(Html(), display_id=True) for _ in range(3)]
-
-    def show(self) -> None:
-        rounds = len(self._panels.record.rounds)
-        if time.monotonic() >= self._due or rounds > self._rounds:
-            self._due, self._rounds = time.monotonic() + REPORT, rounds
-            self.end(self._panels)
-
-    def end(self, panels: Panels) -> None:
-        for output, part in zip(self._outputs, (panels.headline, panels.chart, panels.tables), strict=True):
-            if output and part:  # there is no output without IPython
-                output.update(part)
-        _tell_terminal(progress_line(panels.record, panels.status))
+async def _show(
+    study: Study,
+    kind: str,
+    name: str | None,
+    start: "partial[Job[Run]]",
+    roles: Sequence[Role] = (),
+    *,
+    again: bool = True,
+) -> Run:
+    """Only with `roles` is an earlier run looked for, and only with `again` may that be one that has ended."""
+    asked = (study.spec, study.runs_dir, name, start.args, start.keywords)
+    # This cell waited while the run went on in it, so it must neither repeat that run nor undo a Stop.
+    if was_answered() and kind in _last and _last[kind][0] == asked:
+        return _last[kind][1]
+    with naming_parameters():
+        if roles and name in (None, ""):
+            name = _earlier_name(study, kind, roles, again)
+        run = await (watch(str(name), study.runs_dir) if _is_running(study, name, kind) else watch(start(name=name)))
+    _last[kind] = asked, run
+    return run
 
 
-def _tell_terminal(line: str) -> None:
-    """A kernel's `sys.stderr` leads into the notebook, but its descriptor is the terminal that started it."""
-    try:
-        descriptor = sys.stderr.fileno()
-    except OSError:
-        descriptor = 2
-    with suppress(OSError):  # a closed terminal is no reason to stop a run
-        os.write(descriptor, f"{line}\n".encode())
+def _earlier_name(study: Study, kind: str, roles: Sequence[Role], again: bool) -> str | None:
+    """With nobody at the notebook, a run that has ended or is still running is no reason not to start another."""
+    if not (record := last_unnamed_run(study.plan, kind, roles)):
+        return None
+    if (record.finished and not (again and attended())) or (is_being_written(record.folder) and not attended()):
+        return None
+    display(ui.muted(ui.message(f"Going on with run {record.name}, of this same study. For a new run, set `name`.")))
+    return record.name
 
 
-def _written_elsewhere(study: "Study", name: str | None, kind: str) -> bool:
+def _is_running(study: Study, name: str | None, kind: str) -> bool:
     """Unattended, a second start of the same name is a mistake, and is refused."""
     if not name or not attended():
         return False

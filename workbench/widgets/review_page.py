@@ -5,24 +5,36 @@ from functools import partial
 from pathlib import Path
 
 import ipywidgets as widgets
-from IPython.display import DisplayHandle, display
+import pandas as pd
+from IPython.display import display
 
 from workbench.analysis.review import Review
 from workbench.domain.errors import StudyError, WorkbenchError
-from workbench.notebook import flag, open_study
+from workbench.domain.wording import count
+from workbench.notebook import flag, in_parameters, naming_parameters, open_study
 from workbench.store.versions import changes
 from workbench.views.diffs import changes_view
 from workbench.views.html import Html, join, ui
-from workbench.views.review import ballots_html, blind_html, introduction_html, outputs_html, standing_html, tally_html
+from workbench.views.review import (
+    ballots_html,
+    blind_html,
+    caution_html,
+    introduction_html,
+    outputs_html,
+    standing_html,
+    tally_html,
+)
 from workbench.views.review_words import NO_BALLOT
 from workbench.views.summary_page import footer_html, summary_html
 from workbench.widgets import dashboard
+from workbench.widgets.actions import button
 from workbench.widgets.kernel import attended
 
 _VOTES = {"A": "A is better", "tie": "No difference", "B": "B is better"}
+_FAILED = {False: 1, True: 0, None: None}
 _DECISIONS = {
     "promote": ("Promote", "Put the new version in the skill's place, and archive the original"),
-    "keep": ("Keep as a new version", "Leave it beside the original, which stays in use"),
+    "keep": ("Keep as a new version", "Leave it saved, and the original in use"),
     "discard": ("Discard", "Take the saved version away"),
     "rollback": ("Roll back", "Put the original back"),
 }
@@ -49,7 +61,8 @@ class ReviewPage:
             return
         record = review.record
         study = open_study(self._study or record.header.study, record.folder.parent, **overrides)  # type: ignore[arg-type]
-        await dashboard.watch(study.start_fill_in(review.name))
+        with naming_parameters():
+            await dashboard.watch(study.start_fill_in(review.name))
         self.review = Review(record)
 
     def vote(self, votes: Mapping[str, str] | None = None) -> None:
@@ -76,6 +89,19 @@ class ReviewPage:
     def outputs(self) -> Html | None:
         return outputs_html(review) if (review := self._changed) else None
 
+    @property
+    def checks(self) -> pd.DataFrame:
+        """A row for each check of each output that is shown. `failed` is 1, 0, or empty if it has no verdict."""
+        rows = [
+            (pair.case.id, pair.held_out, version, len(sample.output.text.split()), v.criterion, _FAILED[v.passed])
+            for pair in (self.review.pairs if self.review else ())
+            for version, sample in (("original", pair.original), ("new", pair.new))
+            if sample.output
+            for v in sample.verdicts
+        ]
+        columns = ["case", "held_out", "version", "words", "criterion", "failed"]
+        return pd.DataFrame(rows, columns=columns).astype({"words": int, "failed": float})
+
     def decide(self, decision: str | None = None) -> None:
         if decision:
             self._require_named("decision").decide(decision)
@@ -84,13 +110,16 @@ class ReviewPage:
             self._on_change["decision"] = panel.draw
             display(panel.box)
         elif review:
-            display(standing_html(review))
+            display(join(caution_html(review), standing_html(review)))
 
     def summary(self) -> None:
-        """Static, and redrawn after each vote and decision."""
-        output = DisplayHandle()
-        output.display(self._summary())
-        self._on_change["summary"] = lambda: output.update(self._summary())
+        """A widget if there are buttons for it to follow, since a reload cuts other output off from the kernel."""
+        if not (attended() and self._changed):
+            display(self._summary())
+            return
+        shown = widgets.HTML(self._summary().page)
+        self._on_change["summary"] = lambda: setattr(shown, "value", self._summary().page)
+        display(shown)
 
     @property
     def _changed(self) -> Review | None:
@@ -114,6 +143,8 @@ class ReviewPage:
         if not (review := self.review):
             return self._introduction()
         votes = tally_html(review) if review.ballot else None
+        if left := review.tally()["left"]:  # each step of the tally would give a vote away
+            votes = ui.note(f"{count(left, 'pair')} left to vote on. The tally waits for the last vote.")
         return join(summary_html(review.record), votes, standing_html(review), footer_html(review.record))
 
 
@@ -122,7 +153,8 @@ class _Ballot:
 
     def __init__(self, review: Review, on_change: Callable[[], None]) -> None:
         self._review, self._on_change = review, on_change
-        self._place = review.ballot.index(pair) if (pair := review.next_pair()) else len(review.ballot)
+        self._order = sorted(review.ballot, key=lambda pair: not review.winner(pair))  # those with a vote come first
+        self._place = self._next_without_vote(0)
         self._title, self._pair = widgets.HTML(), widgets.HTML()
         self._votes = {choice: _button(label, partial(self._vote, choice)) for choice, label in _VOTES.items()}
         self._back, self._skip = _button("Back", partial(self._move, -1)), _button("Skip", partial(self._move, 1))
@@ -134,58 +166,66 @@ class _Ballot:
         self._draw()
 
     def _vote(self, choice: str) -> None:
-        if self._place >= len(self._review.ballot):  # a second click can arrive before the buttons are disabled
+        if self._place >= len(self._order):  # a second click can arrive before the buttons are disabled
             return
         try:
-            self._review.vote(self._review.ballot[self._place].case.id, choice)
+            self._review.vote(self._order[self._place].case.id, choice)
         except WorkbenchError as error:
             self._draw(ui.note(str(error), status="failed"))
             return
-        self._move(1)
+        self._place = self._next_without_vote(self._place)
         self._on_change()
+        self._draw()
+
+    def _next_without_vote(self, start: int) -> int:
+        places = range(start, len(self._order))
+        return next((place for place in places if not self._review.winner(self._order[place])), len(self._order))
 
     def _move(self, step: int) -> None:
-        self._place = min(max(self._place + step, 0), len(self._review.ballot))
+        self._place = min(max(self._place + step, 0), len(self._order))
         self._draw()
 
     def _draw(self, problem: Html | None = None) -> None:
-        review, count = self._review, len(self._review.ballot)
-        pair = review.ballot[self._place] if self._place < count else None
-        for choice, button in self._votes.items():
-            button.disabled = pair is None
-            button.icon = "check" if pair and review.choice(pair) == choice else ""
+        review, total = self._review, len(self._order)
+        pair = self._order[self._place] if self._place < total else None
+        for choice, control in self._votes.items():
+            control.disabled = pair is None
+            control.icon = "check" if pair and review.choice(pair) == choice else ""
         self._back.disabled, self._skip.disabled = self._place == 0, pair is None
         self._pair.value = (blind_html(pair) if pair else tally_html(review)).page
-        title = f"Pair {self._place + 1} of {count}: which is better?" if pair else "That was the last pair"
+        title = f"Pair {self._place + 1} of {total}: which is better?" if pair else "That was the last pair"
         self._title.value = join(ui.heading(title), ui.muted("Each vote is saved at once."), problem).page
 
 
 class _Decision:
     def __init__(self, review: Review, on_change: Callable[[], None]) -> None:
         self._review, self._on_change, self._standing = review, on_change, widgets.HTML()
+        self._caution = widgets.HTML()
         self._buttons = {
             decision: _button(label, partial(self._decide, decision), tooltip)
             for decision, (label, tooltip) in _DECISIONS.items()
         }
-        self._buttons["promote"].button_style = "primary"
-        self.box = widgets.VBox([widgets.HBox(list(self._buttons.values())), self._standing])
+        self._buttons["promote"].button_style = "" if caution_html(review) else "primary"
+        self.box = widgets.VBox([self._caution, widgets.HBox(list(self._buttons.values())), self._standing])
         self.draw()
 
     def draw(self, problem: Html | None = None) -> None:
-        for decision, button in self._buttons.items():
-            button.disabled = decision not in self._review.decisions
+        for decision, control in self._buttons.items():
+            control.disabled = decision not in self._review.decisions
+        self._caution.value = caution_html(self._review).page
         self._standing.value = join(problem, standing_html(self._review)).page
 
     def _decide(self, decision: str) -> None:
         try:
             self._review.decide(decision)
         except WorkbenchError as error:
-            self.draw(ui.note(str(error), status="failed"))
+            self._on_change()  # the run may have been decided on elsewhere
+            self.draw(ui.note(in_parameters(str(error)), status="failed"))
         else:
             self._on_change()
 
 
 def _button(label: str, action: Callable[[], None], tooltip: str = "") -> widgets.Button:
-    button = widgets.Button(description=label, tooltip=tooltip, layout={"width": "auto", "min_width": "110px"})
-    button.on_click(lambda _: action())
-    return button
+    made = button(label, action, tooltip=tooltip)
+    made.layout.min_width = "110px"
+    return made

@@ -13,7 +13,7 @@ import nbformat
 from playwright.sync_api import expect
 
 NOTEBOOKS = Path(__file__).parents[3] / "notebooks"
-PATIENCE = 60  # seconds; only a failure waits this long
+PATIENCE = 30  # seconds; only a failure waits this long
 SETTINGS = {
     # Cells out of sight must be drawn too, or their widgets cannot be found.
     "notebook-extension/tracker": {"windowingMode": "none", "scrollPastEnd": False, "kernelShutdown": True},
@@ -79,8 +79,11 @@ class Lab:
         self.page, self._root, self._screenshots = page, root, screenshots
         self.notebook = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Notebook")
         page.goto(f"{address}lab?token={token}")
-        page.wait_for_function("window.jupyterapp")
-        page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+        self._wait_for_app()
+
+    def _wait_for_app(self):
+        self.page.wait_for_function("window.jupyterapp")
+        self.page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
 
     def open(self, notebook, **parameters):
         """Open a copy of a file in notebooks/, with these parameters, or a list of cells' code."""
@@ -94,18 +97,21 @@ class Lab:
         content.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3", "language": "python"}
         name = f"{len(list(self._root.glob('*.ipynb')))}.ipynb"
         nbformat.write(content, self._root / name)
+        self._show(name)
+        self.page.evaluate("panel.sessionContext.session.kernel.info")
+        return self.notebook
+
+    def _show(self, name):
         self.page.evaluate(
             """async path => {
                 window.panel = await jupyterapp.commands.execute('docmanager:open', {path});
                 await panel.revealed;
                 await panel.sessionContext.ready;
-                await panel.sessionContext.session.kernel.info;
                 jupyterapp.shell.activateById(panel.id);
             }""",
             name,
         )
         expect(self.notebook).to_be_visible()
-        return self.notebook
 
     def run_all(self, wait=True):
         """Run every cell. With wait=False, use the widgets of a cell that is still running, then call `finish`."""
@@ -117,6 +123,14 @@ class Lab:
         )
         if wait:
             self.finish()
+
+    def reload(self):
+        """The same kernel, and the notebook as it was last saved."""
+        path = self.page.evaluate("panel.context.path")
+        self.page.evaluate("panel.model.dirty = false")
+        self.page.reload()
+        self._wait_for_app()
+        self._show(path)
 
     def restart(self):
         """A new kernel, and no outputs."""
