@@ -18,6 +18,7 @@ DOCUMENTS = (*OFFICE, ".pdf")
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 MOST_FORMULAS = 1000  # of one sheet
 LONGEST_SIDE = 1280  # pixels
+_SHEETS = "xl/workbook.xml"  # the part of a workbook that lists them
 _pdfium = Lock()  # it is not safe in two threads, even on two files
 
 
@@ -66,15 +67,17 @@ def _margins(content: bytes) -> Iterator[str]:
 
 def _formulas(content: bytes) -> Iterator[str]:
     """The converter gives saved values, and a workbook that a program wrote has none for its formulas."""
+    with ZipFile(io.BytesIO(content)) as package:  # opening it as a workbook is slow, and often needless
+        parts = package.namelist()
+        if _SHEETS in parts and not any(re.search(rb"[<:]f[ >]", package.read(p)) for p in parts if "sheet" in p):
+            sheets = ElementTree.fromstring(package.read(_SHEETS)).iterfind("{*}sheets/{*}sheet")
+            yield from (f"Sheet {sheet.get('name')} has no formulas." for sheet in sheets)
+            return
     import openpyxl
 
-    with ZipFile(io.BytesIO(content)) as package:  # reading every cell is slow, and often needless
-        any_formula = any(
-            re.search(rb"[<:]f[ >]", package.read(part)) for part in package.namelist() if "sheet" in part
-        )
     for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True).worksheets:
         sheet.reset_dimensions()
-        found = (cell for row in (sheet.iter_rows() if any_formula else ()) for cell in row if cell.data_type == "f")
+        found = (cell for row in sheet.iter_rows() for cell in row if cell.data_type == "f")
         cells = list(islice(found, MOST_FORMULAS))
         yield f"Sheet {sheet.title} has {'formulas, which may show as blank cells above:' if cells else 'no formulas.'}"
         yield from (f"{cell.coordinate}: {getattr(cell.value, 'text', cell.value)}" for cell in cells)
