@@ -9,6 +9,7 @@ from tests.support.studies import make_study
 from workbench.domain.digest import digest
 from workbench.domain.events import Chosen, Planned
 from workbench.store.live_record import LiveRecord
+from workbench.store.produced import ProducedFiles
 from workbench.store.record import Record
 
 
@@ -38,3 +39,13 @@ def test_shared_criteria_are_journalled_once_and_every_case_gets_them_back(tmp_p
     assert tuple(Record(run.folder).cases.values()) == study.spec.cases
     scoring = [(c.expected, sorted((k.id, k.fingerprint, k.weight) for k in c.criteria)) for c in study.spec.cases]
     assert run.record.header.fingerprint.criteria == digest([scoring[-1], *scoring[:-1]])  # by the cases' ids
+
+
+def test_the_size_of_a_runs_files_follows_what_is_added_and_is_counted_afresh_on_resuming(tmp_path):
+    store = ProducedFiles(tmp_path)
+    assert store.size() == 0
+    names = [store.add("a.txt", content) for content in (b"one", b"three", b"one")]
+    assert store.size() == 8
+    (store.folder / names[0]).unlink()
+    with LiveRecord(tmp_path):
+        assert store.size() == 5

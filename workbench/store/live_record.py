@@ -11,6 +11,7 @@ from workbench.domain.events import Event
 from workbench.domain.redaction import may_hold_key, redacted
 from workbench.store.encoding import decode, encode
 from workbench.store.journal import Writer
+from workbench.store.produced import ProducedFiles
 from workbench.store.record import Record
 
 # A skill's text, which a promotion writes back, and the fields that lead to other events or to files.
@@ -22,6 +23,7 @@ class LiveRecord(Record):
 
     def __init__(self, folder: Path, near: Path | None = None) -> None:
         self._writer = Writer(folder)
+        ProducedFiles(folder).forget_size()
         self.listeners: list[Callable[[Event], None]] = []
         try:
             super().__init__(folder, near)

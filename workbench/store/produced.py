@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 from uuid import uuid4
 
 from workbench.domain.errors import StoreError
@@ -17,6 +18,8 @@ from workbench.user_files.convert import suffix_of
 
 FOLDER = "files"
 _STORED_NAME = re.compile(r"[0-9a-f]{32}(\.[a-z0-9]{1,10})?")
+_sizes: dict[Path, int] = {}  # by folder; kept up as files are added, since every sample asks
+_counting = Lock()
 
 
 class NotKept(Exception):
@@ -28,7 +31,15 @@ class ProducedFiles:
         self.folder = run_folder / FOLDER
 
     def size(self) -> int:
-        return sum(file.stat().st_size for file in self.folder.glob("[0-9a-f]*"))
+        with _counting:
+            if self.folder not in _sizes:
+                _sizes[self.folder] = sum(file.stat().st_size for file in self.folder.glob("[0-9a-f]*"))
+            return _sizes[self.folder]
+
+    def forget_size(self) -> None:
+        """For when the run's lock is taken: until then, others may have changed the folder."""
+        with _counting:
+            _sizes.pop(self.folder, None)
 
     def holds(self, name: str, content: bytes) -> bool:
         return (self.folder / _stored_name(name, content)).exists()
@@ -87,7 +98,11 @@ class ProducedFiles:
         try:
             self.folder.mkdir(exist_ok=True)
             yield draft
-            draft.replace(path)
+            with _counting:
+                added = draft.stat().st_size - (path.stat().st_size if path.exists() else 0)
+                draft.replace(path)
+                if self.folder in _sizes:
+                    _sizes[self.folder] += added
         except OSError as error:
             draft.unlink(missing_ok=True)
             cure = "Fix that, then run the same name again to resume."
