@@ -2,14 +2,14 @@
 
 import json
 from functools import partial
-
-import pandas as pd
-from matplotlib.ticker import MaxNLocator
+from typing import TYPE_CHECKING
 
 from workbench.domain.conversations import flat_fields
 from workbench.tasks.drafting.log_cases import exchanges
-from workbench.views.figures import label, new_figure, picture
 from workbench.views.html import Html, Template, ui
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_BARS = 25
 html = Template(
@@ -19,6 +19,10 @@ html = Template(
 
 def counts(values: "pd.Series[int]") -> Html:
     """A bar for each count, the largest first."""
+    from matplotlib.ticker import MaxNLocator  # only here, since every page of outputs imports this module
+
+    from workbench.views.figures import label, new_figure, picture
+
     if values.empty:
         return ui.muted("There is nothing to count yet.")
     shown = values.sort_values(ascending=False, kind="stable").head(MOST_BARS)
