@@ -45,4 +45,4 @@ def test_the_main_job_runs_under_papermill_from_any_folder(tmp_path):
     assert Run.load("first", tmp_path / "kept").score == pytest.approx(1 / 3)
     assert Run.load("better", tmp_path / "kept").verdict == "improved"
     assert "Start with Hello." in endings[2]
-    assert "66.7%" in endings[3]
+    assert "67%" in endings[3]

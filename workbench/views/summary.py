@@ -51,9 +51,9 @@ def _listing(record: Record) -> Iterator[str]:
             moved = [(name, result.compared.criteria[name]) for name in (*result.fell, *result.rose)]
             yield from _first([f"{change.before:>4.0%} to {change.after:>4.0%}  {name}" for name, change in moved])
             if isinstance(result, CompareResult):
-                rows = [("", "A", "B"), *side_by_side(result)]
-                width = max(len(a) for _, a, _ in rows)
-                yield from (f"{name:<24}{a:<{width}}  {b}" for name, a, b in rows)
+                sides = [("", "A", "B"), *side_by_side(result)]
+                width = max(len(a) for _, a, _ in sides)
+                yield from (f"{name:<24}{a:<{width}}  {b}" for name, a, b in sides)
         case AuditResult():
             yield from _rules(result, saved=bool(saved_path(record)))
         case TriggersResult() | TriggersImproveResult():

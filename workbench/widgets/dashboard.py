@@ -55,7 +55,9 @@ async def compare(study: Study, a: "Named | None" = None, b: "Named | None" = No
     """By default A is the study's skill, and B the version that its newest improve run saved."""
 
     def start(a: "Named | None", b: "Named | None", name: str | None) -> Job[Run]:
-        if not b and not (b := (review := Review.latest(study.runs_dir, study.spec.path)) and review.saved):
+        if not b and (review := Review.latest(study.runs_dir, study.spec.path)):
+            b = review.saved
+        if not b:
             cure = "Set `b` to a skill's path, `git:REF` or `model:NAME`."
             raise StudyError(f"No run has saved a version to compare. {cure}")
         return study.start_compare(a or study.spec.skill.path, b, name)
