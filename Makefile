@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# With no runs yet, this notebook shows a recorded one.
+FIRST_PAGE := $(if $(wildcard data/runs/*/journal.jsonl),,/04_failure_patterns.ipynb)
 
 .PHONY: install lab demo lint test benchmark
 
@@ -13,7 +15,7 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 lab: install
-	$(BIN)/jupyter lab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/notebooks $(ARGS)
+	$(BIN)/jupyter lab --ServerApp.root_dir=. --LabApp.default_url=/lab/tree/notebooks$(FIRST_PAGE) $(ARGS)
 
 demo: install
 	$(BIN)/workbench improve data/inputs/ticket-triage $(ARGS)

@@ -25,6 +25,8 @@ def test_the_wheel_works_outside_the_checkout(tmp_path, server):
     assert str(tmp_path) in run("-c", "import workbench; print(workbench.__file__)", **outside).stdout
 
     run("-m", "workbench", "init", "mine", "--example", "ticket-triage", **outside)
+    run("-m", "workbench", "install-skill", "--to", "skills", **outside)
+    assert "workbench improve" in (tmp_path / "skills/skill-workbench/SKILL.md").read_text()
     notebooks = {path.name for path in (tmp_path / "mine/notebooks").iterdir()}
     assert notebooks == {path.name for path in (ROOT / "notebooks").glob("*.ipynb")}
     model = ("--model", "openai/scripted", "--api-base", server.url)

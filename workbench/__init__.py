@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from workbench.notebook import flag as flag
     from workbench.notebook import open_logs as open_logs
     from workbench.notebook import open_study as open_study
+    from workbench.notebook import runs_or_recorded as runs_or_recorded
     from workbench.notebook import start_audit as start_audit
     from workbench.notebook import study_of_runs as study_of_runs
     from workbench.run import Run as Run
@@ -63,6 +64,7 @@ _HOMES = {
     "over_time": "workbench.analysis.breakdowns",
     "pattern_frames": "workbench.analysis.summaries",
     "run_batch": "workbench.batch.run",
+    "runs_or_recorded": "workbench.notebook",
     "start_audit": "workbench.notebook",
     "study_of_runs": "workbench.notebook",
     "watch": "workbench.widgets.dashboard",

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +14,7 @@ from workbench.domain.digest import digest
 from workbench.domain.errors import StudyError, WorkbenchError
 from workbench.formats.files import bundled
 from workbench.formats.load import load_spec
-from workbench.store.journal import read_header
+from workbench.store.journal import read_header, resolve_runs_dir, run_folders
 from workbench.study import Study
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from workbench.run import Run
 
 _NEARBY = ("study.yaml", "../study.yaml", "data/inputs/ticket-triage", "../data/inputs/ticket-triage")
-
+_CHECKOUT_DATA = Path(__file__).resolve().parents[1] / "data"
 
 # What a message calls a setting or a command, and what a notebook has in its place.
 _IN_A_NOTEBOOK = {
@@ -94,6 +95,18 @@ def open_logs(
         return opened
     print("No log is named, so this is a made-up example. To see your own, set `logs` in the first cell.")
     return open_study(bundled("examples", "data/inputs") / "parcel-desk", runs_dir, **more)
+
+
+def runs_or_recorded(runs_dir: str | Path | None, *chosen: object) -> str | Path | None:
+    """In a checkout with no runs yet, the recorded example's, unless a folder, a study or a run is `chosen`."""
+    own = resolve_runs_dir(runs_dir)
+    if runs_dir or any(chosen) or own.resolve() != _CHECKOUT_DATA / "runs" or run_folders(own):
+        return runs_dir
+    copy = own / ".recorded"  # so that votes and promotions change nothing that is committed
+    if not copy.exists():
+        shutil.copytree(_CHECKOUT_DATA / "recorded", own / ".copying", dirs_exist_ok=True).rename(copy)
+    print("You have no runs yet, so this is a recorded one: the ticket-triage example, on a small real model.")
+    return copy / "runs"
 
 
 def study_of_runs(study: str | Path | None, runs_dir: str | Path | None, name: str | None = None) -> Study:

@@ -20,6 +20,7 @@ FRAMES = (
     "cases",
     "criteria",
     "versions",
+    "references",
     "traces",
     "files",
     "conversations",

@@ -1,9 +1,13 @@
+<<<<<<< Updated upstream
 """Plots of any frame of rates or effects. Each takes a frame and returns its matplotlib figure."""
+=======
+"""Plots of any frame of rates or counts. Each takes a frame and returns its matplotlib figure."""
+>>>>>>> Stashed changes
 
 import numpy as np
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from workbench.domain.wording import INTERVAL, share
 from workbench.views.figures import Plot, finished, label, new_figure, nothing_to_plot
@@ -94,6 +98,20 @@ def heat_plot(table: pd.DataFrame, title: str = "Checks that fail") -> Plot:
     axes.set_yticks(range(len(shown)), [label(name) for name in shown.index])
     axes.set_xlabel(title + _cut(*table.shape))
     return finished(figure, title)
+
+
+def counts(values: "pd.Series[int]") -> Plot:
+    """A bar for each count, the largest first."""
+    if values.empty:
+        return nothing_to_plot("There is nothing to count yet.")
+    shown = values.sort_values(ascending=False, kind="stable").head(MOST_ROWS)
+    figure, axes = new_figure(height=0.9 + 0.3 * len(shown))
+    axes.bar_label(axes.barh(range(len(shown)), shown, tick_label=[label(n, 60) for n in shown.index]), padding=3)
+    axes.invert_yaxis()
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    cut = f" (the largest {len(shown)} of {len(values)})" if len(values) > len(shown) else ""
+    axes.set_xlabel(f"{str(values.name or 'count').capitalize()}{cut}")
+    return finished(figure, ", ".join(f"{name}: {count}" for name, count in shown.items()))
 
 
 def _cut(rows: int, columns: int) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+<<<<<<< Updated upstream
 from typing import TYPE_CHECKING
 
 from workbench.domain.conversations import flat_fields
@@ -33,3 +34,13 @@ def counts(values: "pd.Series[int]") -> Html:
     cut = f" (the largest {len(shown)} of {len(values)})" if len(values) > len(shown) else ""
     axes.set_xlabel(f"{str(values.name or 'count').capitalize()}{cut}")
     return picture(figure, ", ".join(f"{name}: {count}" for name, count in shown.items()))
+=======
+
+from workbench.domain.conversations import flat_fields
+from workbench.tasks.drafting.log_cases import exchanges
+from workbench.views.html import Template
+
+html = Template(
+    "reading", exchanges=exchanges, flat_fields=flat_fields, as_json=partial(json.dumps, ensure_ascii=False)
+)
+>>>>>>> Stashed changes

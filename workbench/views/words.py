@@ -101,7 +101,7 @@ def summarise(record: Record) -> Summary:
         case BaselineResult():
             return _baseline(result, record.skill.name)
         case LogsResult():
-            figures = [_score(result, "conversation")] if result.criteria else []
+            figures = [_score(result, count(max(result.checked.values()), "conversation"))] if result.criteria else []
             figures += [KeyFigure("Complaints", f"{result.complaints:,}")] if result.complaints else []
             title = f"{count(result.conversations, 'recorded conversation')} of {record.skill.name}"
             return Summary(title, figures=figures, remarks=list(log_remarks(record, result)))
@@ -327,8 +327,8 @@ def _untested_rules(result: ShorterResult) -> Iterator[str]:
             yield _refusals(result.refused)
 
 
-def _score(result: Measurement, unit: str = "sample") -> KeyFigure:
-    basis = f"over {count(result.samples, unit)}"
+def _score(result: Measurement, over: str = "") -> KeyFigure:
+    basis = f"over {over or count(result.samples, 'sample')}"
     if ends := result.score_interval:
         basis = f"({INTERVAL} {percent(ends[0])} to {percent(ends[1])}) {basis}"
     return KeyFigure("Score", percent(result.score), basis)

@@ -1,13 +1,14 @@
 """A notebook's steps for the rules that a log breaks, and for labelling a random sample."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import partial
 
 import ipywidgets as widgets
 from IPython.display import display
 
 from workbench.analysis.spot_check import SpotCheck
 from workbench.domain.conversations import RecordedCase
-from workbench.domain.errors import StudyError, WorkbenchError
+from workbench.domain.errors import StudyError
 from workbench.domain.wording import shorten
 from workbench.drafting.rule_criterion import ADDED, add_rule
 from workbench.run import Run
@@ -19,7 +20,7 @@ from workbench.views.html import Html, join, ui
 from workbench.views.outputs import input_view, output_view
 from workbench.views.rules import shaded_skill
 from workbench.views.spot_check import ALL_LABELLED, describe_correction, question
-from workbench.widgets.actions import button, row, show
+from workbench.widgets.actions import ActionQueue, StatusLine, button, row, show
 from workbench.widgets.kernel import attended
 
 _ANSWERS = {"pass": "✓ Pass", "fail": "✗ Fail", "neither": "Does not apply, or cannot tell"}
@@ -60,18 +61,18 @@ class RulePicker:
         rules = [(f"{r.broken} broken: {shorten(r.rule, 110)}", r.criterion) for r in view.checked_rules(run.record)]
         self.rule = widgets.Dropdown(options=rules, description="Rule", layout=_WIDE)
         self.conversation = widgets.Dropdown(description="Broken in")
-        self._said, self._shown = widgets.HTML(), widgets.HTML()
+        self._status, self._shown = StatusLine(ActionQueue()), widgets.HTML()
         top = row(self.rule, button("Make it a criterion", self._add, main=True))
-        self.box = widgets.VBox([top, self._said, self.conversation, self._shown], layout={"max_width": "1000px"})
+        self.box = widgets.VBox([top, self._status.box, self.conversation, self._shown], layout={"max_width": "1000px"})
         self.rule.observe(lambda _: self._list(), "value")
         self.conversation.observe(lambda _: self._open(), "value")
         self._list()
 
     def _add(self) -> None:
-        _report(self._said, lambda: _added(self._study, self.rule.value))
+        self._status.now(lambda: _added(self._study, self.rule.value))
 
     def _list(self) -> None:
-        self._said.value = ""
+        show(self._status.box, False)
         self.conversation.options = names = view.breaking(self._log, self.rule.value)
         self.conversation.value = next(iter(names), None)
         show(self.conversation, names)
@@ -89,10 +90,10 @@ class Labeller:
         self._check = check
         options = [(shorten(each.wording, 110), name) for name, each in check.criteria.items()]
         self.criterion = widgets.Dropdown(options=options, value=check.criterion, description="Check", layout=_WIDE)
-        self._shown, self._result, self._said = widgets.HTML(), widgets.HTML(), widgets.HTML()
+        self._shown, self._result, self._status = widgets.HTML(), widgets.HTML(), StatusLine(ActionQueue())
         self._answers = row(*(self._answer(answer) for answer in _ANSWERS))
         self._undo = button("Undo the last label", lambda: self._label(self._check.labelled[-1:], None))
-        parts = [row(self.criterion), row(self._answers, self._undo), self._said, self._result, self._shown]
+        parts = [row(self.criterion), row(self._answers, self._undo), self._status.box, self._result, self._shown]
         self.box = widgets.VBox(parts, layout={"max_width": "1000px"})
         self.criterion.observe(lambda _: self._draw(), "value")
         self._draw()
@@ -101,12 +102,8 @@ class Labeller:
         return button(_ANSWERS[answer], lambda: self._label([self._item.id] if self._item else [], answer))
 
     def _label(self, items: list[str], answer: str | None) -> None:
-        def label() -> Html:
-            for item in items:
-                self._check.label(item, answer)
-            return Html()
-
-        _report(self._said, label)
+        for item in items:
+            self._status.now(partial(self._check.label, item, answer))
         self._draw()
 
     def _draw(self) -> None:
@@ -130,11 +127,3 @@ def _added(study: Study, rule: str) -> Html:
 
 def _standing(check: SpotCheck) -> Html:
     return ui.note(describe_correction(check.result, check.criteria[check.criterion]))
-
-
-def _report(place: widgets.HTML, action: Callable[[], Html]) -> None:
-    try:
-        said = action()
-    except (WorkbenchError, OSError) as error:
-        said = ui.note(str(error), status="failed")
-    place.value = said.page if said else ""
