@@ -10,13 +10,8 @@ from workbench.views.logs import by_field as failures_by_field
 from workbench.views.patterns import kept_edits, main_findings, ranking
 from workbench.views.patterns import overview as failure_overview
 from workbench.views.patterns import together as failing_together
-<<<<<<< Updated upstream
-from workbench.views.plots import effect_plot, heat_plot, rate_plot
+from workbench.views.plots import counts, effect_plot, heat_plot, rate_plot
 from workbench.views.progress_chart import search_plot
-from workbench.views.reading import counts
-=======
-from workbench.views.plots import counts, heat_plot, rate_plot
->>>>>>> Stashed changes
 from workbench.views.rules import latest_audit, shaded_skill
 from workbench.views.tables import table
 from workbench.views.trends import across as failures_by

@@ -1,8 +1,4 @@
-<<<<<<< Updated upstream
-"""Plots of any frame of rates or effects. Each takes a frame and returns its matplotlib figure."""
-=======
-"""Plots of any frame of rates or counts. Each takes a frame and returns its matplotlib figure."""
->>>>>>> Stashed changes
+"""Plots of any frame of rates, effects or counts. Each takes a frame and returns its matplotlib figure."""
 
 import numpy as np
 import pandas as pd
