@@ -154,11 +154,11 @@ def test_runs_that_move_alone_still_find_their_study(tmp_path):
 
 
 @pytest.mark.parametrize("decision", ["show", "discard", "promote"])
-@pytest.mark.parametrize("command", ["improve", "audit", "triggers --improve"])
+@pytest.mark.parametrize("command", ["improve", "audit --cut-untested", "triggers --improve"])
 def test_showing_a_finished_run_again_changes_nothing(cli, tmp_path, command, decision):
     queries = [{"query": q, "should_trigger": k == "should_trigger"} for k, qs in scripted.QUERIES.items() for q in qs]
     study = write_study(tmp_path, strategy="stepwise", triggers=queries)
-    if command == "audit":
+    if command.startswith("audit"):
         (study / "notes.md").write_text(SKILL + "- Start with Hello.\n")
     again = (*command.split(), study, "--name", "first")
     first = cli(*again).data
