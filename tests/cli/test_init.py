@@ -64,7 +64,7 @@ def test_an_installed_wheel_gives_no_keys_or_saved_versions(cli, tmp_path, monke
     files = {"study.yaml": "skill: a.md", "a.md": "Hi", ".env": "K=1", "a-v2.md": "", "a-v2.diff": "", "a-v2/b.md": ""}
     for name, text in files.items():
         (example / name).write_text(text)
-    monkeypatch.setattr(scaffold, "_PACKAGE", tmp_path / "package")
+    monkeypatch.setattr(scaffold, "bundled", lambda folder, _: tmp_path / "package/bundled" / folder)
     cli("init", tmp_path / "new", "--example", "one")
     assert {path.name for path in (tmp_path / "new").iterdir()} == {"study.yaml", "a.md", ".gitignore"}
 

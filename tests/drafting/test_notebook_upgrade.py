@@ -69,7 +69,7 @@ def test_the_package_is_imported_before_its_first_use(cli, notebooks):
     path = notebooks / "05_review.ipynb"
     edit(path, lambda cells: cells.append(nbformat.v4.new_code_cell("import workbench as wb")))
     cli("init", notebooks.parent)
-    assert code(path) == [*code(SHIPPED / path.name), "import workbench as wb"]
+    assert code(path)[1].startswith("import workbench as wb\n") and code(path)[-1] == "import workbench as wb"
 
 
 def test_an_import_with_no_public_name_stays_and_is_named(cli, notebooks):

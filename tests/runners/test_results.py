@@ -1,13 +1,12 @@
 """What passes between a tool or an agent and the model."""
 
-import json
 
 import pytest
 from mcp.types import CallToolResult
-from workbench.runners.claude_code import read_stream
 
 from tests.runners.acting import actor, one_case, only_sample
 from tests.support.studies import make_study
+from workbench.models.agents.claude_code import ClaudeCode
 from workbench.models.messages import Reply
 from workbench.runners.tools.mcp_tools import _result_text
 
@@ -45,7 +44,7 @@ def test_null_is_a_value_unless_only_text_will_do(tmp_path):
 
 def test_claude_codes_refusal_is_its_output():
     result = {"type": "result", "subtype": "success", "is_error": True, "stop_reason": "refusal", "result": "Unable."}
-    reply, _ = read_stream(json.dumps(result), None)
+    reply, _ = ClaudeCode().read_events([result], None)
     assert (reply.withheld, reply.unusable) == ("refusal", None)
 
 

@@ -180,3 +180,8 @@ def test_a_side_that_cannot_be_read_costs_nothing(study, cli, tmp_path, side, sa
     done = cli("compare", study, "notes.md", side)
     assert done.exit_code == 2 and said in done.data["error"]
     assert not list(tmp_path.glob("runs/*/journal.jsonl"))
+
+
+def test_a_function_is_named_as_it_is_for_the_option_model(study, cli):
+    (study / "other.py").write_text("def reply(messages):\n    return 'Hello. Noted'\n")
+    assert cli("compare", study, "notes.md", "model:other.py:reply").data["rose"] == ["greets"]

@@ -145,3 +145,20 @@ def test_the_page_is_on_loopback_and_needs_its_whole_address(stalled, cli):
         finally:
             server.shutdown()
     assert "There is no run" in cli("watch", "day").data["error"]
+
+
+def test_a_stopped_comparison_with_no_name_goes_on_unless_a_side_has_changed(tmp_path):
+    def compare(b):
+        return asyncio.run(wb.show.live_compare(study, "notes.md", b))
+
+    def cut_short(run):
+        lines = (run.folder / "journal.jsonl").read_bytes().splitlines(keepends=True)
+        (run.folder / "journal.jsonl").write_bytes(b"".join(lines[:30]))
+
+    study = make_study(tmp_path)
+    for name in ("b.md", "c.md"):
+        (study.spec.folder / name).write_text(f"Write {name}.")
+    cut_short(first := compare("b.md"))
+    cut_short(again := compare("b.md"))
+    assert (again.name, again.result["calls"]) == (first.name, 60)
+    assert compare("c.md").name != first.name

@@ -24,6 +24,8 @@ def takes_models(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
     @click.option("--proposer", help="The model that drafts criteria and proposes edits.")
     @functools.wraps(function)
     def gather(**options: Any) -> Outcome:
+        from workbench.formats.study.settings import model_named
+
         target = _take(options, "model", "api_base", "api_key_env")
         direct = target.get("api_base", "").lower() == "none"
         if direct:
@@ -34,8 +36,8 @@ def takes_models(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
         models |= {role: {"model": name} for role, name in _take(options, "judge", "proposer").items()}
         if direct:
             models = {role: model | {"api_base": None} for role, model in models.items()}
-        models = {role: model if len(model) > 1 else _named(model["model"]) for role, model in models.items()}
-        return function(models=models, **options)
+        named = {role: model if len(model) > 1 else model_named(model["model"]) for role, model in models.items()}
+        return function(models=named, **options)
 
     return gather
 
@@ -64,14 +66,6 @@ def takes_study(function: Callable[..., Outcome], *, draft: bool = False) -> Cal
         )
 
     return load
-
-
-def _named(name: str) -> str | dict[str, str]:
-    """A function's file is tried from the working folder first, and then from the study's."""
-    file, _, function = name.rpartition(":")
-    if not file.endswith(".py"):
-        return name
-    return {"python": f"{Path(file).absolute()}:{function}" if Path(file).is_file() else name}
 
 
 def _take(options: dict[str, Any], *keys: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -77,15 +77,30 @@ def open_finished(plan: Plan, kind: str, runs_dir: Path, name: str | None, roles
 def last_unnamed_run(plan: Plan, kind: str, roles: Sequence[Role]) -> Record | None:
     """The latest run of this very study that was given no name, unless its version has been discarded."""
     spec = plan.spec
-    for folder, header in latest_runs(plan.runs_dir):
-        unnamed = re.fullmatch(rf"{re.escape(_stem(spec.skill.name))}-{kind}-\d+", folder.name)
-        if unnamed and header.study == spec.path and header.original == spec.skill.version:
+    for folder, header in _unnamed_runs(plan, kind):
+        if header.original == spec.skill.version:
             with suppress(StoreError, StudyError, CannotResume):
                 record = Record(folder, spec.folder)
                 _require_same_study(record, plan, kind, roles)
                 if (record.settings.seed, record.settings.repeats) == (spec.settings.seed, spec.settings.repeats):
                     return None if record.discarded else record
     return None
+
+
+def stopped_unnamed_run(plan: Plan, kind: str) -> Record | None:
+    """The latest run that was given no name, if it has not ended. Only resuming it shows whether it still fits."""
+    with suppress(StoreError, StopIteration):
+        folder, _ = next(_unnamed_runs(plan, kind))
+        record = Record(folder, plan.spec.folder)
+        return None if record.finished or record.settings.seed != plan.spec.settings.seed else record
+    return None
+
+
+def _unnamed_runs(plan: Plan, kind: str) -> Iterator[tuple[Path, Header]]:
+    for folder, header in latest_runs(plan.runs_dir):
+        unnamed = re.fullmatch(rf"{re.escape(_stem(header.skill))}-{kind}-\d+", folder.name)
+        if unnamed and header.study == plan.spec.path:
+            yield folder, header
 
 
 def _header(plan: Plan, kind: str, roles: Sequence[Role], runs_dir: Path) -> Header:

@@ -16,7 +16,7 @@ from workbench.formats.documents import Fields, parse_yaml
 from workbench.formats.files import visible_files
 from workbench.formats.other_tools.promptfoo_prompts import first_prompt
 from workbench.formats.reads import study_files
-from workbench.formats.study.settings import read_settings
+from workbench.formats.study.settings import model_named, read_settings
 from workbench.formats.study.skill_file import read_skill, skill_file
 from workbench.runners.choose import choose_runner
 from workbench.runners.runner import Runner
@@ -59,7 +59,7 @@ def _read_side(study: Plan, named: Named) -> tuple[str, StudySpec]:
     label = str(named)
     if label.startswith("model:"):
         model = label.removeprefix("model:").strip()
-        return _with_target(spec, parse_yaml(model, "The arguments") if model.startswith("{") else model)
+        return _with_target(spec, parse_yaml(model, "The arguments") if model.startswith("{") else model_named(model))
     if label.startswith("git:"):
         unit = own.folder or own.path
         path = Repository.around(unit).check_out(label.removeprefix("git:"), unit, study.runs_dir / CHECKOUTS)

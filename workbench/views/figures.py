@@ -51,6 +51,9 @@ class Plot(Figure):
     def __html__(self) -> str:
         return picture(self, self.description).markup
 
+    def __repr__(self) -> str:
+        return f"[Figure: {self.description}]"
+
 
 def finished(figure: Plot, description: str) -> Plot:
     """`description` is what a screen reader says. No `$` is read as maths, however the figure is saved."""

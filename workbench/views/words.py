@@ -46,6 +46,7 @@ PHASES = {
     "no_skill": "Running the cases with no skill",
 }
 _WITHHELD = {"refusal": "were refusals", "filter": "were filtered", "reasoning": "spent every token on reasoning"}
+_CUT = "`--cut-untested` (in a notebook, `cut_untested`)"
 _TOOLS = {"live": "Tools were live.", "fixed": "Tools gave fixed replies.", "mixed": "Some tool replies were fixed."}
 _RULE_MARKS = {
     "helps": "Rules that help",
@@ -309,7 +310,7 @@ def _shorter(result: ShorterResult) -> Summary:
 
 
 def _untested_rules(result: ShorterResult) -> Iterator[str]:
-    cure = "Add criteria for them, or let them go with `--cut-untested`."
+    cure = f"Add criteria for them, or let them go with {_CUT}."
     if isinstance(result, AuditResult):
         untested = [rule for rule in result.rules if rule.untested]
         if (cut := sum(rule.dropped for rule in untested)) and result.saved:
@@ -322,7 +323,7 @@ def _untested_rules(result: ShorterResult) -> Iterator[str]:
             changed = count(len(result.untested_changed), "rule")
             yield f"It changes {changed} that no criterion exercises. Read the diff before you promote."
         if result.size > result.size_wanted:
-            yield "The size was not reached. A rule that no criterion exercises can go only with `--cut-untested`."
+            yield f"The size was not reached. A rule that no criterion exercises can go only with {_CUT}."
         if result.refused:
             yield _refusals(result.refused)
 

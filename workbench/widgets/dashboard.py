@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from IPython.display import display
 
 from workbench.analysis.review import Review
-from workbench.domain.errors import WAITING, StudyError
+from workbench.domain.errors import WAITING, CannotResume, StudyError
 from workbench.domain.settings import Role
 from workbench.engine.job import Job
 from workbench.engine.kernel_exit import before_exit
-from workbench.engine.opening import last_unnamed_run
+from workbench.engine.opening import last_unnamed_run, stopped_unnamed_run
 from workbench.notebook import flag, naming_parameters
 from workbench.run import Run
 from workbench.store.journal import existing_run_folder, is_being_written, read_header, run_folder
@@ -123,26 +123,33 @@ async def _show(
     *,
     again: bool = True,
 ) -> Run:
-    """Only with `roles` is an earlier run looked for, and only with `again` may that be one that has ended."""
+    """With no name, a stopped run goes on. With `roles` and `again`, one that has ended is shown again too."""
     asked = (study.spec, study.runs_dir, name, start.args, start.keywords)
     # This cell waited while the run went on in it, so it must neither repeat that run nor undo a Stop.
     if was_answered() and kind in _last and _last[kind][0] == asked:
         return _last[kind][1]
     with naming_parameters():
-        if roles and name in (None, ""):
-            name = _earlier_name(study, kind, roles, again)
-        run = await (watch(str(name), study.runs_dir) if _is_running(study, name, kind) else watch(start(name=name)))
+        earlier = _earlier_name(study, kind, roles, again) if name in (None, "") else None
+        chosen = earlier or name
+        try:
+            job = str(chosen) if _is_running(study, chosen, kind) else start(name=chosen)
+        except CannotResume:
+            if not earlier:
+                raise
+            earlier, job = None, start(name=None)
+        if earlier:
+            display(ui.muted(ui.message(f"Going on with run {earlier}, of this study. For a new run, set `name`.")))
+        run = await watch(job, study.runs_dir)
     _last[kind] = asked, run
     return run
 
 
 def _earlier_name(study: Study, kind: str, roles: Sequence[Role], again: bool) -> str | None:
     """With nobody at the notebook, a run that has ended or is still running is no reason not to start another."""
-    if not (record := last_unnamed_run(study.plan, kind, roles)):
+    if not (record := last_unnamed_run(study.plan, kind, roles) if roles else stopped_unnamed_run(study.plan, kind)):
         return None
     if (record.finished and not (again and attended())) or (is_being_written(record.folder) and not attended()):
         return None
-    display(ui.muted(ui.message(f"Going on with run {record.name}, of this same study. For a new run, set `name`.")))
     return record.name
 
 

@@ -121,3 +121,11 @@ def _known_keys(annotation: Any, location: tuple[Any, ...]) -> list[str]:
         if step in annotation.model_fields:
             return _known_keys(annotation.model_fields[step].annotation, location[index + 1 :])
     return [info.alias or name for name, info in annotation.model_fields.items() if not info.exclude]
+
+
+def model_named(name: str) -> str | dict[str, str]:
+    """As a command gives it. A function's file is tried from the working folder first, and then from the study's."""
+    file, _, function = name.rpartition(":")
+    if not file.endswith(".py"):
+        return name
+    return {"python": f"{Path(file).absolute()}:{function}" if Path(file).is_file() else name}
