@@ -171,7 +171,7 @@ def caveats(record: Record) -> Iterator[str]:
 
 def spending(record: Record) -> str:
     spend = record.spend
-    parts = [f"{spend.calls:,} calls", f"cost {dollars(spend.usd)}"]
+    parts = [count(spend.calls, "call"), f"cost {dollars(spend.usd)}"]
     if spend.input_tokens:
         parts.insert(
             1, f"{spend.input_tokens:,} tokens in ({spend.cached_tokens:,} cached) and {spend.output_tokens:,} out"
