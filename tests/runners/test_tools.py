@@ -166,10 +166,12 @@ def test_a_model_with_no_tool_calling_writes_its_calls_in_text(tmp_path):
     assert "spring" not in str(sent[1])
 
 
+@pytest.mark.parametrize("made_up", ["", " \n\nThere are nine."])
 @pytest.mark.parametrize(("name", "calls"), [("stock", 1), ("A product", 0)])
-def test_json_with_no_tags_is_a_call_only_if_it_names_a_tool(tmp_path, name, calls):
+def test_json_with_no_tags_is_a_call_only_if_it_names_a_tool(tmp_path, name, calls, made_up):
     def plain(messages):
-        return "Done." if len(messages) > 2 else json.dumps({"name": name, "arguments": {}})
+        assert "nine" not in str(messages)
+        return "Done." if len(messages) > 2 else json.dumps({"name": name, "arguments": {}}) + made_up
 
     assert len(results(one_case(tmp_path, plain, {"replies": {"stock": 1}}))) == calls
 

@@ -89,9 +89,9 @@ class PromptedCalling(NativeCalling):
 
     def calls(self, reply: Reply) -> list[RequestedCall]:
         blocks = re.findall(r"<tool_call>(.*?)(?:</tool_call>|\Z)", reply.text, re.DOTALL)
-        calls = [call for block in blocks or [reply.text] for call in _written_calls(block)]
+        calls = [call for block in blocks or [_opening_json(reply.text)] for call in _written_calls(block)]
         names = {declaration["name"] for declaration in self.declarations}
-        # Without its tags, a reply is a call only if it is nothing else.
+        # Without its tags, a reply is a call only if it opens with one.
         return calls if names and (blocks or all(call.name in names for call in calls)) else []
 
     def words(self, reply: Reply) -> str:
@@ -100,8 +100,9 @@ class PromptedCalling(NativeCalling):
 
     def exchange(self, reply: Reply, results: Sequence[tuple[RequestedCall, str]]) -> list[Message]:
         # Whatever follows the last call was written before its result was known.
-        before, _, last = reply.text.rpartition("<tool_call>")
-        written = f"{before}<tool_call>{last.partition(_END_OF_CALL)[0]}{_END_OF_CALL}"
+        before, tag, last = reply.text.rpartition("<tool_call>")
+        call = last.partition(_END_OF_CALL)[0] if tag else _opening_json(last)
+        written = f"{before}<tool_call>{call}{_END_OF_CALL}"
         answers = "\n".join(f"<tool_response>{text}</tool_response>" for _, text in results)
         return [{"role": "assistant", "content": written}, {"role": "user", "content": answers}]
 
@@ -123,6 +124,14 @@ def _written_calls(block: str) -> list[RequestedCall]:
     if not all(isinstance(item, Mapping) and isinstance(item.get("name"), str) for item in items):
         return [RequestedCall("", "(unreadable)", block)]
     return [RequestedCall("", item["name"], as_text(item.get("arguments") or {})) for item in items]
+
+
+def _opening_json(text: str) -> str:
+    """Small models go on to make up the result."""
+    try:
+        return text.lstrip()[: json.JSONDecoder(strict=False).raw_decode(text.lstrip())[1]]
+    except (ValueError, RecursionError):
+        return text
 
 
 def _parse(text: str) -> Any:
