@@ -28,7 +28,7 @@ SHOWN_PER_ADDRESSED = 1.5  # failures in a call, for each that one call has deal
 MOST_CURES = 3  # edits for one failure, after which it is left alone
 PATCHED_SAMPLES_PER_CASE = 3  # patching learns more from a new case than from another repeat
 SHORT_TRIAL = 4  # samples of a short revision as one text; screening measures its few edits better
-PATCH_TEXTS = 3  # in a round
+PATCH_TEXTS = 2  # in a round: the fewest that can tell an edit from its absence
 SLOW_READER_TRIALS = 0.2  # of the usual number of edits on trial in one text, for a target on this computer
 
 
