@@ -1,6 +1,5 @@
 """What passes between a tool or an agent and the model."""
 
-
 import pytest
 from mcp.types import CallToolResult
 
