@@ -81,10 +81,12 @@ def failures(output: Path | None, table: str, runs_dir: Path | None, **choices: 
     from workbench.views.patterns import describe_patterns
 
     patterns = failure_patterns(runs_dir, **choices)
+    text = "\n".join(describe_patterns(patterns))
+    if not (output or click.get_current_context().params["as_json"]):
+        return Outcome({}, text)  # the tables take longer than the words
     frames = pattern_frames(patterns)
     path = export({table: frames[table]} | frames, output) if output else None
     data = {"scope": patterns.scope, "notes": patterns.notes, "overall": patterns.overall, "path": path}
-    text = "\n".join(describe_patterns(patterns))
     if path:
         text += f"\n\nWrote {path}"
     by_id = {"version": "label", "version_id": "version"}  # a program passes the id back as --version

@@ -6,12 +6,16 @@ bears on one kind of case, has its own term on the cases within its reach. Newto
 alternate with updates of the priors.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import RLock
 
 import numpy as np
 from scipy.linalg import cholesky, lapack
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
+from threadpoolctl import ThreadpoolController
 
 from workbench.stats.effect_priors import (
     AIMED,
@@ -33,6 +37,7 @@ STEPS = 6
 LOCAL_CROWDING_SPREAD = 0.02  # of what each local edit does to the cases beyond its reach, on average
 CASE_SHARE = 0.5  # of a case's own difficulty that unseen cases of its kind share
 LOCAL_FLATTEN = 0.85  # how the spread among the cases of one kind dulls a shift in log-odds
+_THREADS, _fitting = ThreadpoolController(), RLock()
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,14 @@ class Effects:
         return 0.5 + 0.5 * np.tanh((self.base + shift) * (self.flatten / 2))
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """The matrices are small, so a second thread would mostly spin. The limit is the process's, hence the lock."""
+    with _fitting, _THREADS.limit(limits=1, user_api="blas"):
+        yield
+
+
+@one_thread()
 def estimate(evidence: Observations, prior: Prior) -> Effects:
     group, pooled = _group_criteria(evidence)
     aims = np.where(evidence.aim >= 0, group[evidence.aim], -1)

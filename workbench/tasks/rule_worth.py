@@ -11,7 +11,7 @@ from workbench.domain.variables import placeholders
 from workbench.models.tokens import count_tokens
 from workbench.search.pooled.choice import Versions, summarise
 from workbench.stats.effect_priors import LEFT_OUT_RULES, Floats
-from workbench.stats.effects import Observations, estimate
+from workbench.stats.effects import Observations, estimate, one_thread
 
 REGRESSION_PRICE = 0.06  # the score given up to avoid a certain fall in one criterion
 DRAWS = 400
@@ -22,6 +22,7 @@ HELPS, NO_EFFECT, HARMS = "helps", "no measurable effect", "harms"
 
 
 class Worth:
+    @one_thread()
     def __init__(self, evidence: Observations, criteria: Sequence[str], rng: np.random.Generator) -> None:
         self._effects, self._criteria = estimate(evidence, LEFT_OUT_RULES), criteria
         self._versions = Versions(self._effects, rng, DRAWS, REGRESSION_PRICE)

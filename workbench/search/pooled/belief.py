@@ -18,7 +18,7 @@ from workbench.search.pooled.evidence import gather
 from workbench.search.pooled.layout import Layout
 from workbench.search.pooled.reach import Reach
 from workbench.stats.effect_priors import NEW_EDITS, NEW_EDITS_ON_TINY_MODEL, Bools
-from workbench.stats.effects import Effects, estimate
+from workbench.stats.effects import Effects, estimate, one_thread
 from workbench.stats.scores import Cells
 from workbench.store.record import Record
 
@@ -37,6 +37,7 @@ REPLY_TOKENS = 512
 
 
 class Belief:
+    @one_thread()
     def __init__(self, search: Search) -> None:
         record, self._cases = search.record, search.cases
         self.samples = _samples_to_fit(search)

@@ -3,10 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Awaitable
-from threading import Lock
 from typing import Any
-
-from threadpoolctl import ThreadpoolController
 
 from workbench.domain.edits import Decision
 from workbench.domain.events import Chosen
@@ -21,7 +18,6 @@ from workbench.search.pooled.stages import Stage, next_stage
 from workbench.stats.scores import Cells
 
 EDITS_PER_CALL, EDITS_PER_TINY_CALL = 12, 4
-_THREADS, _fitting = ThreadpoolController(), Lock()
 
 
 class Pooled:
@@ -55,14 +51,8 @@ class Pooled:
     async def _belief(self, search: Search) -> Belief:
         state = (len(search.record.samples), len(search.record.edits))
         if self._latest is None or self._latest[0] != state:
-            self._latest = state, await asyncio.to_thread(_believe, search)  # so that a stop is heard meanwhile
+            self._latest = state, await asyncio.to_thread(Belief, search)  # so that a stop is heard meanwhile
         return self._latest[1]
-
-
-def _believe(search: Search) -> Belief:
-    """Its matrices are small, so a second thread would mostly spin. The limit is the process's, hence the lock."""
-    with _fitting, _THREADS.limit(limits=1, user_api="blas"):
-        return Belief(search)
 
 
 async def _first_look(search: Search) -> Round | str:
