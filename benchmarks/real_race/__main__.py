@@ -34,6 +34,7 @@ TASKS = {
     "ticket-triage": ROOT / "data/inputs/ticket-triage",
     "commit-subject": ROOT / "benchmarks/real_tasks/commit-subject",
     "order-reply": ROOT / "benchmarks/real_tasks/order-reply",
+    "desk-reply": ROOT / "benchmarks/real_tasks/desk-reply",
 }
 LEGEND = f"""\
 right: untouched cases that pass their first criterion. score, lift, se, claimed: points; se is the lift's
