@@ -99,6 +99,14 @@ def test_a_reference_keeps_its_mark_and_line_ends_and_needs_no_archive_or_shelf(
     assert (skill / TONE).read_bytes() == wrong
 
 
+def test_a_promoted_reference_is_no_change_to_a_run_that_was_copied_alone(tmp_path):
+    _, run = improved(tmp_path, {"long.md": "Words. " * 9000})
+    run.promote()
+    shutil.rmtree(tmp_path / "runs/.references")
+    study = Study.load(tmp_path / "study", tmp_path / "runs", models={"target": folder_skill.reply})
+    assert not study.verify("first", progress=False).result["changed"]
+
+
 def test_a_folder_saved_before_its_files_were_noted_still_promotes(tmp_path):
     skill, run = improved(tmp_path, LOGO, editable=None)
     journal = run.folder / "journal.jsonl"

@@ -37,7 +37,8 @@ class Reference:
     def changes(self) -> dict[str, str]:
         """For each part of the study that differs from the run's, a few words on how."""
         before, models = self.record.header, self._plan.spec.settings.models
-        skill = self.record.skill_at(self.version)
+        live = self._plan.spec.skill  # its id is proof even where the run lacks the text of some references
+        skill = live if live.version == self.version else self.record.skill_at(self.version)
         then = replace(before.fingerprint, skill=skill.file_hash, references=skill.references_hash)
         parts = then.differs_in(self._plan.fingerprint)
         found = differences(self.record.cases, {case.id: case for case in self._plan.spec.cases})
