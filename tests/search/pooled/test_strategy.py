@@ -277,3 +277,16 @@ def test_a_version_is_not_scored_as_perfect_before_it_meets_the_cases_that_the_o
     hopeless = int(first.record.select("search", round=0)[0].key.case[1:])
     run = improve(tmp_path / "again", ("greets", "", "- Smile."), target=target, **keys)
     assert (first.result["stopped"], max(past.score for past in run.record.rounds) < 1) == ("perfect", True)
+
+
+@pytest.mark.parametrize("seed", [9, 22, 35, 41])
+def test_an_edit_that_cures_a_rare_failure_is_kept_and_not_credited_to_the_original(tmp_path, seed):
+    def target(messages):
+        rare = int(messages[-1]["content"].split()[1]) % 25 == 0
+        return "No." if rare and "Smile" not in messages[0]["content"] else "Hello"
+
+    keys = {"cases": 50, "criteria": [{"id": "greets", "contains": "Hello"}], "seed": seed}
+    record = improve(tmp_path, ("greets", "", "- Smile."), target=target, **keys).record
+    original = record.select("search", version=record.skill.version)
+    assert any(sample.verdicts[0].passed is False for sample in original)
+    assert "Smile" in record.text_at(record.best)

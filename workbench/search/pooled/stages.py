@@ -11,7 +11,7 @@ import numpy as np
 from workbench.domain.samples import Sample, SampleKey
 from workbench.search.context import Search
 from workbench.search.pooled.aims import aim_proposals
-from workbench.search.pooled.belief import REVISION_ROUND, Belief
+from workbench.search.pooled.belief import REVISION_ROUND, Belief, passed_all
 from workbench.search.pooled.choice import design, inclusion
 from workbench.search.pooled.evidence import SAMPLES_PER_CASE, next_cases, panel_of
 from workbench.search.pooled.pace import Pace
@@ -46,7 +46,7 @@ def next_stage(search: Search, belief: Belief, number: int) -> Stage | str:
     if not planner.pace.tiny_proposer:
         if search.round == REVISION_ROUND and (revising := planner.revise()):
             return revising
-        if belief.best and len(belief.flawless) >= SHORT_TRIAL and belief.to_retest:
+        if len(belief.flawless) >= SHORT_TRIAL and belief.to_retest:
             return planner.retest()
         if belief.is_patching and (patching := planner.patch()):
             return patching
@@ -72,9 +72,17 @@ class _Planner:
         return Stage(base=(), asks=[], pairs=[(version, case) for case in self._wide_cases(max(int(count), 1))])
 
     def retest(self) -> Stage:
-        """If the best version passes these too, there is nothing left to search for."""
-        version, cases = self.search.session.version(self.belief.best), self.belief.to_retest[: self.pace.next_batch()]
-        return Stage(base=self.belief.best, asks=[], pairs=[(version, case) for case in cases])
+        """If the best version passes these too, there is nothing left to search for.
+
+        Where it has failed before, the edits on trial are tried as well, since a rare failure seldom meets them.
+        """
+        belief, count = self.belief, self.pace.next_batch()
+        version, cases = self.search.session.version(belief.best), belief.to_retest
+        pairs = [(version, case) for case in cases]
+        failed = {sample.key.case for sample in belief.of_best if not passed_all(sample)}
+        if belief.in_trial.any() and (known := [case for case in cases if case in failed]):
+            pairs += self._pairs(1.0 * (belief.choice.kept | belief.in_trial), known, len(known))
+        return Stage(base=belief.best, asks=[], pairs=pairs[:count])
 
     def patch(self) -> Stage | str | None:
         """Ask about what the best version still fails, and run it with the new edits, in few texts."""
