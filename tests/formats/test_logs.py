@@ -49,6 +49,13 @@ def read(folder, content, name="log.jsonl", **options):
     return list(reader), list(map(str, reader.bad))
 
 
+def notes_on(folder, rows, **options):
+    (folder / "log.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    reader = LogReader([folder / "log.jsonl"], **options)
+    assert len(list(reader)) == len(rows)
+    return reader.notes
+
+
 def exchange(number, **fields):
     return {"messages": [CHAT[0], {"role": "assistant", "content": f"Reply {number}"}], **fields}
 
@@ -232,3 +239,33 @@ def test_complaints_are_found_by_the_usual_fields_or_by_the_study_s(tmp_path):
     rows = [exchange(1, **fields) for fields in yes + no]
     assert [each.complaint for each in read(tmp_path, rows)[0]] == [True] * 4 + [False] * 5
     assert [each.complaint for each in read(tmp_path, rows, complaints={"reward": ["0"]})[0]] == [False] * 8 + [True]
+
+
+@pytest.mark.parametrize(
+    ("field", "values", "bad"),
+    [
+        ("rating", ["1", "2", "3", " 5 "], ["1", "2"]),
+        ("feedback", [1, 2, 3, 5], [1, 2]),
+        ("feedback", [1, 0, 1], [0]),
+        ("rating", [1, -1, 1], [-1]),
+        ("rating", [1, 1], [1, 1]),
+        ("feedback_score", [0.9, 0.0], [0.0]),
+        ("feedback_id", [0, 1, 2, 3], []),
+    ],
+)
+def test_a_number_is_stars_or_a_thumb_as_its_field_shows(tmp_path, field, values, bad):
+    found = read(tmp_path, [exchange(number, **{field: value}) for number, value in enumerate(values)])[0]
+    assert [each.fields[field] for each in found if each.complaint] == bad
+
+
+def test_a_scale_that_shows_too_late_is_noted(tmp_path):
+    rows = [exchange(number, feedback=value) for number, value in enumerate([1] * 1000 + [5, 1])]
+    assert "A 1 in `feedback` was read both" in notes_on(tmp_path, rows)[0]
+
+
+def test_the_study_s_field_matches_in_any_case_and_a_missing_one_is_noted(tmp_path):
+    rows = [exchange(number, Rating=number) for number in (3, 4)]
+    marks = {"rating": ["3"], "stars": ["1"]}
+    assert [each.complaint for each in read(tmp_path, rows, complaints=marks)[0]] == [True, False]
+    [note] = notes_on(tmp_path, rows, complaints=marks)
+    assert note.startswith("No record has the field `stars`")

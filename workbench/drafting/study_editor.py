@@ -20,7 +20,7 @@ from workbench.drafting.study_file import StudyFile
 from workbench.formats.documents import Fields
 from workbench.formats.files import read_bytes
 from workbench.formats.load import CONTENT_KEYS, EDIT_KEYS, load_spec
-from workbench.formats.logs.complaints import is_complaint
+from workbench.formats.logs.complaints import Complaints
 from workbench.formats.study import prose
 from workbench.formats.study.cases import EXPECTED_ID
 from workbench.models import catalogue
@@ -83,7 +83,9 @@ class StudyEditor:
         return [*self.study.spec.cases, *self.draft_file().cases.values()]
 
     def sample_cases(self) -> list[Case]:
-        return choose_samples(self.cases(), self._sample_size, self.cache.has_output, self._has_failed)
+        cases = self.cases()
+        failed = self._failed(cases)
+        return choose_samples(cases, self._sample_size, self.cache.has_output, lambda case: case.id in failed)
 
     def samples(self) -> Samples:
         return [(case, output) for case in self.sample_cases() if (output := self.cache.output(case))]
@@ -225,11 +227,14 @@ class StudyEditor:
             raise StudyError(f"Approve `{EXPECTED_ID}` as well, or the expected answers would no longer be checked.")
         return {EXPECTED_ID: readable.agrees_with_expected([*cases, *draft.cases.values()])}
 
-    def _has_failed(self, case: Case) -> bool:
-        """In a run, in the logs, or by a tag or a column such as `feedback`."""
-        marks = {**case.variables, "feedback tags": dict(zip(case.tags, case.tags, strict=True))}
-        complained = (case.variables or case.tags) and is_complaint(marks, self.study.spec.complaints)
-        return case.fingerprint in self.cache.failed or FROM_LOGS in case.tags or bool(complained)
+    def _failed(self, cases: list[Case]) -> set[str]:
+        """The ids of those that failed in a run, in the logs, or by a tag or a column such as `feedback`."""
+        complaints = Complaints(self.study.spec.complaints)
+        marks = {c.id: {**c.variables, "feedback tags": {t: t for t in c.tags}} for c in cases if c.variables or c.tags}
+        for fields in marks.values():
+            complaints.learn(fields)
+        complained = {name for name, fields in marks.items() if complaints.is_complaint(fields)}
+        return complained | {c.id for c in cases if c.fingerprint in self.cache.failed or FROM_LOGS in c.tags}
 
     def _stamp(self, name: str) -> dict[str, str]:
         return next(({"replaces": stamp(each)} for each in self.file.shared if each.id == name), {})

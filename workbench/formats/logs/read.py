@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from workbench.domain.errors import StudyError
 from workbench.formats.files import visible_files
 from workbench.formats.logs import langfuse, spans
 from workbench.formats.logs.chat import conversation_of, holds_conversation, key_for
-from workbench.formats.logs.complaints import is_complaint
+from workbench.formats.logs.complaints import Complaints
 from workbench.formats.logs.messages import Unreadable, is_messages
 from workbench.formats.logs.records import Bad, read_records
 from workbench.formats.logs.traces import Traces
@@ -22,6 +23,7 @@ from workbench.formats.logs.transcripts import Transcripts
 from workbench.formats.tables.read import TABLE_SUFFIXES
 
 LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", *TABLE_SUFFIXES)
+LOOK_AHEAD = 1000  # conversations, to learn the scale of their ratings
 LOOKED_FOR = (
     "Looked for: JSON or JSON Lines records that each hold one list of messages, as OpenAI's and Anthropic's do; "
     "Claude Code transcripts; Langfuse exports; OpenTelemetry GenAI spans; and a table with the columns `input` and "
@@ -57,11 +59,17 @@ class LogReader:
     """Iterate over it once. It then knows what it could not read."""
 
     def __init__(self, files: Sequence[Path], complaints: Mapping[str, Sequence[str]] | None = None) -> None:
-        self.files, self._complaints = files, complaints or {}
+        self.files, self._complaints = files, Complaints(complaints or {})
         self.bad: list[Bad] = []
         self.notes: list[str] = []
 
     def __iter__(self) -> Iterator[Conversation]:
+        rest = self._distinct()
+        for found in chain(list(islice(rest, LOOK_AHEAD)), rest):
+            yield replace(found, complaint=self._complaints.is_complaint(found.fields))
+        self.notes += self._complaints.notes()
+
+    def _distinct(self) -> Iterator[Conversation]:
         uses, seen, repeated = Counter[str](), set[str](), 0
         for found in self._conversations():
             if isinstance(found, Bad):
@@ -81,7 +89,8 @@ class LogReader:
                 uses[stem] += 1
                 name = f"{stem}#{uses[stem]}"
             uses[name] = 1
-            yield replace(found, id=name, complaint=is_complaint(found.fields, self._complaints))
+            self._complaints.learn(found.fields)
+            yield replace(found, id=name)
         if repeated:
             self.notes.append(f"Left out {repeated:,} of the records, which repeat another's id and content.")
         if not seen:
