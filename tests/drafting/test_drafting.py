@@ -86,11 +86,12 @@ def test_outputs_of_a_skill_with_references_are_reused(tmp_path):
 
 
 @pytest.mark.parametrize("flags", [(), ("--cases", 2), ("--more",), ("--failure", "It gave no greeting")])
-def test_a_draft_answered_by_hand_ends_as_it_would_with_a_model(cli, tmp_path, flags):
+@pytest.mark.parametrize("name", [("--name", "by-hand"), ()])
+def test_a_draft_answered_by_hand_ends_as_it_would_with_a_model(cli, tmp_path, flags, name):
     folder = write_study(tmp_path)
     wanted = cli("draft", folder, *flags).data
     (folder / "criteria-draft.yaml").unlink()
-    by_hand = ("draft", folder, *flags, "--proposer", "handoff", "--judge", "handoff", "--name", "by-hand")
+    by_hand = ("draft", folder, *flags, "--proposer", "handoff", "--judge", "handoff", *name)
     for _ in range(8):
         found = cli(*by_hand).data
         if "waiting" not in found:

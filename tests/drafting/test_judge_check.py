@@ -113,6 +113,17 @@ def test_tuning_gives_the_judge_better_instructions(tmp_path):
     assert check.agreement().kappa == 1 and "flatter" in repr(check.agreement())
 
 
+def test_a_finished_tuning_is_shown_again_and_leaves_later_instructions_alone(tmp_path):
+    check = open_check(tmp_path, 45)
+    label_all(check, 45)
+    first = check.tune("tuned")
+    assert check.tune("tuned").result == first.result
+    (tmp_path / "shop/later.md").write_text("Be fair.")
+    check.drafter.set_key("judge_instructions", "later.md")
+    assert check.tune("tuned").result == first.result
+    assert Study.load(tmp_path / "shop").spec.judge_instructions.strip() == "Be fair."
+
+
 def test_a_judge_that_only_grows_strict_is_not_adopted(tmp_path):
     def sulky(messages):
         return json.dumps({"q1": {"answer": "no" if "Fail all" in messages[0]["content"] else "yes"}})

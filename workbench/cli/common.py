@@ -55,7 +55,8 @@ def command(function: Callable[..., Outcome]) -> click.Command:
             with _terminate_as_interrupt(), _prints_to_stderr():
                 outcome = function(**arguments)
         except Waiting as waiting:
-            outcome = Outcome({"run": waiting.name, "waiting": waiting.waiting}, str(waiting), waiting.exit_status)
+            how = f"\nRepeat this command with --name {waiting.name}" if arguments.get("name", "") is None else ""
+            outcome = Outcome({"run": waiting.name, "waiting": waiting.waiting}, f"{waiting}{how}", waiting.exit_status)
             if as_json:
                 click.echo(printable(outcome.text), err=True)
         except (WorkbenchError, OSError, KeyboardInterrupt) as error:

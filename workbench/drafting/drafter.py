@@ -65,7 +65,7 @@ class Drafter(StudyEditor):
             wanted = afresh and len(spec.cases) + len(waiting.cases) < FEW_CASES
             cases = self._approach.cases if wanted else 0
         count = whole_number("cases", cases)
-        resumed, self.paid.to_do = self.paid.left_waiting(), None
+        resumed, self.paid.to_do = self.paid.resume_waiting(), None
         try:
             if failure:
                 self.from_failure(ReportedFailure(str(failure), str(failed_input or ""), str(failed_output or "")))

@@ -131,13 +131,16 @@ class JudgeCheck:
         study, doing = self.drafter.study, "Tuning the judge"
         earlier = Record(run_folder(study.runs_dir, name)) if name else None
         begun_with = earlier.skill.body if earlier and earlier.kind == judge_tuning.KIND else ""
-        runner = judge_tuning.tuning_runner(study.spec, self.labels(), begun_with)
+        # A finished run is shown as it was, although the study now has its instructions or later ones.
+        moved_on = earlier and earlier.finished and study.spec.judge_instructions not in (None, begun_with)
+        spec = replace(study.spec, judge_instructions=None) if moved_on else study.spec
+        runner = judge_tuning.tuning_runner(spec, self.labels(), begun_with)
         tuning = Study(runner.spec, study.runs_dir, runner)
         tuning.plan.require_fit(doing, tuning.plan.fewest_improve_samples())
         roles, holdout = ("judge", "proposer"), held_out_cases(tuning.spec)
         job = self.drafter.paid.start(doing, tuning, judge_tuning.KIND, improve, name, roles=roles, holdout=holdout)
         run = job.wait()
-        if run.verdict == "improved":
+        if run.verdict == "improved" and not moved_on:
             self.adopt(run)
         return run
 

@@ -12,9 +12,10 @@ from workbench.domain.cases import Case
 from workbench.domain.errors import CallFailed, Interrupted
 from workbench.domain.events import Cached, Event
 from workbench.domain.results import Result
-from workbench.domain.settings import ROLES
+from workbench.domain.settings import ROLES, Role
 from workbench.domain.spec import StudySpec
 from workbench.engine.job import Job
+from workbench.engine.opening import last_unnamed_run
 from workbench.engine.session import Procedure, Session, together
 from workbench.models.model import provider_down
 from workbench.run import Run
@@ -54,12 +55,16 @@ class PaidCalls:
         self.name = self.name if cache.target == self.cache.target else None
         self.cache = self.cache if cache.fingerprint == self.cache.fingerprint else cache
 
-    def left_waiting(self) -> ToDo | None:
-        """What was still to do when the named run began to wait for replies by hand, if it does."""
-        record = Record(run_folder(self.study.runs_dir, self.name)) if self.name else None
-        if record and record.failure and record.failure.kind == "waiting" and _TO_DO in record.cache:
-            return ToDo(**record.cache[_TO_DO])
-        return None
+    def resume_waiting(self) -> ToDo | None:
+        """Go on in the named run, or else the latest, if it waits for replies by hand. Gives what it had yet to do."""
+        if self.name:
+            record: Record | None = Record(run_folder(self.study.runs_dir, self.name))
+        else:
+            record = last_unnamed_run(self._without_cases().plan, KIND, self._roles())
+        if not (record and record.failure and record.failure.kind == "waiting"):
+            return None
+        self.name = record.name
+        return ToDo(**record.cache[_TO_DO]) if _TO_DO in record.cache else None
 
     def pay(self, doing: str, work: Callable[[Session], Awaitable[T]]) -> T:
         """The run holds no cases, so it goes on while cases and criteria change."""
@@ -72,10 +77,8 @@ class PaidCalls:
             return Result()
 
         plan.load_code()  # of the criteria, which the run itself does not hold
-        bare = Study(replace(plan.spec, cases=(), problems=()), self.study.runs_dir, plan.runner)
-        roles = [role for role in ROLES if role != "target" or plan.runner.uses_target]
         with self._one_at_a_time:
-            job = self.start(doing, bare, KIND, procedure, self.name, roles=roles)
+            job = self.start(doing, self._without_cases(), KIND, procedure, self.name, roles=self._roles())
             self.name = job.name
             try:
                 job.wait()
@@ -128,6 +131,13 @@ class PaidCalls:
     def score(self, questions: Iterable[Question]) -> None:
         if missing := [question for question in questions if self.cache.lacking(*question)]:
             self._each("Asking the judge", missing, lambda session, question: self.cache.score(session, *question))
+
+    def _without_cases(self) -> Study:
+        plan = self.study.plan
+        return Study(replace(plan.spec, cases=(), problems=()), self.study.runs_dir, plan.runner)
+
+    def _roles(self) -> list[Role]:
+        return [role for role in ROLES if role != "target" or self.study.plan.runner.uses_target]
 
     def _each(self, doing: str, items: Sequence[T], step: Callable[[Session, T], Awaitable[CallFailed | None]]) -> None:
         async def work(session: Session) -> None:
