@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 # With no runs yet, this notebook shows a recorded one.
-FIRST_PAGE := $(if $(wildcard data/runs/*/journal.jsonl),,/04_failure_patterns.ipynb)
+FIRST_PAGE := $(if $(wildcard data/runs/*/journal.jsonl),,/05_review.ipynb)
 
 .PHONY: install lab demo lint test benchmark
 

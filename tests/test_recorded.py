@@ -6,6 +6,7 @@ import pytest
 import workbench as wb
 from tests.support.studies import make_study
 from workbench import notebook
+from workbench.views.review_words import describe_standing
 
 RECORDED = Path(__file__).parents[1] / "data/recorded"
 
@@ -29,11 +30,14 @@ def test_a_fresh_clone_shows_the_recorded_run_and_works_on_a_copy(data, capsys):
     runs = wb.runs_or_recorded(None, None, "")
     assert "a recorded one" in capsys.readouterr().out
     assert wb.failure_patterns(runs).criteria.criterion[0] == "helpdesk-line"
+    assert wb.runs_or_recorded(None, None, "recorded-improve") == runs
     assert wb.compare_runs(runs).lift.max() == pytest.approx(0.56)
     review = wb.Review.latest(runs)
     review.vote(review.next_pair().case.id, "A")
     review.decide("promote")
     assert wb.Review.latest(wb.runs_or_recorded(None)).standing == "promoted"
+    review.decide("rollback")
+    assert describe_standing(wb.Review.latest(runs)).startswith("Rolled back to the original.")
     assert contents(data / "recorded") == contents(RECORDED)
     assert not len(wb.load_runs())
 

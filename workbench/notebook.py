@@ -98,14 +98,16 @@ def open_logs(
 
 
 def runs_or_recorded(runs_dir: str | Path | None, *chosen: object) -> str | Path | None:
-    """In a checkout with no runs yet, the recorded example's, unless a folder, a study or a run is `chosen`."""
-    own = resolve_runs_dir(runs_dir)
-    if runs_dir or any(chosen) or own.resolve() != _CHECKOUT_DATA / "runs" or run_folders(own):
+    """In a checkout with no runs yet, the recorded example's, unless a folder, a study or another run is `chosen`."""
+    own, recorded = resolve_runs_dir(runs_dir), [run.name for run in run_folders(_CHECKOUT_DATA / "recorded/runs")]
+    elsewhere = runs_dir or any(each and each not in recorded for each in chosen)
+    if elsewhere or own.resolve() != _CHECKOUT_DATA / "runs" or run_folders(own):
         return runs_dir
     copy = own / ".recorded"  # so that votes and promotions change nothing that is committed
     if not copy.exists():
         shutil.copytree(_CHECKOUT_DATA / "recorded", own / ".copying", dirs_exist_ok=True).rename(copy)
     print("You have no runs yet, so this is a recorded one: the ticket-triage example, on a small real model.")
+    print("Commands find it with --runs-dir data/runs/.recorded/runs")
     return copy / "runs"
 
 

@@ -205,7 +205,7 @@ def test_a_classifier_stuck_on_one_answer_is_named_with_the_rule_that_lists_the_
     )
     (finding,) = findings(run.patterns())
     assert list(finding.rules["text"]) == ["Pick billing, login or bug."]
-    assert next(causes(finding)) == "8 of the 8 failing cases that were compared got the same output, “bug”."
+    assert next(causes(finding)) == "8 of 8 failing cases got the same output, “bug”."
 
 
 def test_a_negated_criterion_is_shown_as_what_it_requires(tmp_path):

@@ -198,3 +198,12 @@ def test_a_long_list_comes_in_pages_and_says_where_it_ends():
         shown.markup.index("row-10.") < shown.markup.index("<summary>11 to 20 of 105") < shown.markup.index("row-11.")
     )
     assert "row-100." in shown.markup and "row-101." not in shown.markup and "The first 100 of 105" in repr(shown)
+
+
+def test_cases_that_ran_once_are_told_apart_from_those_that_sometimes_pass(tmp_path):
+    shop(tmp_path, criteria=[CRITERIA[1]]).baseline(progress=False)
+    finding = findings(found(tmp_path))[0]
+    spread = finding.spreads[0]
+    spread = spread._replace(rates=spread.rates | {"steady_cases": 3}, repeated_cases=3)
+    said = " ".join(causes(finding._replace(spreads=[spread])))
+    assert "It fails on 4 of 12 cases, on 3 of them every time, while 1 ran only once." in said

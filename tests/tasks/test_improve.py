@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 
 from tests.support import scripted
 from tests.support.studies import CRITERIA, SKILL, make_study, write_study
+from workbench import Study
 from workbench.domain.errors import Inconclusive
 from workbench.engine.split import held_out_cases
 from workbench.models.messages import Reply
@@ -71,7 +73,7 @@ def test_under_six_cases_the_result_says_that_it_holds_for_those_only(tmp_path):
 def test_useless_edits_give_no_gain_within_the_budget(tmp_path, strategy, calls):
     run = stepwise(tmp_path, strategy=strategy, budget={"calls": calls}).improve()
     assert (run.verdict, run.saved, run.lift) == ("no_gain", None, 0)
-    assert run.result["calls"] <= calls
+    assert run.result["calls"] <= calls and "Baseline on the cases searched: " in repr(run)
     assert not list((tmp_path / "study").glob("notes-v*"))
 
 
@@ -195,3 +197,12 @@ def test_the_studys_own_edit_is_tried_first(tmp_path):
     run = stepwise(tmp_path, first_edits=first, budget={"rounds": 1}).improve()
     assert "Regards" in run.diff
     assert run.record.spend.by_role["proposer"] == 0
+
+
+def test_a_diff_counts_lines_as_the_file_does(tmp_path):
+    folder = write_study(tmp_path)
+    lines = ["---", "name: notes", "---", *(f"Step {number}." for number in range(9)), *SKILL.splitlines()]
+    (folder / "notes.md").write_text("\n".join(lines) + "\n")
+    diff = Study.load(folder, tmp_path / "runs").improve(progress=False).diff
+    number, text = re.search(r"@@ -(\d+).*\n (.*)", diff).groups()
+    assert text and lines[int(number) - 1] == text

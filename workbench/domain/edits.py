@@ -94,9 +94,8 @@ def unified_diff(before: str, after: str, old_name: str = "original", new_name: 
 
 
 def changed_files(before: Skill, after: Skill) -> Changes:
-    """The main file is shown without its front matter, unless that changed."""
-    whole = before.head.split() != after.head.split()
-    old, new = ({before.path.name: s.text if whole else s.body, **s.references} for s in (before, after))
+    """The main file has its front matter, so that a diff's line numbers are the file's."""
+    old, new = ({before.path.name: skill.plain_head + skill.body, **skill.references} for skill in (before, after))
     return {name: (old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name)}
 
 

@@ -287,7 +287,7 @@ class CompareResult(VersionResult):
 
 class RuleWorth(Value):
     rule: str
-    line: int
+    line: int  # in the main file, counted from the end of its front matter
     tokens: int
     mark: str  # helps, no measurable effect or harms
     worth: float

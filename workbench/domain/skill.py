@@ -55,6 +55,11 @@ class Skill:
         return self.folder.name if self.folder else self.path.stem
 
     @property
+    def plain_head(self) -> str:
+        """The front matter, with no byte-order mark or Windows line ends."""
+        return self.head.lstrip("\ufeff").replace("\r\n", "\n")
+
+    @property
     def text(self) -> str:
         """The whole file, with the original's line ends."""
         return self.head + self._body_as_saved() + self.tail
@@ -114,7 +119,7 @@ class Skill:
     @cached_property
     def file_hash(self) -> str:
         """Of the main text and the front matter, however the file's lines end."""
-        return digest(self.head.lstrip("\ufeff").replace("\r\n", "\n"), self.body)
+        return digest(self.plain_head, self.body)
 
     @cached_property
     def references_hash(self) -> str:

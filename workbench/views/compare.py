@@ -34,7 +34,7 @@ def model_table(models: pd.DataFrame) -> Html:
     shown = models.assign(improved=won, pass_rate=rates, usd=_costs(models))
     formats = {"lift": points}
     headers = {
-        "pass_rate": "Pass rate",
+        "pass_rate": "Score",
         "cases": "Shared cases",
         "lift": "Mean lift",
         "improved": "Improved",

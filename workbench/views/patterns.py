@@ -90,7 +90,8 @@ def causes(finding: ThemeFinding) -> Iterator[str]:
         yield f"{finding.cut_off:.0%} of these failures were cut off at the limit. Raise `max_tokens`."
     if same := finding.same_output:
         output = f"the same output, “{shorten(same.text)}”" if same.text else "an empty output"
-        yield f"{same.cases} of the {same.compared} failing cases that were compared got {output}."
+        among = f"the first {same.compared}" if finding.rates["failing_cases"] > same.compared else same.compared
+        yield f"{same.cases} of {among} failing cases got {output}."
     for number, spread in enumerate(finding.spreads[:MOST_SPREADS]):
         said = _steadiness(finding, spread).removesuffix(f" {_STEADY}" if number else "")
         yield f"With {spread.of}: {said}" if spread.of else said
@@ -116,7 +117,8 @@ def _steadiness(finding: ThemeFinding, spread: Spread) -> str:
         case "steady":
             always = "every time" if finding.wording else "with a check that fails every time"
             which = always if steady == failing else f"on {steady:,} of them {always}"
-            return f"{where}, {which}. {_STEADY}"
+            once = failing - spread.repeated_cases
+            return f"{where}, {which}{f', while {once:,} ran only once' if once else ''}. {_STEADY}"
         case "flaky":
             flaky = spread.repeated_cases - steady
             which = "it also passes there" if flaky == failing else f"on {flaky:,} of them it also passes"

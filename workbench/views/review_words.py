@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from workbench.analysis.review import Review
 from workbench.domain.edits import files_diff
+from workbench.domain.events import RolledBack
 from workbench.domain.results import ImproveResult
 from workbench.domain.wording import INTERVAL, interval
 from workbench.store.record import Record
@@ -33,10 +34,12 @@ def describe_standing(review: Review) -> str:
     record = review.record
     if record.promotion:
         return f"Promoted: {record.skill.path} is the new version. The original is in {record.promotion.archived}."
+    undone = any(isinstance(event, RolledBack) for event, _ in record.files.history[-1:])
+    undecided = "Rolled back to the original." if undone else "Not decided yet."
     return {
         "compared": "A comparison saves nothing, so there is nothing to promote.",
         "unchanged": "This run found no new version, so there is nothing to decide.",
-        "saved": f"Not decided yet. The new version is saved as {review.saved}, and is not in use.",
+        "saved": f"{undecided} The new version is saved as {review.saved}, and is not in use.",
         "kept": f"Kept as {review.saved}, and not in use.",
         "unsaved": "The new version is not saved. The run still holds its text, so you can keep it after all.",
     }[review.standing]

@@ -243,7 +243,10 @@ def _confirmation(result: ConfirmedResult) -> Summary:
     if lift := lift_figure(result):
         figures = [lift, KeyFigure("Score", f"{percent(result.baseline)} before, {percent(result.score)} after")]
     elif result.baseline is not None:
-        figures = [KeyFigure("Baseline", percent(result.baseline))]
+        searched = isinstance(result, ImproveResult) and (
+            result.conclusion == "no_gain" or result.stopped == "interrupted"
+        )
+        figures = [KeyFigure("Baseline on the cases searched" if searched else "Baseline", percent(result.baseline))]
     if isinstance(result, CarryOverResult):
         remarks.append(f"The version is that of run {result.source}, which searched on {result.tuned_on}.")
     if isinstance(result, ImproveResult):
