@@ -11,6 +11,7 @@ from tests.drafting.desk import write_desk
 from tests.drafting.shop import Proposer, open_drafter, write_shop
 from tests.drafting.test_judge_check import open_check
 from tests.support.studies import SKILL, write_study
+from workbench.domain.redaction import hide
 from workbench.widgets.actions import ActionQueue
 from workbench.widgets.editor import Editor
 from workbench.widgets.labelling import Labelling
@@ -118,6 +119,7 @@ def test_every_diagnosis_stays_and_none_is_made_twice(tmp_path):
 
 
 def test_a_bare_skills_parameters_go_into_its_study(tmp_path):
+    hide(["script-0f3a9c71d2e8"])  # a key that merely begins as the model's name does
     folder = write_study(tmp_path)
     (folder / "study.yaml").unlink()
     given = {"model": {"python": "scripted.py:reply"}, "settings": {"cases": [{"id": "own", "input": "Mine"}]}}

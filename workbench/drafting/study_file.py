@@ -10,7 +10,7 @@ from typing import Any
 from workbench.criteria.build import criterion_fields, default_id
 from workbench.domain.cases import Criterion
 from workbench.domain.errors import StudyError
-from workbench.domain.redaction import may_hold_key
+from workbench.domain.redaction import redact
 from workbench.domain.spec import StudySpec
 from workbench.formats import values, yaml_edits
 from workbench.formats.documents import Fields, read_document
@@ -103,7 +103,7 @@ class StudyFile:
             if key in CONTENT_KEYS and isinstance(value, str | Path) and values.exists(Path(value)):
                 value = self.relative(Path(value).absolute())
             with suppress(TypeError):  # a function cannot be written down
-                if not may_hold_key(json.dumps(value, ensure_ascii=False).encode()):
+                if (written := json.dumps(value, ensure_ascii=False)) == redact(written):
                     kept[key] = value
         return kept
 
