@@ -84,8 +84,7 @@ class StudyEditor:
 
     def sample_cases(self) -> list[Case]:
         cases = self.cases()
-        failed = self._failed(cases)
-        return choose_samples(cases, self._sample_size, self.cache.has_output, lambda case: case.id in failed)
+        return choose_samples(cases, self._sample_size, self.cache.has_output, self._failed(cases))
 
     def samples(self) -> Samples:
         return [(case, output) for case in self.sample_cases() if (output := self.cache.output(case))]

@@ -65,7 +65,7 @@ class Belief:
         self.best = self.layout.settle(np.flatnonzero(self.choice.kept).tolist())
         self.length = sum(map(len, record.texts_with(self.best).values()))
         self.holding = [s for s, names in zip(self.samples, held, strict=True) if names.issuperset(self.best)]
-        self.of_best = [s for s, names in zip(self.samples, held, strict=True) if names == set(self.best)]
+        self._of_best = [s for s, names in zip(self.samples, held, strict=True) if names == set(self.best)]
 
         chance = (self.choice.worth > 0).mean(axis=1)
         settled = (np.minimum(chance, 1 - chance) < SETTLED) & measured
@@ -139,14 +139,19 @@ class Belief:
     def to_retest(self) -> list[str]:
         """The cases that have failed, and that the best version has not passed since, with no other edit to help."""
         first_look = [sample for sample in self.samples if sample.round == 0]
-        failed_once = {sample.key.case for sample in first_look + self.holding if not passed_all(sample)}
-        passed = {sample.key for sample in self.flawless} & {sample.key for sample in self.of_best}
+        failed_once = {sample.key.case for sample in first_look + self.holding if not _passed_all(sample)}
+        passed = {sample.key for sample in self.flawless} & {sample.key for sample in self._of_best}
         return sorted(failed_once - {key.case for key in passed})
+
+    @property
+    def failed_by_best(self) -> set[str]:
+        """The cases that the best version itself has failed."""
+        return {sample.key.case for sample in self._of_best if not _passed_all(sample)}
 
     @cached_property
     def flawless(self) -> list[Sample]:
         """The samples that held the best version's edits, since the last round in which one of those failed."""
-        last_failure = max((sample.round for sample in self.holding if not passed_all(sample)), default=-1)
+        last_failure = max((sample.round for sample in self.holding if not _passed_all(sample)), default=-1)
         return [sample for sample in self.holding if sample.round > last_failure]
 
     @cached_property
@@ -239,7 +244,7 @@ def _reaches(search: Search, edits: Sequence[Edit]) -> list[frozenset[str] | Non
     return [reached if edit.cures else None for edit, reached in zip(edits, found, strict=True)]
 
 
-def passed_all(sample: Sample) -> bool:
+def _passed_all(sample: Sample) -> bool:
     return all(verdict.score == 1 or verdict.abstained for verdict in sample.verdicts)
 
 

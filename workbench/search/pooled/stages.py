@@ -11,7 +11,7 @@ import numpy as np
 from workbench.domain.samples import Sample, SampleKey
 from workbench.search.context import Search
 from workbench.search.pooled.aims import aim_proposals
-from workbench.search.pooled.belief import REVISION_ROUND, Belief, passed_all
+from workbench.search.pooled.belief import REVISION_ROUND, Belief
 from workbench.search.pooled.choice import design, inclusion
 from workbench.search.pooled.evidence import SAMPLES_PER_CASE, next_cases, panel_of
 from workbench.search.pooled.pace import Pace
@@ -79,8 +79,7 @@ class _Planner:
         belief, count = self.belief, self.pace.next_batch()
         version, cases = self.search.session.version(belief.best), belief.to_retest
         pairs = [(version, case) for case in cases]
-        failed = {sample.key.case for sample in belief.of_best if not passed_all(sample)}
-        if belief.in_trial.any() and (known := [case for case in cases if case in failed]):
+        if belief.in_trial.any() and (known := sorted(belief.failed_by_best.intersection(cases))):
             pairs += self._pairs(1.0 * (belief.choice.kept | belief.in_trial), known, len(known))
         return Stage(base=belief.best, asks=[], pairs=pairs[:count])
 

@@ -1,6 +1,6 @@
 """Chooses the few cases that criteria are drafted from and tried on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from itertools import groupby, islice
 
 from workbench.domain.cases import REAL_FAILURE, Case
@@ -8,15 +8,16 @@ from workbench.domain.likeness import varied
 from workbench.tasks.drafting.case_writer import MODEL_WRITTEN
 
 COMPARED = 200  # of equally good cases, evenly spread
-Test = Callable[[Case], bool]
 
 
-def choose_samples(cases: Sequence[Case], size: int, is_paid: Test, has_failed: Test) -> list[Case]:
+def choose_samples(
+    cases: Sequence[Case], size: int, is_paid: Callable[[Case], bool], failed: Container[str]
+) -> list[Case]:
     """Reported failures, then the owner's own cases, then a model's. Up to half are chosen for having failed.
 
     Among equals, those whose output is paid for come first, so that the choice stays; then those that are least alike.
     """
-    paid, failed = {case.id for case in cases if is_paid(case)}, {case.id for case in cases if has_failed(case)}
+    paid = {case.id for case in cases if is_paid(case)}
     reported = {case.id for case in cases if case.id.startswith(REAL_FAILURE)}
 
     def take(among: Sequence[Case], count: int) -> list[Case]:
