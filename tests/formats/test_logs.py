@@ -269,3 +269,9 @@ def test_the_study_s_field_matches_in_any_case_and_a_missing_one_is_noted(tmp_pa
     assert [each.complaint for each in read(tmp_path, rows, complaints=marks)[0]] == [True, False]
     [note] = notes_on(tmp_path, rows, complaints=marks)
     assert note.startswith("No record has the field `stars`")
+
+
+@pytest.mark.parametrize(("named", "other"), [("👎", "👍"), ("user-score", "user_score")])
+def test_the_study_s_field_is_not_taken_for_another_that_looks_like_it(tmp_path, named, other):
+    rows = [exchange(1, **{named: 1, other: 0}), exchange(2, **{named: 0, other: 1})]
+    assert [each.complaint for each in read(tmp_path, rows, complaints={named: ["1"]})[0]] == [True, False]

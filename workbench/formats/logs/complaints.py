@@ -31,11 +31,12 @@ class Complaints:
                 self._stars[name] = self._stars.get(name, False) or number > 1
 
     def is_complaint(self, fields: Mapping[str, Any]) -> bool:
-        flat = dict(_plain_fields(fields))
         if not self._marks:
-            return any(self._objects(name, value) for name, value in flat.items())
-        self._unseen -= {name for name in self._unseen if plain(name) in flat}
-        return any(_same(flat.get(plain(name)), mark) for name, values in self._marks.items() for mark in values)
+            return any(self._objects(name, value) for name, value in _plain_fields(fields))
+        flat = flat_fields(fields)
+        found = {name: _field(flat, name) for name in self._marks}
+        self._unseen -= {name for name, value in found.items() if value is not None}
+        return any(_same(found[name], mark) for name, values in self._marks.items() for mark in values)
 
     def notes(self) -> Iterator[str]:
         for name in sorted(self._unseen):
@@ -56,6 +57,12 @@ class Complaints:
 
 def _plain_fields(fields: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     return ((plain(name), value) for name, value in flat_fields(fields).items())
+
+
+def _field(flat: Mapping[str, Any], name: str) -> Any:
+    """That of this very name, or else one that differs only in case or punctuation."""
+    alike = (value for key, value in flat.items() if plain(name) and plain(key) == plain(name))
+    return flat[name] if name in flat else next(alike, None)
 
 
 def _same(value: Any, mark: str) -> bool:
